@@ -1,0 +1,41 @@
+"""Every table and figure. The config files say what to run, and analogdx.pipeline does the work."""
+
+import sys
+from pathlib import Path
+
+from analogdx.errors import AnalogdxError
+from analogdx.pipeline.plan import TWIN_TEST, Plan
+
+try:
+    # Read by analogdx and not by `configfile:`, so that paths and errors belong to the file that holds them.
+    plan = Plan(
+        [Path(workflow.basedir, "config", "config.yaml"), *workflow.overwrite_configfiles],
+        workflow.config_settings.config,
+    )
+except AnalogdxError as error:
+    sys.exit(f"error: {error}")
+
+study = plan.study
+RESULTS = plan.results
+CIRCUIT = RESULTS + "/{circuit}"
+LOGS = RESULTS + "/logs"
+
+
+wildcard_constraints:
+    circuit="[^/]+",
+    model="[^/]+",
+    protocol="bench|paper",
+
+
+rule all:
+    input:
+        RESULTS + "/index.html",
+
+
+include: "workflow/rules/simulate.smk"
+include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/report.smk"
+
+
+onsuccess:
+    print(f"The report is {Path(RESULTS, 'index.html').absolute()}", file=sys.stderr)

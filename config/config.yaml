@@ -1,0 +1,103 @@
+# The study that `snakemake` runs. docs/models.md explains the keys.
+# Another file can be laid over this one: snakemake --configfile config/quick.yaml
+seed: 0
+results: ../results
+circuits:
+  - circuits/*.yaml
+
+evaluation:
+  splits: 5
+  test_share: 20%
+  evaluations: 110 # the most candidates that a model's `search` may try on each split
+
+models:
+  h_delm:
+    title: H-DELM
+    class: analogdx.models.HDELMClassifier
+    search: &elm_search
+      scaling: &scalings [shared, column]
+      C: &penalties [1e-2, 1e-1, 1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8]
+      n_hidden: [100, 200, 400, 700, 1000]
+  h_selm:
+    title: H-SELM
+    class: analogdx.models.HSELMClassifier
+    search: *elm_search
+  # The paper gives its networks' sizes, but not their C.
+  h_delm_paper:
+    title: H-DELM, L = 100
+    class: analogdx.models.HDELMClassifier
+    parameters:
+      n_hidden: 100
+    search: &paper_search
+      scaling: *scalings
+      C: *penalties
+  h_selm_paper:
+    title: H-SELM, L = 100
+    class: analogdx.models.HSELMClassifier
+    parameters:
+      n_hidden: 100
+    search: *paper_search
+  ml_elm:
+    title: ELM-AE stack
+    class: analogdx.models.MLELMClassifier
+    search: *elm_search
+  elm:
+    title: ELM
+    class: analogdx.models.ELMClassifier
+    search: *elm_search
+  svm:
+    title: SVM
+    class: analogdx.models.SVMClassifier
+    search:
+      scaling: *scalings
+      C: [1e-1, 1e0, 1e1, 1e2, 1e3, 1e4, 1e5]
+      gamma: [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0]
+  pso_elm:
+    title: PSO-ELM
+    class: analogdx.models.PSOELMClassifier
+    parameters:
+      evaluations: 600
+  pso_gmkl_svm:
+    title: PSO-GMKL-SVM
+    class: analogdx.models.PSOGMKLSVMClassifier
+    features:
+      wavelet_packet:
+        level: 6
+        output: energy
+    parameters:
+      evaluations: 30
+  sca_svm:
+    title: SCA-SVM
+    class: analogdx.models.SCASVMClassifier
+    features:
+      wavelet_packet:
+        level: 3
+        output: coefficients
+      pca:
+        n_components: 50
+    parameters:
+      evaluations: 100
+  dbn:
+    title: DBN
+    class: analogdx.models.DBNClassifier
+    search:
+      scaling: *scalings
+      learning_rate: [0.003, 0.01]
+  pca_qda:
+    title: PCA + QDA
+    class: analogdx.models.PCAQDAClassifier
+    search:
+      scaling: *scalings
+      n_components: [4, 6, 8, 12, 16, 24, 32]
+      regularisation: [1e-6, 1e-4, 1e-2]
+
+surfaces:
+  models: [h_selm, h_delm]
+  C: *penalties
+  n_hidden: [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000]
+
+# The models that must score at chance in each control.
+controls:
+  shuffled_labels: [elm, pca_qda]
+  twin_test: [h_delm, elm, svm, pca_qda]
+  twin_circuit: twin_test.yaml

@@ -1,0 +1,19 @@
+# Swarms of the sizes usual in this literature, and a wider search for the DBN.
+results: ../results/full_budgets
+models:
+  pso_elm:
+    parameters:
+      population: 30
+      evaluations: 3000 # 100 generations
+  sca_svm:
+    parameters:
+      population: 20
+      evaluations: 1000 # 50 generations
+  pso_gmkl_svm:
+    parameters:
+      population: 20
+      evaluations: 400 # 20 generations
+  dbn:
+    search:
+      layers: [[100, 50], [200, 100]]
+      epochs: [100, 300]

@@ -1,0 +1,19 @@
+# Every rule and every model on very little data: a check that all works, not a result.
+results: ../results/quick
+runs: 10
+evaluation:
+  splits: 2
+  evaluations: 6
+models:
+  pso_elm:
+    parameters:
+      evaluations: 40
+  pso_gmkl_svm:
+    parameters:
+      evaluations: 6
+  sca_svm:
+    parameters:
+      evaluations: 20
+surfaces:
+  C: [1e-2, 1e1, 1e4, 1e7]
+  n_hidden: [100, 400, 1000]

@@ -1,0 +1,1 @@
+"""Analog circuit fault diagnosis."""

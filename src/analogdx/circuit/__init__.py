@@ -1,0 +1,1 @@
+"""Netlists, the flat deck, faults and Monte Carlo draws."""

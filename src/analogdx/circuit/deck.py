@@ -1,0 +1,125 @@
+"""The flat deck: a circuit with its parameters and subcircuits resolved. Every edit returns a new deck."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from analogdx.circuit.dialects import to_ascii
+from analogdx.errors import AnalogdxError, unknown
+from analogdx.quantities import read_spice_value
+
+GROUND = "0"
+PASSIVE_UNITS = {"r": "Ω", "c": "F", "l": "H"}
+_NODE_COUNTS = dict.fromkeys("rclvibfhw", 2) | dict.fromkeys("egsto", 4)
+_VALUE = re.compile(r"(?:[rcl]\w* ?= ?)?([-+]?\.?\d\S*)")
+
+
+@dataclass(frozen=True)
+class Element:
+    key: str
+    """Its name in ngspice, such as r.x1.rin."""
+    name: str
+    """Its name for people, such as X1.Rin."""
+    nodes: tuple[str, ...]
+    rest: str
+
+    @property
+    def kind(self) -> str:
+        return self.key[0]
+
+    @property
+    def is_top_level(self) -> bool:
+        return "." not in self.key
+
+    @property
+    def value(self) -> float | None:
+        """The resistance, capacitance or inductance, where it is a plain number."""
+        match = self._find_value()
+        return read_spice_value(match[1]) if match else None
+
+    def with_value(self, value: float) -> Self:
+        match = self._find_value()
+        assert match, f"{self.name} has no value"
+        return replace(self, rest=f"{self.rest[: match.start(1)]}{float(value)!r}{self.rest[match.end(1) :]}")
+
+    def _find_value(self) -> re.Match[str] | None:
+        if self.kind not in PASSIVE_UNITS:
+            return None
+        # PSpice puts a model's name before the value.
+        return _VALUE.match(self.rest) or _VALUE.match(self.rest, self.rest.find(" ") + 1)
+
+
+@dataclass(frozen=True)
+class Deck:
+    elements: Mapping[str, Element]
+    cards: tuple[str, ...]
+
+    @classmethod
+    def from_listing(cls, lines: Iterable[str], spelling: Mapping[str, str]) -> Self:
+        """From ngspice's lower-case listing. `spelling` gives names their letter case back."""
+        rows = [line.split() for line in lines if line.strip() and line[0] != "*" and line.strip() != ".end"]
+        models = {re.sub(r"\.\d+$", "", row[1]) for row in rows if row[0] == ".model"}
+        elements = {}
+        for key, *words in (row for row in rows if row[0][0] != "."):
+            before_model = (i for i, word in enumerate(words) if i > 1 and word in models)
+            count = _NODE_COUNTS.get(key[0]) or (next(before_model, 0) if key[0] in "dqjzm" else 0)
+            path = key.split(".")[1:] if key[1:2] == "." else [key]
+            name = ".".join(spelling.get(step, step) for step in path)
+            if key in elements:
+                raise AnalogdxError(f"two parts are named {name}")
+            elements[key] = Element(key, name, tuple(words[:count]), " ".join(words[count:]))
+        return cls(elements, tuple(" ".join(row) for row in rows if row[0][0] == "."))
+
+    @property
+    def passives(self) -> list[Element]:
+        """The top-level resistors, capacitors and inductors: the parts that sit on the board."""
+        return [part for part in self.elements.values() if part.is_top_level and part.value]
+
+    def part(self, name: str) -> Element:
+        wanted = to_ascii(name).lower()
+        for element in self.elements.values():
+            if element.name.lower() == wanted:
+                return element
+        raise unknown("part", name, (element.name for element in self.elements.values()))
+
+    def valued_part(self, name: str) -> Element:
+        part = self.part(name)
+        if not part.value:
+            raise AnalogdxError(f"{part.name} is not a resistor, capacitor or inductor with a plain value")
+        return part
+
+    def node(self, name: str) -> str:
+        nodes = {GROUND, *(node for element in self.elements.values() for node in element.nodes)}
+        wanted = GROUND if name.lower() == "gnd" else to_ascii(name).lower()
+        if wanted not in nodes:
+            raise unknown("node", name, nodes)
+        return wanted
+
+    def with_elements(self, *elements: Element) -> Self:
+        """Add elements, or replace those of the same key."""
+        return replace(self, elements={**self.elements, **{element.key: element for element in elements}})
+
+    def with_values(self, values: Mapping[str, float]) -> Self:
+        return self.with_elements(*(self.elements[key].with_value(value) for key, value in values.items()))
+
+    def with_added(self, key: str, nodes: tuple[str, ...], rest: str) -> Self:
+        return self.with_elements(Element(key, key, nodes, rest))
+
+    def with_in_series(self, part_key: str, pin: int, key: str, rest: str) -> Self:
+        """Cut a pin of a part from its node, and bridge the cut with a new element."""
+        part, cut = self.elements[part_key], f"{key}.cut"
+        moved = replace(part, nodes=(*part.nodes[:pin], cut, *part.nodes[pin + 1 :]))
+        return self.with_elements(moved).with_added(key, (part.nodes[pin], cut), rest)
+
+    def with_cards(self, *cards: str) -> Self:
+        return replace(self, cards=(*self.cards, *cards))
+
+    def text(self) -> str:
+        lines = (" ".join((element.key, *element.nodes, element.rest)) for element in self.elements.values())
+        return as_spice([*lines, *self.cards])
+
+
+def as_spice(lines: Iterable[str]) -> str:
+    """With a title of our own, since ngspice takes the first line for one."""
+    return "\n".join(["analogdx", *lines, ".end", ""])

@@ -1,0 +1,75 @@
+"""Rewriting what other simulators accept, and ngspice would reject or misread."""
+
+import re
+from dataclasses import replace
+
+from analogdx.circuit.statements import Statement
+from analogdx.errors import AnalogdxError, located
+from analogdx.quantities import read_spice_value
+
+_MICRO = re.compile(r"(?<=[\d.])[\u00b5\u03bc]")
+_OHM = re.compile("[\u2126\u03a9]")
+_PREFIX_AS_POINT = re.compile(r"(?<![\w.])\d+(?:meg|[rgkmunp])\d+(?:f|h|ohms?)?(?![\w.])", re.IGNORECASE)
+_NODE_VOLTAGE = re.compile(r"(\b[vi] ?\([^()]*\))", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?:^|=)[-+]?\d+,\d+[a-z]*(?= |$|\))", re.IGNORECASE)
+_DETACHED_PREFIX = re.compile(r"[-+]?[\d.]+ (?:meg|[gkmunp\u00b5\u03bc])(?:f|h|v|a|ohms?)?(?= |$)(?! ?=)", re.I)
+_RANDOM_CALL = re.compile(r"\b(?:mc|agauss|aunif|unif|gauss) ?\(([^(),]+|[^(),]*\([^()]*\)[^(),]*),[^()]*\)", re.I)
+_PARASITIC = re.compile(r" (rser|rpar|cpar|lser) ?= ?(\{[^}]*\}|\S+)", re.IGNORECASE)
+_RATING = re.compile(r" (?:(?:v|irms|ipk|tol|pwr|mfg|pn|type) ?= ?(?:\"[^\"]*\"|\S+)|noiseless\b)", re.IGNORECASE)
+
+
+def to_ngspice(statement: Statement) -> list[Statement]:
+    with located(statement.place):
+        text = _OHM.sub("ohm", _MICRO.sub("u", statement.text)).replace("\u2212", "-")
+        # Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once.
+        text = _RANDOM_CALL.sub(r"(\1)", text)
+        text = _spell_out_values(text)
+        texts = _expand_parasitics(text) if text[0].lower() in "rclv" else [text]
+    return [replace(statement, text=to_ascii(text)) for text in texts]
+
+
+def to_ascii(text: str) -> str:
+    """Names stay distinct. LTspice's section sign only separates a prefix from the name."""
+    return re.sub(r"[^ -~]|`", lambda match: f"_{ord(match[0]):x}_", text.replace("\u00a7", ""))
+
+
+def _spell_out_values(text: str) -> str:
+    """Turn 4k7 into a plain number, wherever it cannot be the name of a node or a model."""
+    words = text.split()
+    if text[0].lower() in "rclvi":
+        head, values = " ".join(words[:3]) + " ", " ".join(words[3:])
+        bare = re.sub(r"^dc ", "", values, flags=re.IGNORECASE)
+        if match := _DETACHED_PREFIX.match(bare):
+            raise AnalogdxError(f"'{match[0]}' is ambiguous: leave no space inside a value")
+        if text[0].lower() in "rcl" and re.match(r"[-+.\d]", bare):
+            read_spice_value(words[3])
+    else:
+        start = re.search(r"[={]", text)
+        head, values = (text[: start.start()], text[start.start() :]) if start else (text, "")
+        bare = values
+    checked = re.sub(r"\b(?:tc|ic) ?= ?\S+", "", bare, flags=re.IGNORECASE).replace("= ", "=")
+    if match := _DECIMAL_COMMA.search(checked):
+        raise AnalogdxError(f"'{match[0].lstrip('=')}' is ambiguous: use a decimal point, and no comma")
+    pieces = _NODE_VOLTAGE.split(values)
+    pieces[::2] = [_PREFIX_AS_POINT.sub(lambda m: repr(read_spice_value(m[0])), piece) for piece in pieces[::2]]
+    return head + "".join(pieces)
+
+
+def _expand_parasitics(text: str) -> list[str]:
+    """LTspice's Rser= and its kin become parts of their own, named like parts of a subcircuit."""
+    words = text.split(maxsplit=3)
+    if len(words) < 4:
+        return [text]
+    name, first, second, rest = words
+    rest = _RATING.sub("", f" {rest}")
+    inner, extra = first, []
+    for key, value in _PARASITIC.findall(rest):
+        key = key.lower()
+        if re.fullmatch(r"[0.]+", value):
+            continue
+        if key.endswith("ser"):
+            extra.append(f"{key[0]}.{name}.{key} {inner} {name}_{key} {value}")
+            inner = f"{name}_{key}"
+        else:
+            extra.append(f"{key[0]}.{name}.{key} {first} {second} {value}")
+    return [f"{name} {inner} {second}{_PARASITIC.sub('', rest)}", *extra]

@@ -1,0 +1,42 @@
+"""Recognising a circuit made only of inverting op-amp stages, which the report knows how to draw."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from analogdx.circuit.deck import GROUND, Deck
+from analogdx.circuit.hierarchy import positional_words
+from analogdx.circuit.statements import Statement
+
+# Only for the models of circuits/opamps.lib is the order of the pins known.
+_OPAMPS = ("opamp_linear", "opamp_ideal", "opamp_rails")
+
+
+@dataclass(frozen=True)
+class Stage:
+    opamp: str
+    output: str
+    inputs: list[tuple[str, str]]
+    """Each input part, and the node that it comes from."""
+    feedback: list[str]
+
+
+def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[Stage]:
+    """The stages in netlist order, or none unless they account for every part but the source."""
+    instances = {element.name.split(".")[0] for element in deck.elements.values() if not element.is_top_level}
+    stages = []
+    for statement in (each for each in statements if each.words[0] in instances):
+        pins = [word.lower() for word in positional_words(statement)[1:]]
+        if len(pins) != 4 or pins[0] != GROUND or pins[3] not in _OPAMPS:
+            return []
+        _, junction, output, _ = pins
+        ends = [(p.name, p.nodes[p.nodes[0] == junction]) for p in deck.passives if junction in p.nodes]
+        inputs = [(name, node) for name, node in ends if node != output]
+        stages.append(Stage(statement.words[0], output, inputs, [name for name, node in ends if node == output]))
+
+    drawn = [name for stage in stages for name in (*stage.feedback, *dict(stage.inputs))]
+    others = [each for each in deck.elements.values() if each.is_top_level and each.name not in drawn]
+    if len(others) != 1 or len(drawn) != len(set(drawn)) or any(name[0] not in "RCLrcl" for name in drawn):
+        return []
+    driven = {others[0].nodes[0], *(stage.output for stage in stages)}
+    complete = all(stage.inputs and set(dict(stage.inputs).values()) <= driven for stage in stages)
+    return stages if complete else []

@@ -1,0 +1,67 @@
+"""One netlist statement, and the choice of those that may reach ngspice."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from analogdx.errors import AnalogdxError
+
+# A netlist can make ngspice run commands, so only what is known to describe a circuit gets through.
+_CIRCUIT_CARDS = ".subckt .ends .model .param .func .global .temp .ic .nodeset .if .elseif .else .endif"
+_RUN_CARDS = (
+    ".title .op .dc .ac .tran .tf .sens .noise .disto .pz .sp .pss .four .fourier .step .mc .wcase .meas"
+    " .measure .print .plot .probe .probe64 .save .width .backanno .wave .net .watch .autoconverge .csparam"
+)
+_OPTION = re.compile(
+    r"\b(?:(?:abstol|reltol|vntol|chgtol|gmin|pivrel|pivtol|itl[1-6]|gminsteps|srcsteps|rshunt|cshunt|rseries"
+    r"|temp|tnom|scale|defl|defw|defad|defas|maxord) ?= ?[-+]?[\d.][\w.+-]*|method ?= ?(?:gear|trap))",
+    re.IGNORECASE | re.ASCII,
+)
+_MODEL_WITH_FILE_ACCESS = re.compile(
+    r"\.model \S+ (filesource|d_source|d_state|d_process|d_cosim|table[23]d|xfer|numd|nbjt|numos)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    origin: tuple[Path, int]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.text.split()
+
+    @cached_property
+    def lowered(self) -> list[str]:
+        return self.text.lower().split()
+
+    @property
+    def keyword(self) -> str:
+        return self.lowered[0]
+
+    @property
+    def is_element(self) -> bool:
+        return not self.text.startswith(".")
+
+    @property
+    def place(self) -> str:
+        return "{}, line {}".format(*self.origin)
+
+
+def keep_circuit_only(statements: Iterable[Statement]) -> Iterator[Statement]:
+    """Drop the netlist's own analyses and outputs, and refuse what is neither those nor a circuit."""
+    circuit_cards, run_cards = _CIRCUIT_CARDS.split(), _RUN_CARDS.split()
+    for statement in statements:
+        card = re.split(r"[ (/]", statement.keyword)[0]
+        if match := _MODEL_WITH_FILE_ACCESS.match(statement.text):
+            raise AnalogdxError(f"{statement.place}: {match[1]} models use files or programs, and are refused")
+        if card in (".options", ".option", ".opt"):
+            if options := _OPTION.findall(statement.text):
+                yield replace(statement, text=" ".join([".options", *options]))
+        elif card in circuit_cards or re.match("[a-z]", card):
+            yield statement
+        elif card not in run_cards:
+            raise AnalogdxError(f"{statement.place}: '{statement.words[0]}' is not a part or a known card")

@@ -1,0 +1,75 @@
+"""The study: which circuits and models the workflow runs, and how it compares them."""
+
+import glob
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from analogdx.config.yaml_file import read_yaml, validate
+from analogdx.errors import AnalogdxError
+from analogdx.evaluation.settings import EvaluationSettings, ModelSettings
+from analogdx.settings import Count, OneOrMore, PlainName, Quantity, RelativePath, Settings
+
+
+class Surfaces(Settings):
+    models: OneOrMore[str] = Field(default_factory=list)
+    C: Annotated[list[Annotated[Quantity, Field(gt=0)]], Field(min_length=2)] = [1.0, 1e4]  # noqa: RUF012
+    n_hidden: Annotated[list[Count], Field(min_length=2)] = [100, 1000]  # noqa: RUF012
+
+    @field_validator("C", "n_hidden")
+    @classmethod
+    def _rising(cls, values: list[Any]) -> list[Any]:
+        return sorted(set(values))
+
+
+class Controls(Settings):
+    shuffled_labels: OneOrMore[str] = Field(default_factory=list)
+    twin_test: OneOrMore[str] = Field(default_factory=list)
+    twin_circuit: RelativePath | None = None
+
+
+class Study(Settings):
+    seed: int = 0
+    results: RelativePath
+    circuits: Annotated[OneOrMore[RelativePath], Field(min_length=1)]
+    runs: Count | None = None
+    evaluation: EvaluationSettings = EvaluationSettings()
+    models: Annotated[dict[PlainName, ModelSettings], Field(min_length=1)]
+    surfaces: Surfaces = Surfaces()
+    controls: Controls = Controls()
+
+    @property
+    def circuit_files(self) -> list[Path]:
+        """The files of `circuits`, in whose last part `*` stands for any text."""
+        files = []
+        for pattern in self.circuits:
+            matches = [pattern] if pattern.is_file() else sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
+            if not matches:
+                raise AnalogdxError(f"circuits: no file matches {pattern}")
+            files += matches
+        return list(dict.fromkeys(files))
+
+
+def load_study(files: Iterable[Path], overrides: Mapping[str, Any] | None = None) -> Study:
+    """Each file is laid over those before it, and `overrides` from the command line over them all."""
+    layers: list[tuple[object, Path, Mapping[str, Any]]] = [(file, file.parent, read_yaml(file)) for file in files]
+    so_far: dict[str, Any] = {}
+    for source, folder, content in [*layers, ("--config", Path(), overrides or {})]:
+        study = validate(Study, _merge(so_far, content), source, folder.absolute())
+        so_far = study.model_dump(by_alias=True, exclude_unset=True)
+    return study
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
+    """Mappings merge down to a model's single parameters, anything else is replaced, and null removes."""
+    merged = dict(base)
+    for key, value in changes.items():
+        if value in (None, "null") and key in base:
+            del merged[key]
+        elif isinstance(value, Mapping) and isinstance(base.get(key), Mapping) and depth < 3:
+            merged[key] = _merge(base[key], value, depth + 1)
+        else:
+            merged[key] = value
+    return merged

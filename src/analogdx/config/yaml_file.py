@@ -1,0 +1,70 @@
+"""Loading YAML as text, and turning what does not validate into messages that name the file and key."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from analogdx.errors import AnalogdxError, unknown
+from analogdx.files import read_text
+from analogdx.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Scalars stay text, since plain YAML takes 1e-3 for a string and 010 for eight."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return None if not node.style and node.value in ("", "~", "null") else super().construct_scalar(node)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    text = read_text(path).replace("\u00a0", " ")
+    try:
+        content = yaml.load(text, _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = "use spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        raise AnalogdxError(f"{path}, line {line}: {problem}") from None
+    except yaml.YAMLError:
+        raise AnalogdxError(f"{path}: holds characters that YAML does not allow") from None
+    if not isinstance(content, dict):
+        raise AnalogdxError(f"{path}: expected lines of 'key: value'")
+    return content
+
+
+def validate(model: type[S], content: dict[str, Any], source: object, folder: Path) -> S:
+    """Paths in `content` are taken relative to `folder`, and errors are laid at `source`."""
+    try:
+        return model.model_validate(content, context={"folder": folder})
+    except ValidationError as error:
+        raise AnalogdxError("\n".join(f"{source}: {_explain(each)}" for each in error.errors())) from None
+
+
+def _explain(problem: Any) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"] if step != "[key]")
+    key = "".join(steps).lstrip(".")
+    if problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    elif problem["type"] == "literal_error":
+        cause = str(unknown("value", str(problem["input"]), problem["ctx"]["expected"].split("'")[1::2]))
+    elif problem["type"] == "missing":
+        cause = "is required"
+    elif problem["input"] is None:
+        cause = "has no value"
+    elif problem["type"] in ("model_type", "dict_type"):
+        cause = "expected lines of 'key: value' here"
+    else:
+        cause = problem["msg"].replace("Input should", "should")
+    return f"{key}: {cause}" if key else cause

@@ -1,0 +1,62 @@
+"""A labelled set of waveforms, and the file that holds it."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.errors import AnalogdxError
+from analogdx.files import replacing
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Dataset:
+    waveforms: NDArray[np.float64]
+    """Runs × probes × samples, as the instrument measured them."""
+    axis: NDArray[np.float64]
+    axis_unit: NDArray[np.str_]
+    probes: NDArray[np.str_]
+    units: NDArray[np.str_]
+    labels: NDArray[np.str_]
+    draw_ids: NDArray[np.uint64]
+    meta: dict[str, Any]
+    noiseless: NDArray[np.float64] | None = None
+    parts: NDArray[np.str_] | None = None
+    values: NDArray[np.float64] | None = None
+
+    @property
+    def checksums(self) -> NDArray[np.str_]:
+        """A short tag of each run's samples and label, to tell which data a prediction was made on."""
+        runs = zip(self.waveforms, self.labels, strict=True)
+        # The letter keeps a spreadsheet from reading 12e345 as a number.
+        return np.array([f"x{zlib.crc32(run.tobytes() + label.encode()):08x}" for run, label in runs])
+
+    @property
+    def classes(self) -> list[str]:
+        """The labels that occur, in the order of the circuit file."""
+        return list(dict.fromkeys(self.labels.tolist()))
+
+    def save(self, path: Path) -> None:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays |= {"meta": json.dumps(self.meta), "format_version": FORMAT_VERSION}
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with np.load(path) as stored:
+                arrays = dict(stored)
+            version = int(arrays.pop("format_version"))
+            if version <= FORMAT_VERSION:
+                return cls(**arrays | {"meta": json.loads(arrays["meta"].item())})
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            raise AnalogdxError(f"{path}: not an analogdx data set, or a damaged one") from None
+        raise AnalogdxError(f"{path}: format {version} needs a newer analogdx; this one reads {FORMAT_VERSION}")

@@ -1,0 +1,1 @@
+"""Splits, tuning and scores: arrays in, predictions out."""

@@ -1,0 +1,96 @@
+"""From a model's settings to a scikit-learn pipeline and its search space."""
+
+import importlib
+import inspect
+import sys
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from analogdx.errors import AnalogdxError, located, unknown
+from analogdx.evaluation.settings import Dimension, ModelSettings
+from analogdx.models.pca import PrincipalComponents
+from analogdx.models.scaling import Scaler
+from analogdx.models.search import Interval, Space
+from analogdx.models.wavelets import WaveletPacket
+
+_FEATURES = {"scale": Scaler, "wavelet_packet": WaveletPacket, "pca": PrincipalComponents}
+
+
+def load_class(name: str) -> type:
+    """`package.module.Class`, or `path/to/file.py:Class`."""
+    module_name, _, class_name = name.rpartition(":" if ":" in name else ".")
+    file = Path(module_name) if module_name.endswith(".py") else None
+    if file:
+        if not file.is_file():
+            raise AnalogdxError(f"{file}: no such file")
+        # On the path, the file can import its neighbours as a script would.
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))
+        module_name = file.stem
+    if not module_name:
+        raise AnalogdxError(f"'{name}' is neither package.module.Class nor path/to/file.py:Class")
+    try:
+        module = importlib.import_module(module_name)
+    except (ImportError, SyntaxError) as error:
+        raise AnalogdxError(f"cannot import {file or module_name}: {error}") from None
+    if file and not (module.__file__ and file.samefile(module.__file__)):
+        raise AnalogdxError(f"{file}: another module is already named '{module_name}'; rename the file")
+    if not inspect.isclass(found := getattr(module, class_name, None)):
+        raise unknown("class", class_name, (key for key, _ in inspect.getmembers(module, inspect.isclass)))
+    if not all(hasattr(found, method) for method in ("fit", "predict", "get_params")):
+        raise AnalogdxError(f"{class_name} needs fit and predict, and to derive from scikit-learn's BaseEstimator")
+    return found
+
+
+def build_pipeline(settings: ModelSettings, n_probes: int = 1, seed: int = 0) -> Pipeline:
+    """The features, then the classifier as the step `model`."""
+    # Volts and amperes side by side must be brought to one scale before anything mixes them.
+    steps: list[tuple[str, Any]] = [("probes", Scaler(n_probes=n_probes))] if n_probes > 1 else []
+    for name, parameters in settings.features.items():
+        with located(f"features.{name}"):
+            steps.append((name, _construct(_FEATURES[name], parameters)))
+        if name == "wavelet_packet" and "pca" not in dict(steps):
+            steps[-1][1].set_params(n_probes=n_probes)
+    with located("class"):
+        kind = load_class(settings.class_name or "")
+    with located("parameters"):
+        steps.append(("model", _construct(kind, settings.parameters)))
+    pipeline = Pipeline(steps)
+    unseeded = [key for key, value in pipeline.get_params().items() if key.endswith("random_state") and value is None]
+    return pipeline.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def _construct(kind: type, parameters: dict[str, Any]) -> Any:
+    signature = inspect.signature(kind)
+    if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
+        for name in parameters.keys() - signature.parameters.keys():
+            raise unknown("parameter", name, signature.parameters)
+    try:
+        return kind(**parameters)
+    except TypeError as error:
+        raise AnalogdxError(str(error)) from None
+
+
+def pipeline_name(name: str) -> str:
+    """The config's `C` is the pipeline's `model__C`, and `pca.n_components` is `pca__n_components`."""
+    return name.replace(".", "__") if "." in name else f"model__{name}"
+
+
+def config_name(name: str) -> str:
+    return name.removeprefix("model__") if name.startswith("model__") else name.replace("__", ".", 1)
+
+
+def search_space(settings: ModelSettings, pipeline: Pipeline) -> Space:
+    valid = [config_name(name) for name in pipeline.get_params() if "__" in name]
+    with located("search"):
+        for name in settings.search.keys() - set(valid):
+            raise unknown("parameter", name, valid)
+    return {pipeline_name(name): _values(dimension) for name, dimension in settings.search.items()}
+
+
+def _values(dimension: Dimension) -> Interval | list[Any]:
+    if dimension.between:
+        return Interval(*dimension.between, dimension.log, dimension.integer)
+    return dimension.values or []

@@ -1,0 +1,24 @@
+"""What a model said about each split's test rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How the model for one split came about. All is unknown for predictions made elsewhere."""
+
+    fit_seconds: float | None = None
+    """From the training rows to the final model: features and the whole search included."""
+    evaluations: int | None = None
+    validation_accuracy: float | None = None
+    chosen: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    labels: list[NDArray]
+    """For each split, in the order of its test rows."""
+    fits: list[Fit]

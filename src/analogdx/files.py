@@ -1,0 +1,57 @@
+"""Reading users' text files, and writing ours whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import charset_normalizer
+
+from analogdx.errors import AnalogdxError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_TEXT_BYTES = 64 * 2**20
+# Left free to choose, the detector takes a short cp1252 file with a micro sign for Big5.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "latin_1"]
+
+
+def read_text(path: Path) -> str:
+    if not path.is_file():
+        raise AnalogdxError(f"{path}: no such file")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise AnalogdxError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=10).best()
+    if text is None:
+        raise AnalogdxError(f"{path}: not a text file")
+    return str(text)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` once it has been written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(content: Any, path: Path) -> None:
+    write_text(json.dumps(content, indent=1, default=asdict), path)
+
+
+def write_csv(table: "DataFrame", path: Path, float_format: str | None = "%.10g") -> None:
+    with replacing(path) as partial:
+        table.to_csv(partial, index=False, float_format=float_format)

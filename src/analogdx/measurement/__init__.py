@@ -1,0 +1,1 @@
+"""Probes, windows and the instrument."""

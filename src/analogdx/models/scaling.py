@@ -1,0 +1,43 @@
+"""Centring and scaling, learnt from training rows. Scaling each row alone would erase gain faults."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import validate_data
+
+from analogdx.models.base import checked_rows
+
+Scaling = Literal["shared", "column"]
+SCALINGS = ("shared", "column")
+_ROUNDING = 1e-12
+
+
+class Scaler(TransformerMixin, BaseEstimator):
+    """Centre each column, then divide by a standard deviation.
+
+    `column` gives each column its own, which also magnifies the columns that hold only noise.
+    `shared` gives each of the `n_probes` blocks of columns one, which keeps a waveform's shape.
+    """
+
+    def __init__(self, scaling: Scaling = "shared", n_probes: int = 1) -> None:
+        self.scaling = scaling
+        self.n_probes = n_probes
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        if self.scaling not in SCALINGS:
+            raise ValueError(f"scaling must be one of {SCALINGS}, not {self.scaling!r}")
+        rows = validate_data(self, X, dtype=np.float64)
+        self.mean_, variance = rows.mean(axis=0), rows.var(axis=0)
+        if self.scaling == "shared":
+            blocks = variance.reshape(self.n_probes, -1)
+            variance = np.repeat(blocks.mean(axis=1), blocks.shape[1])
+        spread = np.sqrt(variance)
+        self.scale_ = np.where(spread > _ROUNDING * np.abs(self.mean_), spread, 1.0)
+        return self
+
+    def transform(self, X: ArrayLike) -> NDArray:
+        rows = checked_rows(self, X) - self.mean_
+        rows /= self.scale_
+        return rows

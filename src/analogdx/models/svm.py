@@ -1,0 +1,82 @@
+"""The RBF support vector machine, alone and tuned by the sine-cosine algorithm."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.svm import SVC
+
+from analogdx.models.base import Classifier
+from analogdx.models.scaling import SCALINGS, Scaler, Scaling
+from analogdx.models.search import Candidate, Interval, Space, group_candidates
+from analogdx.models.self_tuning import SelfTuningClassifier
+
+# libsvm can take minutes over two classes that overlap, at a penalty that no search would keep.
+_ITERATIONS_PER_ROW = 50
+# Past this, a search leaves the kernel to libsvm's cache instead of holding rows × rows of it.
+_MOST_ROWS_PRECOMPUTED = 8000
+
+
+def fit_svc(matrix: NDArray, codes: NDArray, **parameters: Any) -> SVC:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return SVC(max_iter=max(100_000, _ITERATIONS_PER_ROW * len(codes)), **parameters).fit(matrix, codes)
+
+
+class SVMClassifier(Classifier):
+    """One against one, with the kernel exp(−gamma · mean squared difference) on scaled rows."""
+
+    def __init__(self, C: float = 100.0, gamma: float = 1.0, scaling: Scaling = "shared") -> None:
+        self.C = C
+        self.gamma = gamma
+        self.scaling = scaling
+
+    def _fit(self, X: NDArray, codes: NDArray) -> None:
+        self.scaler_ = Scaler(self.scaling)
+        self.svc_ = fit_svc(self.scaler_.fit_transform(X), codes, C=self.C, gamma=self.gamma / X.shape[1])
+
+    def _predict(self, X: NDArray) -> NDArray:
+        return self.svc_.predict(self.scaler_.transform(X))
+
+    def predict_candidates(
+        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    ) -> dict[int, NDArray]:
+        """What each candidate would predict, with distances computed once and each kernel once."""
+        models = [clone(self).set_params(**candidate) for candidate in candidates]
+        if len(X) > _MOST_ROWS_PRECOMPUTED:
+            return {i: model.fit(X, y).predict(X_new) for i, model in enumerate(models)}
+        predictions = {}
+        for _, same_scaling in group_candidates(candidates, apart_from=("C", "gamma")):
+            scaler = Scaler(models[min(same_scaling)].scaling)
+            rows = np.vstack([scaler.fit_transform(X), scaler.transform(X_new)])
+            distances = euclidean_distances(rows, rows[: len(X)], squared=True)
+            kernel = np.empty_like(distances)
+            for gamma in {models[i].gamma for i in same_scaling}:
+                np.exp(np.multiply(distances, -gamma / X.shape[1], out=kernel), out=kernel)
+                for i in (i for i in same_scaling if models[i].gamma == gamma):
+                    svc = fit_svc(kernel[: len(X)], y, C=models[i].C, kernel="precomputed")
+                    predictions[i] = svc.predict(kernel[len(X) :])
+        return predictions
+
+
+class SCASVMClassifier(SelfTuningClassifier):
+    """An RBF SVM whose C, gamma and scaling a sine-cosine search chooses on validation rows."""
+
+    _optimiser = "sca"
+
+    def __init__(self, evaluations: int = 100, population: int = 10, random_state: Any = None) -> None:
+        self.evaluations = evaluations
+        self.population = population
+        self.random_state = random_state
+
+    def _problem(self) -> tuple[Classifier, Space]:
+        return SVMClassifier(), {
+            "C": Interval(1e-1, 1e5, log=True),
+            "gamma": Interval(1e-3, 1e2, log=True),
+            "scaling": SCALINGS,
+        }

@@ -1,0 +1,1 @@
+"""One function for each stage: files in, files out."""

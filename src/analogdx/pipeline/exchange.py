@@ -1,0 +1,139 @@
+"""The CSV files of splits and predictions, which other frameworks read and write too."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analogdx.dataset import Dataset
+from analogdx.errors import AnalogdxError, located, unknown
+from analogdx.evaluation.predictions import Fit, Predictions
+from analogdx.evaluation.splits import Split
+from analogdx.files import read_text, write_csv
+
+Splits = Mapping[str, Sequence[Split]]
+_REQUIRED_COLUMNS = ("protocol", "split", "row", "checksum", "predicted")
+
+
+def load_datasets(paths: Sequence[Path]) -> dict[str, Dataset]:
+    """By protocol."""
+    return {dataset.meta["protocol"]: dataset for dataset in map(Dataset.load, paths)}
+
+
+def write_splits(splits: Splits, datasets: Mapping[str, Dataset], path: Path) -> None:
+    blocks = []
+    for protocol, dataset in datasets.items():
+        rows, checksums = np.arange(len(dataset.labels)), dataset.checksums
+        for index, split in enumerate(splits[protocol]):
+            role = np.where(np.isin(rows, split.test), "test", "train")
+            columns = {"row": rows, "role": role, "label": dataset.labels, "checksum": checksums}
+            blocks.append(pd.DataFrame({"protocol": protocol, "split": index, **columns}))
+    write_csv(pd.concat(blocks), path)
+
+
+def read_splits(path: Path) -> dict[str, list[Split]]:
+    splits: dict[str, list[Split]] = {}
+    for (protocol, _), block in pd.read_csv(path).groupby(["protocol", "split"], sort=False):
+        train, test = (block.row[block.role == role].to_numpy() for role in ("train", "test"))
+        splits.setdefault(protocol, []).append(Split(train, test))
+    return splits
+
+
+def write_predictions(
+    predictions: Mapping[str, Predictions], splits: Splits, datasets: Mapping[str, Dataset], path: Path
+) -> None:
+    blocks = []
+    for protocol, each in predictions.items():
+        checksums = datasets[protocol].checksums
+        for index, (split, labels) in enumerate(zip(splits[protocol], each.labels, strict=True)):
+            columns = {"row": split.test, "checksum": checksums[split.test], "predicted": labels}
+            blocks.append(pd.DataFrame({"protocol": protocol, "split": index, **columns}))
+    write_csv(pd.concat(blocks), path)
+
+
+def write_fits(predictions: Mapping[str, Predictions], path: Path) -> None:
+    rows = [
+        {"protocol": protocol, "split": index, **asdict(fit), "chosen": json.dumps(fit.chosen)}
+        for protocol, each in predictions.items()
+        for index, fit in enumerate(each.fits)
+    ]
+    write_csv(pd.DataFrame(rows), path)
+
+
+def read_fits(path: Path) -> dict[str, list[Fit]]:
+    fits: dict[str, list[Fit]] = {}
+    for row in pd.read_csv(path).itertuples():
+        fit = Fit(row.fit_seconds, row.evaluations, row.validation_accuracy, json.loads(row.chosen))
+        fits.setdefault(row.protocol, []).append(fit)
+    return fits
+
+
+def read_predictions(path: Path, splits: Splits, datasets: Mapping[str, Dataset]) -> dict[str, Predictions]:
+    """For each protocol in the file. Every test row must be answered, and on today's data."""
+    text = read_text(path)
+    with located(path):
+        table = _read_table(text)
+        table = table[table.predicted != ""]
+        for protocol in set(table.protocol) - set(datasets):
+            raise unknown("protocol", protocol, datasets)
+        if table.empty:
+            raise AnalogdxError("holds no predictions")
+        return {
+            protocol: _predictions(table[table.protocol == protocol], splits[protocol], dataset)
+            for protocol, dataset in datasets.items()
+            if protocol in set(table.protocol)
+        }
+
+
+def _read_table(text: str) -> pd.DataFrame:
+    """As text, from the header line on, with whichever separator that line uses."""
+    lines = text.splitlines()
+    header = next((number for number, line in enumerate(lines) if "predicted" in line.lower()), None)
+    if header is None:
+        raise AnalogdxError(f"needs a header line with the columns {', '.join(_REQUIRED_COLUMNS)}")
+    try:
+        separator = max(",;\t|", key=lines[header].count)
+        table = pd.read_csv(
+            io.StringIO(text), sep=separator, skiprows=header, dtype=str, index_col=False, na_filter=False
+        )
+    except pd.errors.ParserError as error:
+        raise AnalogdxError(f"is not a table: {error}") from None
+    table = table.rename(columns=lambda name: name.strip().lower()).apply(lambda column: column.str.strip())
+    if missing := [name for name in _REQUIRED_COLUMNS if list(table).count(name) != 1]:
+        raise AnalogdxError(f"needs one column '{missing[0]}'; start from a copy of splits.csv")
+    return table.assign(protocol=table.protocol.str.lower(), checksum=table.checksum.str.lower())
+
+
+def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset) -> Predictions:
+    spelling, checksums = {label.lower(): label for label in dataset.classes}, dataset.checksums
+    table = table.assign(**{name: pd.to_numeric(table[name], errors="coerce") for name in ("split", "row")})
+    labels, fits = [], []
+    for index, split in enumerate(splits):
+        with located(f"{dataset.meta['protocol']}, split {index}"):
+            block = table[(table.split == index) & table.row.isin(split.test)]
+            if (repeated := block.row[block.row.duplicated()]).size:
+                raise AnalogdxError(f"row {repeated.iloc[0]:.0f} is answered twice")
+            if (absent := np.setdiff1d(split.test, block.row)).size:
+                raise AnalogdxError(f"{absent.size} test rows have no prediction; the first is row {absent[0]}")
+            block = block.set_index("row").loc[split.test]
+            if (block.checksum.to_numpy() != checksums[split.test]).any():
+                raise AnalogdxError("the checksums are not this data set's; predict again on today's samples")
+            for answer in set(block.predicted):
+                if answer.lower() not in spelling:
+                    raise unknown("label", answer, spelling.values())
+        labels.append(block.predicted.str.lower().map(spelling).to_numpy(str))
+        seconds = block.fit_seconds.iloc[0].replace(",", ".") if "fit_seconds" in block else ""
+        fits.append(Fit(float(pd.to_numeric(seconds, errors="coerce"))))
+    return Predictions(labels, fits)
+
+
+def export_samples(dataset: Dataset, path: Path) -> None:
+    """A row for each run, with every digit that is stored."""
+    names = [f"{probe}_{sample}" for probe in dataset.probes for sample in range(dataset.waveforms.shape[2])]
+    table = pd.DataFrame(dataset.waveforms.reshape(len(dataset.labels), -1), columns=names)
+    head = pd.DataFrame({"row": table.index, "label": dataset.labels, "checksum": dataset.checksums})
+    write_csv(pd.concat([head, table], axis=1), path, float_format=None)

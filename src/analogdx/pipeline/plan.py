@@ -1,0 +1,120 @@
+"""What the workflow's rules ask of the config: all checked before any job starts or any result is replaced."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from analogdx.config.circuit import CircuitFile, load_circuit
+from analogdx.config.study import load_study
+from analogdx.errors import AnalogdxError, located, unknown
+from analogdx.evaluation.estimators import build_pipeline, search_space
+from analogdx.evaluation.splits import FEWEST_RUNS
+from analogdx.pipeline.sources import class_sources, stage_sources
+from analogdx.settings import plain_name
+from analogdx.simulation.settings import CampaignSettings
+from analogdx.simulation.testbench import Testbench
+from analogdx.simulation.workers import Workers
+
+TWIN_TEST = "twin_test"
+_REPORT_FILES = Path(__file__).parents[1] / "report" / "templates"
+
+
+def _short(path: Path) -> str:
+    """Relative where possible, so that moving the project's folder reruns nothing."""
+    path = path.absolute()
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+class Plan:
+    def __init__(self, config_files: Iterable[Path | str], overrides: Mapping[str, Any]) -> None:
+        files = [Path(_short(Path(file))) for file in config_files]
+        self.study = load_study(files, overrides)
+        self.results = _short(self.study.results)
+        self.files: dict[str, Path] = {}
+        self.circuits: dict[str, CircuitFile] = {}
+        self._netlists: dict[str, tuple[Path, ...]] = {}
+        self._model_sources: dict[str, list[Path]] = {}
+
+        with located(" with ".join(map(str, files))):
+            circuit_files = self.study.circuit_files
+            self._check_models({file.stem for file in circuit_files})
+        with Workers(1) as workers:
+            for file in circuit_files:
+                if file.stem in (*self.files, TWIN_TEST, "quick", "logs"):
+                    raise AnalogdxError(f"{file}: the results already have a folder '{file.stem}'; rename the file")
+                self._add_circuit(file.stem, file, workers)
+            self.benchmarked = list(self.circuits)
+            # The twin test shows what the paper protocol does, so it runs only beside that protocol.
+            twin = self.study.controls.twin_circuit
+            if twin and self.chosen(TWIN_TEST) and any("paper" in each.protocols for each in self.circuits.values()):
+                self._add_circuit(TWIN_TEST, twin, workers)
+
+    def _check_models(self, circuits: set[str]) -> None:
+        for name, model in self.study.models.items():
+            with located(f"models.{name}"):
+                if model.class_name:
+                    pipeline = build_pipeline(model)
+                    search_space(model, pipeline)
+                    self._model_sources[name] = class_sources(type(pipeline[-1]))
+                    if name in self.study.surfaces.models and not {"C", "n_hidden"} <= set(pipeline[-1].get_params()):
+                        raise AnalogdxError("is listed in surfaces.models, but has no C and n_hidden")
+                for circuit, file in model.predictions.items():
+                    if circuit not in circuits:
+                        raise unknown("circuit", circuit, circuits)
+                    if not file.is_file():
+                        raise AnalogdxError(f"{file}: no such file")
+
+    def _add_circuit(self, name: str, file: Path, workers: Workers) -> None:
+        self.files[name] = file = Path(_short(file))
+        self.circuits[name] = circuit = load_circuit(file, self.study.runs)
+        with located(file):
+            plain_name(name)
+            testbench = Testbench.build(circuit, workers)
+            if circuit.runs < FEWEST_RUNS or len(testbench.faults) < 2:
+                raise AnalogdxError(f"a benchmark needs a fault, and at least {FEWEST_RUNS} runs of each class")
+            labels = [fault.label for fault in testbench.faults]
+            with located("ambiguity_groups"):
+                for label in (label for group in circuit.ambiguity_groups for label in group if label not in labels):
+                    raise unknown("fault", label, labels)
+        self._netlists[name] = testbench.netlist.files
+
+    def netlists(self, circuit: str) -> list[str]:
+        return list(map(_short, self._netlists[circuit]))
+
+    def campaign(self, circuit: str) -> dict[str, Any]:
+        """The keys that decide the circuit's data; the netlist is tracked as a file."""
+        keys = set(CampaignSettings.model_fields) - {"netlist"}
+        return self.circuits[circuit].model_dump(mode="json", include=keys)
+
+    def datasets(self, circuit: str) -> list[str]:
+        """`bench` first."""
+        return [f"{self.results}/{circuit}/{name}.npz" for name in sorted(set(self.circuits[circuit].protocols))]
+
+    def models(self, circuit: str) -> list[str]:
+        return [name for name, each in self.study.models.items() if each.class_name or circuit in each.predictions]
+
+    def model(self, name: str) -> dict[str, Any] | None:
+        """The keys that decide the model's predictions."""
+        model = self.study.models[name]
+        return model.model_dump(by_alias=True, exclude={"title"}, exclude_defaults=True) if model.class_name else None
+
+    def made_elsewhere(self, name: str, circuit: str) -> list[str]:
+        return [_short(file) for key, file in self.study.models[name].predictions.items() if key == circuit]
+
+    def chosen(self, purpose: str) -> dict[str, Any]:
+        """The models named for `surfaces` or for a control, less any that the config has removed."""
+        names = self.study.surfaces.models if purpose == "surfaces" else getattr(self.study.controls, purpose)
+        return {name: self.model(name) for name in names if name in self._model_sources}
+
+    def code(self, stage: str, models: Iterable[str] = ()) -> list[str]:
+        files = [*stage_sources(stage), *(file for name in models for file in self._model_sources.get(name, []))]
+        templates = _REPORT_FILES.iterdir() if stage in ("illustrate", "summarise") else []
+        return sorted(set(map(_short, [*files, *templates])))
+
+    def titles(self) -> dict[str, str]:
+        return {name: model.title or name for name, model in self.study.models.items()}
+
+    def presentation(self, circuit: str) -> dict[str, Any]:
+        """The keys that only the report reads."""
+        keys = {"title", "description", "ambiguity_groups", "published"}
+        return self.circuits[circuit].model_dump(mode="json", include=keys)

@@ -1,0 +1,35 @@
+"""Stage: one model's predictions for the test rows of every protocol and split."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from analogdx.errors import located
+from analogdx.evaluation.settings import ModelSettings
+from analogdx.evaluation.training import cross_predict
+from analogdx.pipeline import exchange
+
+
+def predict(
+    datasets: Sequence[Path],
+    splits: Path,
+    predictions: Path,
+    fits: Path,
+    model: dict[str, Any] | None,
+    evaluations: int,
+    seed: int,
+    made_elsewhere: Sequence[Path] = (),
+) -> None:
+    """Train `model`, or else check and take over the predictions that were `made_elsewhere`."""
+    data, rows = exchange.load_datasets(datasets), exchange.read_splits(splits)
+    if made_elsewhere:
+        found = exchange.read_predictions(made_elsewhere[0], rows, data)
+    else:
+        settings = ModelSettings.model_validate(model)
+        with located(f"models.{predictions.stem}"):
+            found = {
+                protocol: cross_predict(settings, each.waveforms, each.labels, rows[protocol], evaluations, seed)
+                for protocol, each in data.items()
+            }
+    exchange.write_predictions(found, rows, data, predictions)
+    exchange.write_fits(found, fits)

@@ -1,0 +1,51 @@
+"""The source files behind a stage or a model. Snakemake does not notice edits to imported code."""
+
+import ast
+import inspect
+import sysconfig
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def stage_sources(stage: str) -> list[Path]:
+    return _closure(_PACKAGE / "pipeline" / f"{stage}.py", None)
+
+
+def class_sources(kind: type) -> list[Path]:
+    """Its file and the local files that this imports. Other people's installed packages do not count."""
+    file = Path(inspect.getfile(kind))
+    if file.is_relative_to(_PACKAGE):
+        return _closure(file, None)
+    if any(file.is_relative_to(sysconfig.get_path(name)) for name in ("purelib", "platlib", "stdlib")):
+        return [file]
+    return _closure(file, file.parents[kind.__module__.count(".") + (file.stem == "__init__")])
+
+
+def _closure(start: Path, user_root: Path | None) -> list[Path]:
+    files = [start]
+    for file in files:
+        files += [each for each in _imported_files(file, user_root) if each not in files]
+    return sorted(files)
+
+
+@cache
+def _imported_files(file: Path, user_root: Path | None) -> list[Path]:
+    candidates = []
+    for level, name in _imports(file):
+        parts = name.split(".")
+        root = file.parents[level - 1] if level else _PACKAGE.parent if parts[0] == "analogdx" else user_root
+        if root:
+            candidates += [root.joinpath(*parts[:-1], f"{parts[-1]}.py"), root.joinpath(*parts, "__init__.py")]
+    return [path for path in dict.fromkeys(candidates) if path.is_file()]
+
+
+def _imports(file: Path) -> Iterator[tuple[int, str]]:
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from ((0, alias.name) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.level, node.module or ""
+            yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)

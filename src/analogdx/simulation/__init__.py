@@ -1,0 +1,1 @@
+"""Running circuits through ngspice."""

@@ -1,0 +1,111 @@
+"""ngspice's shared library, through PySpice. It can hang or crash, so call it from workers only."""
+
+import ctypes.util
+import logging
+import os
+import re
+import sys
+import tempfile
+from contextlib import chdir, suppress
+from functools import cache
+from pathlib import Path
+
+from numpy.typing import NDArray
+from PySpice.Spice.NgSpice.Shared import NgSpiceShared
+
+from analogdx.errors import AnalogdxError, SimulationError
+
+# Reads the most netlists from other simulators. Our own workers use the cores, not OpenMP.
+START_UP_COMMANDS = "set ngbehavior=ltpsa\nset num_threads=1\n"
+_CHATTER = re.compile(r"note\b|trying gmin|supplies reduced|using |compatibility", re.IGNORECASE)
+
+
+@cache
+def library_path() -> str:
+    """The one that the user names, else this environment's, else the system's."""
+    own = sorted(Path(sys.prefix, "lib").glob("libngspice.*"))
+    found = os.environ.get("NGSPICE_LIBRARY_PATH") or (own and str(own[0])) or ctypes.util.find_library("ngspice")
+    if not found:
+        line = "brew install libngspice" if sys.platform == "darwin" else "sudo apt-get install libngspice0"
+        raise AnalogdxError(f"ngspice's shared library is missing. Install it with: {line}")
+    return found
+
+
+class _Simulator(NgSpiceShared):
+    def __init__(self) -> None:
+        self.remarks: list[str] = []
+        super().__init__()
+
+    def send_char(self, message: str, ngspice_id: int) -> int:
+        stream, _, text = message.partition(" ")
+        if stream == "stderr" or "error" in text.lower():
+            self.remarks.append(" ".join(text.split()))
+        return 0
+
+    def exec_command(self, command: str, join_lines: bool = True) -> str:
+        # PySpice raises a NameError on any note, so results are judged by their data instead.
+        with suppress(NameError):
+            super().exec_command(command)
+        return str(self.stdout)
+
+    def load(self, text: str) -> None:
+        # After a failed load, ngspice would go on with the previous circuit and its results.
+        self.exec_command("destroy all")
+        self.exec_command("remcirc")
+        self.remarks.clear()
+        with suppress(NameError):
+            self.load_circuit(text)
+
+
+@cache
+def _simulator() -> _Simulator:
+    logging.getLogger("PySpice").setLevel(logging.CRITICAL)
+    NgSpiceShared.LIBRARY_PATH = library_path().replace("{", "{{").replace("}", "}}")
+    # ngspice runs the first .spiceinit that it finds, so give it ours before the user's folders.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path(".spiceinit").write_text(START_UP_COMMANDS)
+        os.environ["SPICE_USERINIT_DIR"] = folder
+        try:
+            return _Simulator()
+        except OSError as error:
+            raise AnalogdxError(f"ngspice's shared library does not load: {error}") from None
+
+
+def version() -> int:
+    return int(_simulator().ngspice_version)
+
+
+def complaint() -> str:
+    """What ngspice objected to since the last deck was loaded."""
+    remarks = [line for line in dict.fromkeys(_simulator().remarks) if line and not _CHATTER.match(line)]
+    errors = [line for line in remarks if not line.lower().startswith("warning")]
+    return " ".join((errors or remarks)[:6]) or "ngspice gave no reason"
+
+
+def aborted() -> bool:
+    return any("aborted" in line for line in _simulator().remarks)
+
+
+def flat_listing(text: str) -> list[str]:
+    """The deck with its parameters and subcircuits resolved."""
+    simulator = _simulator()
+    simulator.load(text)
+    if any(re.search(r"\berror\b|undefined parameter", line, re.IGNORECASE) for line in simulator.remarks):
+        raise SimulationError(complaint())
+    lines = simulator.exec_command("listing runnable").splitlines()[1:]
+    if not lines:
+        raise SimulationError(complaint())
+    return lines
+
+
+def run(text: str) -> dict[str, NDArray]:
+    """Run a deck's one analysis and return its saved vectors, which may have ended early."""
+    simulator = _simulator()
+    simulator.load(text)
+    simulator.exec_command("run")
+    plot = simulator.last_plot
+    if plot != "const":
+        # PySpice fails on the empty vectors that a failed operating point leaves.
+        with suppress(RuntimeError, TypeError, ValueError):
+            return {name: vector._data for name, vector in simulator.plot(None, plot).items()}
+    raise SimulationError(complaint())

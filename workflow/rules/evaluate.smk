@@ -1,0 +1,99 @@
+def datasets(wildcards):
+    return plan.datasets(wildcards.circuit)
+
+
+def for_each_model(folder):
+    return lambda w: [f"{RESULTS}/{w.circuit}/{folder}/{model}.csv" for model in plan.models(w.circuit)]
+
+
+rule split:
+    input:
+        datasets=datasets,
+        code=plan.code("split"),
+    output:
+        splits=CIRCUIT + "/splits.csv",
+    params:
+        count=study.evaluation.splits,
+        test_share=study.evaluation.test_share,
+    log:
+        LOGS + "/{circuit}/split.log",
+    priority: 1
+    script:
+        "../scripts/stage.py"
+
+
+rule predict:
+    input:
+        datasets=datasets,
+        splits=rules.split.output.splits,
+        made_elsewhere=lambda w: plan.made_elsewhere(w.model, w.circuit),
+        code=lambda w: plan.code("predict", [w.model]),
+    output:
+        predictions=CIRCUIT + "/predictions/{model}.csv",
+        fits=CIRCUIT + "/fits/{model}.csv",
+    params:
+        model=lambda w: plan.model(w.model),
+        evaluations=study.evaluation.evaluations,
+        seed=study.seed,
+    log:
+        LOGS + "/{circuit}/predict_{model}.log",
+    priority: 1
+    script:
+        "../scripts/stage.py"
+
+
+rule score:
+    input:
+        datasets=datasets,
+        splits=rules.split.output.splits,
+        predictions=for_each_model("predictions"),
+        fits=for_each_model("fits"),
+        code=plan.code("score"),
+    output:
+        benchmark=CIRCUIT + "/benchmark.csv",
+        confusion=CIRCUIT + "/confusion.csv",
+    params:
+        groups=lambda w: plan.circuits[w.circuit].ambiguity_groups,
+    log:
+        LOGS + "/{circuit}/score.log",
+    script:
+        "../scripts/stage.py"
+
+
+rule explore:
+    input:
+        datasets=datasets,
+        splits=rules.split.output.splits,
+        fits=[f"{CIRCUIT}/fits/{model}.csv" for model in plan.chosen("surfaces")],
+        code=plan.code("explore", plan.chosen("surfaces")),
+    output:
+        surfaces=CIRCUIT + "/surfaces.csv",
+        smoothness=CIRCUIT + "/smoothness.csv",
+        codes=CIRCUIT + "/codes.csv",
+    params:
+        models=plan.chosen("surfaces"),
+        C=study.surfaces.C,
+        n_hidden=study.surfaces.n_hidden,
+        seed=study.seed,
+    log:
+        LOGS + "/{circuit}/explore.log",
+    priority: 1
+    script:
+        "../scripts/stage.py"
+
+
+rule control:
+    input:
+        datasets=datasets,
+        code=lambda w: plan.code("control", plan.chosen(w.kind)),
+    output:
+        scores=CIRCUIT + "/{kind,shuffled_labels|twin_test}.csv",
+    params:
+        kind="{kind}",
+        models=lambda w: plan.chosen(w.kind),
+        evaluation=study.evaluation.model_dump(),
+        seed=study.seed,
+    log:
+        LOGS + "/{circuit}/{kind}.log",
+    script:
+        "../scripts/stage.py"

@@ -1,0 +1,37 @@
+rule illustrate:
+    input:
+        rules.describe.output,
+        rules.score.output,
+        rules.explore.output if plan.chosen("surfaces") else [],
+        CIRCUIT + "/shuffled_labels.csv" if plan.chosen("shuffled_labels") else [],
+        datasets=datasets,
+        fits=for_each_model("fits"),
+        code=plan.code("illustrate"),
+    output:
+        figures=directory(CIRCUIT + "/figures"),
+        tables=directory(CIRCUIT + "/tables"),
+        section=CIRCUIT + "/section.json",
+    params:
+        presentation=lambda w: plan.presentation(w.circuit),
+        titles=plan.titles(),
+        explored=bool(plan.chosen("surfaces")),
+        shuffled=bool(plan.chosen("shuffled_labels")),
+    log:
+        LOGS + "/{circuit}/illustrate.log",
+    script:
+        "../scripts/stage.py"
+
+
+rule summarise:
+    input:
+        sections=[f"{RESULTS}/{circuit}/section.json" for circuit in plan.benchmarked],
+        twin_test=f"{RESULTS}/{TWIN_TEST}/twin_test.csv" if TWIN_TEST in plan.circuits else [],
+        code=plan.code("summarise"),
+    output:
+        page=RESULTS + "/index.html",
+    params:
+        titles=plan.titles(),
+    log:
+        LOGS + "/summarise.log",
+    script:
+        "../scripts/stage.py"

@@ -1,0 +1,12 @@
+"""Every rule's script: it hands the rule's named files and params to the stage of the same name."""
+
+from pathlib import Path
+
+from analogdx.pipeline.job import run_stage
+
+run_stage(
+    snakemake.params.get("stage", snakemake.rule),
+    {**snakemake.input, **snakemake.output},
+    {**snakemake.params, "cores": snakemake.threads},
+    Path(snakemake.log[0]),
+)
