@@ -1,6 +1,8 @@
-# Every rule and every model on very little data: a check that all works, not a result.
+# Every rule and every model, on one circuit and very little data: a check that all works, not a result.
 results: ../results/quick
-runs: 10
+circuits:
+  - circuits/biquad_highpass.yaml
+runs: 15
 evaluation:
   splits: 2
   evaluations: 6

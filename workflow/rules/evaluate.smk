@@ -13,7 +13,7 @@ rule split:
     output:
         splits=CIRCUIT + "/splits.csv",
     params:
-        count=study.evaluation.splits,
+        repeats=study.evaluation.splits,
         test_share=study.evaluation.test_share,
     log:
         LOGS + "/{circuit}/split.log",

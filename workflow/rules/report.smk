@@ -1,9 +1,13 @@
 rule illustrate:
     input:
-        rules.describe.output,
-        rules.score.output,
-        rules.explore.output if plan.chosen("surfaces") else [],
-        CIRCUIT + "/shuffled_labels.csv" if plan.chosen("shuffled_labels") else [],
+        results=[
+            rules.describe.output.parts,
+            rules.describe.output.frequency_response,
+            *rules.score.output,
+            *(rules.explore.output if plan.chosen("surfaces") else []),
+            *([CIRCUIT + "/shuffled_labels.csv"] if plan.chosen("shuffled_labels") else []),
+        ],
+        stages=rules.describe.output.stages,
         datasets=datasets,
         fits=for_each_model("fits"),
         code=plan.code("illustrate"),
@@ -14,8 +18,6 @@ rule illustrate:
     params:
         presentation=lambda w: plan.presentation(w.circuit),
         titles=plan.titles(),
-        explored=bool(plan.chosen("surfaces")),
-        shuffled=bool(plan.chosen("shuffled_labels")),
     log:
         LOGS + "/{circuit}/illustrate.log",
     script:

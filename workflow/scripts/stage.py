@@ -4,9 +4,5 @@ from pathlib import Path
 
 from analogdx.pipeline.job import run_stage
 
-run_stage(
-    snakemake.params.get("stage", snakemake.rule),
-    {**snakemake.input, **snakemake.output},
-    {**snakemake.params, "cores": snakemake.threads},
-    Path(snakemake.log[0]),
-)
+given = {**snakemake.input, **snakemake.output, **snakemake.params, "cores": snakemake.threads}
+run_stage(snakemake.rule, given, Path(snakemake.log[0]))

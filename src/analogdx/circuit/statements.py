@@ -20,8 +20,7 @@ _OPTION = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _MODEL_WITH_FILE_ACCESS = re.compile(
-    r"\.model \S+ (filesource|d_source|d_state|d_process|d_cosim|table[23]d|xfer|numd|nbjt|numos)\b",
-    re.IGNORECASE,
+    r"\.model \S+ (filesource|d_source|d_state|d_process|d_cosim|table[23]d|xfer|numd|nbjt|numos)\b", re.IGNORECASE
 )
 
 

@@ -45,7 +45,11 @@ class Study(Settings):
         """The files of `circuits`, in whose last part `*` stands for any text."""
         files = []
         for pattern in self.circuits:
-            matches = [pattern] if pattern.is_file() else sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
+            matches = (
+                [pattern]
+                if pattern.is_file()
+                else sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
+            )
             if not matches:
                 raise AnalogdxError(f"circuits: no file matches {pattern}")
             files += matches

@@ -79,9 +79,7 @@ class PSOGMKLSVMClassifier(SelfTuningClassifier):
 
     _optimiser = "pso"
 
-    def __init__(
-        self, evaluations: int = 30, population: int = 6, steps: int = 5, random_state: Any = None
-    ) -> None:
+    def __init__(self, evaluations: int = 30, population: int = 6, steps: int = 5, random_state: Any = None) -> None:
         self.evaluations = evaluations
         self.population = population
         self.steps = steps

@@ -66,7 +66,7 @@ def minimize(
     if evaluations < 1 or population < 1:
         raise ValueError("evaluations and population must be at least 1")
     rng = np.random.default_rng(seed)
-    start = rng.random((population, dimensions)).astype(dtype)
+    start: NDArray = rng.random((population, dimensions)).astype(dtype)
     steps = METHODS[method](start, -(-evaluations // population), rng)
     points, history = next(steps), list[float]()
     best_point, best_value = points[0], np.inf

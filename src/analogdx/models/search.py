@@ -77,9 +77,9 @@ def predict_candidates(
         for shared, group in group_candidates(candidates, apart_from=own):
             steps = clone(estimator).set_params(**shared)
             features = steps[:-1]
-            rows = (features.fit_transform(X, y), y, features.transform(X_new)) if len(features) else (X, y, X_new)
+            rows, new_rows = (features.fit_transform(X, y), features.transform(X_new)) if len(features) else (X, X_new)
             last = [{name[len(prefix) :]: each[name] for name in each if name in own} for each in group.values()]
-            predictions.update(zip(group, predict_candidates(steps[-1], *rows, last), strict=True))
+            predictions.update(zip(group, predict_candidates(steps[-1], rows, y, new_rows, last), strict=True))
     elif _shares_work(type(estimator)):
         predictions = estimator.predict_candidates(X, y, X_new, candidates)
     else:
@@ -143,6 +143,8 @@ def _grid(space: Space, evaluations: int, rng: np.random.Generator) -> list[Cand
 
 def _candidate(space: Space, point: NDArray) -> Candidate:
     return {
-        name: values.at(share) if isinstance(values, Interval) else values[min(int(share * len(values)), len(values) - 1)]
+        name: values.at(share)
+        if isinstance(values, Interval)
+        else values[min(int(share * len(values)), len(values) - 1)]
         for (name, values), share in zip(space.items(), point, strict=True)
     }

@@ -37,7 +37,9 @@ def control(
         splits = make_splits(labels, ids, plan.splits, plan.test_share)
         chance = np.unique(labels[splits[0].test], return_counts=True)[1].max() / len(splits[0].test)
         for name, model in models.items():
-            found = cross_predict(ModelSettings.model_validate(model), waveforms, labels, splits, plan.evaluations, seed)
+            found = cross_predict(
+                ModelSettings.model_validate(model), waveforms, labels, splits, plan.evaluations, seed
+            )
             accuracy = accuracy_interval(split_accuracies(labels, splits, found.labels), splits)
             rows.append((protocol, name, accuracy.mean, accuracy.low, accuracy.high, chance))
     columns = ["protocol", "model", "accuracy", "accuracy_low", "accuracy_high", "chance"]

@@ -41,7 +41,10 @@ def explore(
                 for index, fit in enumerate(records[name][protocol])
             ]
             found = np.array(
-                [accuracy_surface(each, X, labels, split, C, n_hidden) for each, split in zip(pipelines, used, strict=True)]
+                [
+                    accuracy_surface(each, X, labels, split, C, n_hidden)
+                    for each, split in zip(pipelines, used, strict=True)
+                ]
             )
             mean, rough = found.mean(axis=0), roughness(found)
             first_roughness = rough if first_roughness is None else first_roughness

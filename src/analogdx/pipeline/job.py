@@ -2,25 +2,24 @@
 
 import importlib
 import sys
+import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from analogdx.errors import AnalogdxError
 
 
-def run_stage(stage: str, files: Mapping[str, Any], settings: Mapping[str, Any], log: Path) -> None:
+def run_stage(stage: str, given: Mapping[str, Any], log: Path) -> None:
     """Call `analogdx.pipeline.<stage>.<stage>` with those of the job's files and settings that it takes.
 
     The rest, such as source files, are there only so that a change to them reruns the job.
     """
     function = getattr(importlib.import_module(f"analogdx.pipeline.{stage}"), stage)
     hints = get_type_hints(function)
-    arguments = {name: value for name, value in settings.items() if name in hints}
-    for name in files.keys() & hints.keys():
-        paths = [Path(files[name])] if isinstance(files[name], str) else list(map(Path, files[name]))
-        arguments[name] = paths[0] if hints[name] is Path else paths
+    arguments = {name: _as(hints[name], value) for name, value in given.items() if name in hints}
+    started = time.perf_counter()
     try:
         function(**arguments)
     except AnalogdxError as error:
@@ -29,4 +28,13 @@ def run_stage(stage: str, files: Mapping[str, Any], settings: Mapping[str, Any],
     except Exception:
         log.write_text(traceback.format_exc(), encoding="utf-8")
         raise
-    log.write_text(f"{stage} finished with {arguments}\n", encoding="utf-8")
+    done = f"{log.parent.name}/{log.stem}: done in {time.perf_counter() - started:.1f} s"
+    log.write_text(f"{done}, given {arguments}\n", encoding="utf-8")
+    print(done.removeprefix("logs/"), file=sys.stderr)
+
+
+def _as(hint: object, value: Any) -> Any:
+    """Snakemake gives paths as text."""
+    if hint == Sequence[Path]:
+        return [Path(value)] if isinstance(value, str) else list(map(Path, value))
+    return Path(value) if hint is Path else value

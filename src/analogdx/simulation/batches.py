@@ -21,9 +21,7 @@ def progress_bar(total: int, description: str | None, unit: str) -> tqdm:
     return tqdm(total=total, desc=description, unit=unit, mininterval=interval, disable=description is None)
 
 
-def run_batches(
-    batches: Sequence[tuple[Setup, Draws]], workers: Workers, description: str | None = None
-) -> list[Runs]:
+def run_batches(batches: Sequence[tuple[Setup, Draws]], workers: Workers, description: str | None = None) -> list[Runs]:
     """The runs of each batch. A failure is tried again alone, then with safer options, then recorded."""
     results = [Runs.empty(setup, len(draws)) for setup, draws in batches]
     pending = [

@@ -76,16 +76,19 @@ def run_campaign(
 def _converge_each_class(
     testbench: Testbench, nominal: Nominal, workers: Workers, seed: int, description: str
 ) -> list[Convergence]:
-    """Class by class, so that adding a fault changes no other class's samples."""
-    jitter = testbench.population.jitter
+    """Class by class, so that adding a fault changes no other class's samples.
+
+    All start from the nominal circuit's solver, so most classes share it.
+    """
+    shared = (nominal.noise, testbench.population.jitter)
     tasks = [
-        (testbench.setup(fault), draw_runs(testbench, fault, _PILOTS, seed, "pilot"), nominal.noise, jitter)
+        (testbench.setup(fault, nominal.solver), draw_runs(testbench, fault, _PILOTS, seed, "pilot"), *shared)
         for fault in testbench.faults
     ]
     found = [Convergence(nominal.solver, None)] * len(tasks)
     with progress_bar(len(tasks), description, "class") as bar:
         for index, outcome in workers.as_completed(converge, tasks):
-            if isinstance(outcome, Convergence) and outcome.error is not None:
+            if isinstance(outcome, Convergence):
                 found[index] = outcome
             bar.update()
     return found

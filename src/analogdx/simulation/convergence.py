@@ -27,14 +27,10 @@ class Convergence:
     """The pilots' largest error as a share of the noise, or None where no pilot ran."""
     settled: bool = True
 
-    @property
-    def sufficient(self) -> bool:
-        return self.settled and self.error is not None and self.error <= ERROR_SHARE_OF_NOISE
-
 
 def converge(setup: Setup, pilots: Draws, noise: NDArray[np.float64], jitter: float) -> Convergence:
-    """The least work that serves every pilot run that ngspice can finish."""
-    found = Convergence(Solver(), None)
+    """The least work, from the setup's own solver up, that serves every pilot that ngspice can finish."""
+    found = Convergence(setup.solver, None)
     for row in range(len(pilots)):
         try:
             pilot = _converge_one(setup, pilots.take([row]), noise, jitter, found.solver)

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Future, as_completed
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
@@ -72,7 +72,7 @@ class Workers:
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, T | SimulationError]]:
         """Each task's position with its result, or with the reason that it has none."""
-        positions = {self._pool.schedule(function, list(task)): i for i, task in enumerate(tasks)}
+        positions: dict[Future[T], int] = {self._pool.schedule(function, list(task)): i for i, task in enumerate(tasks)}
         for future in as_completed(positions):
             position = positions.pop(future)
             try:
@@ -81,7 +81,7 @@ class Workers:
                 yield position, error
             except pebble.ProcessExpired as death:
                 timed_out = death.exitcode == -signal.SIGALRM
-                yield position, SimulationError("it ran past the time-out" if timed_out else "ngspice crashed")
+                yield (position, SimulationError("it ran past the time-out" if timed_out else "ngspice crashed"))
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         [(_, result)] = self.as_completed(function, [arguments])

@@ -1,0 +1,101 @@
+"""The analogdx command. Each subcommand imports its stage when it runs, so that --help is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from analogdx.errors import AnalogdxError
+
+app = typer.Typer(
+    help="Analog circuit fault diagnosis.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+CircuitArgument = Annotated[Path, typer.Argument(metavar="YAML", help="The circuit file.")]
+
+
+class Protocol(StrEnum):
+    BENCH = "bench"
+    PAPER = "paper"
+
+
+class Engine(StrEnum):
+    AUTO = "auto"
+    NGSPICE = "ngspice"
+
+
+def _writable(output: Path, suffix: str) -> Path:
+    """Asking for the suffix keeps a slip of the hand from replacing an input file."""
+    if output.suffix.lower() != suffix or output.is_dir():
+        raise AnalogdxError(f"{output}: the output must be a file whose name ends in {suffix}")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    return output
+
+
+@app.command()
+def check(circuit: CircuitArgument) -> None:
+    """Validate a circuit file, show each part as read, and simulate the nominal circuit."""
+    from analogdx.pipeline.check import check
+
+    for line in check(circuit):
+        print(line, flush=True)
+
+
+@app.command()
+def simulate(
+    circuit: CircuitArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DATA.npz")],
+    engine: Annotated[Engine, typer.Option(help="auto is ngspice.")] = Engine.AUTO,
+    protocol: Annotated[Protocol, typer.Option(help="paper leaks labels; use it only to reproduce.")] = Protocol.BENCH,
+    runs: Annotated[int | None, typer.Option(min=1, help="For each class, in place of the file's.")] = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="All of them by default.")] = None,
+    seed: int = 0,
+) -> None:
+    """Run one campaign and store its data set."""
+    from analogdx.pipeline.simulate import simulate
+
+    dataset = simulate(circuit, _writable(output, ".npz"), protocol.value, runs, seed, cores)
+    print(f"{output}: {len(dataset.labels)} runs in {len(dataset.classes)} classes")
+    failed = dataset.meta["failed_runs"]
+    for label, first in {run["label"]: run for run in reversed(failed)}.items():
+        print(f"{label}: {sum(run['label'] == label for run in failed)} runs failed: {first['cause']}", file=sys.stderr)
+
+
+@app.command()
+def export(
+    dataset: Annotated[Path, typer.Argument(metavar="DATA.npz")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="SAMPLES.csv")],
+) -> None:
+    """Write a data set's measured samples as CSV, for tools that cannot open it."""
+    from analogdx.dataset import Dataset
+    from analogdx.pipeline.exchange import export_samples
+
+    export_samples(Dataset.load(dataset), _writable(output, ".csv"))
+
+
+@app.command()
+def run(
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[YAML]... [-- SNAKEMAKE ARGS]")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("results"),
+) -> None:
+    """Run the workflow on these circuit files, or on the paper's. The report is DIR/index.html."""
+    from analogdx.pipeline.launch import launch
+
+    words = arguments or []
+    cut = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
+    raise typer.Exit(launch(list(map(Path, words[:cut])), output, words[cut:]))
+
+
+def main() -> None:
+    try:
+        app()
+    except AnalogdxError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

@@ -1,0 +1,35 @@
+"""Starting the workflow from any folder."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from analogdx.errors import AnalogdxError
+
+
+def project_folder() -> Path:
+    """Where the Snakefile is: inside an installed wheel, or at the top of a clone."""
+    package = Path(__file__).parents[1]
+    return package / "project" if (package / "project").is_dir() else package.parents[1]
+
+
+def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequence[str]) -> int:
+    for circuit in circuits:
+        if not circuit.is_file():
+            raise AnalogdxError(f"{circuit}: no such file")
+    results.mkdir(parents=True, exist_ok=True)
+    overrides = ["results=."]
+    if circuits:
+        overrides.append(f"circuits={json.dumps([str(path.absolute()) for path in circuits], ensure_ascii=False)}")
+    # A second --config would replace the first, so ours join the user's.
+    arguments = list(snakemake_arguments)
+    if not {"--config", "-C"} & set(arguments):
+        arguments.append("--config")
+    after = max(index for index, word in enumerate(arguments) if word in ("--config", "-C")) + 1
+    arguments[after:after] = overrides
+    project = project_folder()
+    places = ["--snakefile", project / "Snakefile", "--workflow-profile", project / "profiles" / "default"]
+    command = [sys.executable, "-m", "snakemake", *map(str, places), "--directory", str(results), *arguments]
+    return subprocess.call(command)

@@ -1,0 +1,61 @@
+"""The look that all figures share, and how they are saved."""
+
+import math
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+PAGE_WIDTH = 7.0
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999933", "#882255")
+HEALTHY_COLOUR = "#444444"
+PROTOCOL_COLOURS = {"bench": COLOURS[1], "paper": COLOURS[0]}
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    figure: Figure
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.figure.savefig(folder / f"{self.name}.png", dpi=220)
+        self.figure.set_layout_engine("none")  # laid out once is enough
+        self.figure.savefig(folder / f"{self.name}.pdf", metadata={"CreationDate": None})
+
+
+def house_style() -> AbstractContextManager[None]:
+    return mpl.rc_context(
+        {
+            "font.size": 8,
+            "axes.titlesize": 8.5,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "legend.fontsize": 7,
+            "lines.linewidth": 1.0,
+            "grid.color": "#e4e4e4",
+            "pdf.fonttype": 42,
+            "text.parse_math": False,  # a node may be named $N_0001
+        }
+    )
+
+
+def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def panels(count: int) -> tuple[Figure, list[Axes]]:
+    """Small multiples, each on its own vertical scale."""
+    columns = min(count, 4 if count > 6 else 3)
+    rows = math.ceil(count / columns)
+    figure = new_figure(1.7 * rows + 0.5)
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]

@@ -1,0 +1,108 @@
+"""Figures of what the models do."""
+
+from collections.abc import Iterator
+from itertools import cycle
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from analogdx.circuit.faults import HEALTHY
+from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, PROTOCOL_COLOURS, Picture, new_figure
+from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
+
+_MOST_CLASSES_WITH_NUMBERS = 20
+_MOST_CLASSES_IN_LEGEND = 40
+_MARKERS = "^vsDPX"
+
+
+def accuracy(results: CircuitResults) -> Picture:
+    models = list(dict.fromkeys(results.benchmark.model))
+    figure = new_figure(0.24 * len(models) + 0.9)
+    ax = figure.add_subplot()
+    for offset, (protocol, marker) in enumerate(zip(results.datasets, "os", strict=False)):
+        scores = results.scores(protocol)
+        heights = np.array([models.index(model) for model in scores.index]) + 0.24 * (
+            offset - (len(results.datasets) - 1) / 2
+        )
+        colour = PROTOCOL_COLOURS[protocol]
+        ax.hlines(heights, 100 * scores.accuracy_low, 100 * scores.accuracy_high, color=colour)
+        ax.plot(100 * scores.accuracy, heights, marker, color=colour, markersize=4, label=PROTOCOL_TITLES[protocol])
+    claims = {model: each.accuracy for model, each in results.published.items() if each.accuracy and model in models}
+    if claims:
+        ax.plot(
+            [100 * each for each in claims.values()], [models.index(m) - 0.15 for m in claims], "k*", label="published"
+        )
+    ax.set_yticks(range(len(models)), [results.titles[model] for model in models])
+    ax.set(xlabel="Test accuracy (%)", ylim=(len(models) - 0.4, -0.6))
+    ax.grid()
+    figure.legend(loc="outside upper center", ncols=3)
+    return Picture("accuracy", "Mean test accuracy of each model, with its 95% interval.", figure)
+
+
+def confusions(results: CircuitResults) -> Iterator[Picture]:
+    for protocol, dataset in results.datasets.items():
+        model, table, classes = results.featured_model(protocol), results.confusion, dataset.classes
+        counts = table[(table.protocol == protocol) & (table.model == model)]
+        counts = counts.pivot(index="true", columns="predicted", values="count")
+        counts = counts.reindex(index=classes, columns=classes).fillna(0).to_numpy()
+        shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+
+        side = min(max(4.0, 0.11 * len(classes) + 1.5), 20)
+        figure = new_figure(side, side + 0.6)
+        ax = figure.add_subplot()
+        image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
+        ax.set_xticks(range(len(classes)), classes, rotation=90, size=7)
+        ax.set_yticks(range(len(classes)), classes, size=7)
+        ax.set(xlabel="Predicted", ylabel="True", title=f"{results.titles[model]}, {PROTOCOL_TITLES[protocol]}")
+        if len(classes) <= _MOST_CLASSES_WITH_NUMBERS:
+            for row, column in np.argwhere(shares > 0.5).tolist():
+                share = shares[row, column]
+                ax.text(column, row, f"{share:.0f}", ha="center", va="center", size=6, c="w" if share > 60 else "k")
+        figure.colorbar(image, shrink=0.8, label="% of the true class")
+        caption = f"Confusion matrix under {PROTOCOL_TITLES[protocol]}, over the test rows of all splits."
+        yield Picture(f"confusion_{protocol}", caption, figure)
+
+
+def surfaces(results: CircuitResults) -> Iterator[Picture]:
+    if results.surfaces is None:
+        return
+    for protocol, table in results.surfaces.groupby("protocol", sort=False):
+        figure, models = new_figure(3.2), table.groupby("model", sort=False)
+        floor = min(np.floor(10 * table.accuracy.min()) * 10, 90)
+        for position, (model, points) in enumerate(models, start=1):
+            grid = 100 * points.pivot(index="n_hidden", columns="C", values="accuracy")
+            ax = figure.add_subplot(1, len(models), position, projection="3d")
+            x, y = np.meshgrid(np.log10(grid.columns), grid.index)
+            ax.plot_surface(x, y, grid.to_numpy(), cmap="viridis", vmin=floor, vmax=100, edgecolor="k", linewidth=0.2)
+            ax.set(xlabel="log₁₀ C", ylabel="L", zlabel="Test accuracy (%)", zlim=(floor, 100))
+            ax.set_title(f"{results.titles[model]}, {PROTOCOL_TITLES[protocol]}", y=0.98)
+            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+            ax.yaxis.set_major_locator(MaxNLocator(5))
+            ax.view_init(elev=22, azim=-125)
+            ax.set_box_aspect(None, zoom=0.88)
+        caption = f"Mean test accuracy over (C, L) under {PROTOCOL_TITLES[protocol]}. Nothing is chosen from it."
+        yield Picture(f"surfaces_{protocol}", caption, figure)
+
+
+def codes(results: CircuitResults) -> Iterator[Picture]:
+    if results.codes is None or results.codes.empty:
+        return
+    styles = {HEALTHY.label: (HEALTHY_COLOUR, "o")}
+    for labels, colour in zip(results.labels_by_part.values(), cycle(COLOURS)):
+        styles |= {label: (colour, marker) for label, marker in zip(labels, cycle(_MARKERS))}
+    model = results.titles[results.codes.model.iloc[0]]
+    figure = new_figure(3.6)
+    for position, (view, title) in enumerate({"samples": "Samples", "code": f"{model}'s code"}.items(), start=1):
+        ax = figure.add_subplot(1, 2, position)
+        for label, points in results.codes[results.codes.view == view].groupby("label", sort=False):
+            colour, marker = styles[label]
+            ax.plot(
+                points.x, points.y, marker, color=colour, markersize=3.5, alpha=0.75, markeredgewidth=0, label=label
+            )
+        ax.set(title=title, xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2")
+    if len(styles) <= _MOST_CLASSES_IN_LEGEND:
+        figure.legend(
+            *ax.get_legend_handles_labels(), loc="outside lower center", ncols=7, markerscale=1.6, columnspacing=1
+        )
+    protocol = PROTOCOL_TITLES[results.codes.protocol.iloc[0]]
+    yield Picture("codes", f"The first split's test rows under {protocol}, before and after the auto-encoders.", figure)
