@@ -58,6 +58,8 @@ class Deck:
     @classmethod
     def from_listing(cls, lines: Iterable[str], spelling: Mapping[str, str]) -> Self:
         """From ngspice's lower-case listing. `spelling` gives names their letter case back."""
+        # The listing puts a space after a function's name, which ngspice would then read as a parameter.
+        lines = (re.sub(r"(?<=\w) +\(", "(", line) if line[:1] == "b" else line for line in lines)
         rows = [line.split() for line in lines if line.strip() and line[0] != "*" and line.strip() != ".end"]
         models = {re.sub(r"\.\d+$", "", row[1]) for row in rows if row[0] == ".model"}
         elements = {}

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from analogdx.config.yaml_file import read_yaml, validate
-from analogdx.errors import AnalogdxError
+from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.settings import EvaluationSettings, ModelSettings
 from analogdx.settings import Count, OneOrMore, PlainName, Quantity, RelativePath, Settings
 
@@ -62,8 +62,19 @@ def load_study(files: Iterable[Path], overrides: Mapping[str, Any] | None = None
     so_far: dict[str, Any] = {}
     for source, folder, content in [*layers, ("--config", Path(), overrides or {})]:
         study = validate(Study, _merge(so_far, content), source, folder.absolute())
+        with located(source):
+            _check_model_names(study, content)
         so_far = study.model_dump(by_alias=True, exclude_unset=True)
     return study
+
+
+def _check_model_names(study: Study, content: Mapping[str, Any]) -> None:
+    """Only in the file that names them: a later one may remove a model that an earlier one lists."""
+    for section, key in (("surfaces", "models"), ("controls", "shuffled_labels"), ("controls", "twin_test")):
+        if key in (content.get(section) or {}):
+            with located(f"{section}.{key}"):
+                for name in set(getattr(getattr(study, section), key)) - set(study.models):
+                    raise unknown("model", name, study.models)
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

@@ -11,11 +11,11 @@ from sklearn.pipeline import Pipeline
 from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.settings import Dimension, ModelSettings
 from analogdx.models.pca import PrincipalComponents
-from analogdx.models.scaling import Scaler
+from analogdx.models.scaling import WaveformScaler
 from analogdx.models.search import Interval, Space
 from analogdx.models.wavelets import WaveletPacket
 
-_FEATURES = {"scale": Scaler, "wavelet_packet": WaveletPacket, "pca": PrincipalComponents}
+_FEATURES = {"scale": WaveformScaler, "wavelet_packet": WaveletPacket, "pca": PrincipalComponents}
 
 
 def load_class(name: str) -> type:
@@ -47,7 +47,7 @@ def load_class(name: str) -> type:
 def build_pipeline(settings: ModelSettings, n_probes: int = 1, seed: int = 0) -> Pipeline:
     """The features, then the classifier as the step `model`."""
     # Volts and amperes side by side must be brought to one scale before anything mixes them.
-    steps: list[tuple[str, Any]] = [("probes", Scaler(n_probes=n_probes))] if n_probes > 1 else []
+    steps: list[tuple[str, Any]] = [("probes", WaveformScaler(n_probes=n_probes))] if n_probes > 1 else []
     for name, parameters in settings.features.items():
         with located(f"features.{name}"):
             steps.append((name, _construct(_FEATURES[name], parameters)))

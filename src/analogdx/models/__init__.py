@@ -6,7 +6,7 @@ from analogdx.models.gmkl import GMKLSVMClassifier, PSOGMKLSVMClassifier
 from analogdx.models.hierarchical import HDELMClassifier, HSELMClassifier, MLELMClassifier
 from analogdx.models.pca import PCAQDAClassifier, PrincipalComponents
 from analogdx.models.pso_elm import PSOELMClassifier
-from analogdx.models.scaling import Scaler
+from analogdx.models.scaling import WaveformScaler
 from analogdx.models.svm import SCASVMClassifier, SVMClassifier
 from analogdx.models.wavelets import WaveletPacket
 
@@ -24,6 +24,6 @@ __all__ = [
     "PrincipalComponents",
     "SCASVMClassifier",
     "SVMClassifier",
-    "Scaler",
+    "WaveformScaler",
     "WaveletPacket",
 ]

@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 
 from analogdx.models.base import Classifier
 from analogdx.models.hidden import HiddenLayer, sigmoid_in_place
-from analogdx.models.scaling import Scaler, Scaling
+from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import draw_seed
 
 _BATCH = 128
@@ -64,7 +64,7 @@ class DBNClassifier(Classifier):
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
-        self.scaler_ = Scaler(self.scaling)
+        self.scaler_ = WaveformScaler(self.scaling)
         data = scaled = self.scaler_.fit_transform(X).astype(np.float32)
         self.rbms_: list[HiddenLayer] = []
         for nodes in self.layers:

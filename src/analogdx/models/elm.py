@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from analogdx.models.base import Classifier, checked_rows, one_hot
 from analogdx.models.hidden import HiddenLayer
 from analogdx.models.ridge import solve_nested, solve_ridge
-from analogdx.models.scaling import Scaler, Scaling
+from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import Candidate, group_candidates
 
 
@@ -38,7 +38,7 @@ class _ELM(BaseEstimator):
 
     def _fit_hidden(self, X: NDArray) -> NDArray:
         random = check_random_state(self.random_state)
-        self.scaler_ = Scaler(self.scaling)
+        self.scaler_ = WaveformScaler(self.scaling)
         code = self._fit_code(self.scaler_.fit_transform(X), random)
         self.hidden_ = HiddenLayer.draw(code.shape[1], self.n_hidden, self.gain, random)
         return self.hidden_(code)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.svm import SVC
 
 from analogdx.models.base import Classifier
-from analogdx.models.scaling import Scaler
+from analogdx.models.scaling import WaveformScaler
 from analogdx.models.search import Interval, Space
 from analogdx.models.self_tuning import SelfTuningClassifier
 from analogdx.models.svm import fit_svc
@@ -56,7 +56,7 @@ class GMKLSVMClassifier(Classifier):
         self.steps = steps
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self.scaler_ = Scaler("column")
+        self.scaler_ = WaveformScaler("column")
         self.rows_ = self.scaler_.fit_transform(X)
         trial = np.full(X.shape[1], 1 / X.shape[1])
         self.objective_, step = np.inf, _FIRST_STEP

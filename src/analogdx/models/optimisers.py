@@ -47,7 +47,8 @@ def _sine_cosine(points: NDArray, generations: int, rng: np.random.Generator) ->
         angle, weight, coin = rng.random((3, *points.shape))
         wave = np.where(coin < 0.5, np.sin(2 * np.pi * angle), np.cos(2 * np.pi * angle))
         reach = 2 * (1 - generation / generations)
-        points = (points + reach * wave * np.abs(2 * weight * best_point - points)).clip(0, 1)
+        # Steps vanish at the origin, so that is the cube's centre: in a corner it would hold every clipped point.
+        points = (points + reach * wave * np.abs(2 * weight * (best_point - 0.5) - (points - 0.5))).clip(0, 1)
 
 
 METHODS = {"pso": _particle_swarm, "sca": _sine_cosine}

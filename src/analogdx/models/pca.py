@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.utils.validation import validate_data
 
 from analogdx.models.base import Classifier, checked_rows
-from analogdx.models.scaling import Scaler, Scaling
+from analogdx.models.scaling import Scaling, WaveformScaler
 
 
 class PrincipalComponents(TransformerMixin, BaseEstimator):
@@ -43,7 +43,7 @@ class PCAQDAClassifier(Classifier):
         self.scaling = scaling
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self.scaler_ = Scaler(self.scaling)
+        self.scaler_ = WaveformScaler(self.scaling)
         self.pca_ = PrincipalComponents(self.n_components, whiten=True)
         scores = self.pca_.fit_transform(self.scaler_.fit_transform(X))
         groups = [scores[codes == code] for code in range(len(self.classes_))]

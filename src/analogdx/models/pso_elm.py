@@ -10,7 +10,7 @@ from analogdx.models.elm import ELMClassifier
 from analogdx.models.hidden import HiddenLayer
 from analogdx.models.optimisers import minimize
 from analogdx.models.ridge import solve_ridge
-from analogdx.models.scaling import SCALINGS, Scaler
+from analogdx.models.scaling import SCALINGS, WaveformScaler
 from analogdx.models.search import Choice, draw_seed, search, validation_split
 
 _START_SPACE = {"scaling": SCALINGS, "gain": (0.3, 1.0), "C": tuple(10.0**power for power in range(-1, 8))}
@@ -34,7 +34,7 @@ class PSOELMClassifier(Classifier):
         seed = draw_seed(self.random_state)
         start = search(ELMClassifier(self.n_hidden, random_state=seed), X, codes, _START_SPACE, 100, seed)
         gain, C = start.parameters["gain"], start.parameters["C"]
-        self.scaler_ = Scaler(start.parameters["scaling"])
+        self.scaler_ = WaveformScaler(start.parameters["scaling"])
         scaled, targets = self.scaler_.fit_transform(X), one_hot(codes)
         fit_rows, held_rows = validation_split(codes, seed)
         # Single precision is ample for XW, which takes most of the time. The solve stays double.

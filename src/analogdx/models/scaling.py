@@ -14,7 +14,7 @@ SCALINGS = ("shared", "column")
 _ROUNDING = 1e-12
 
 
-class Scaler(TransformerMixin, BaseEstimator):
+class WaveformScaler(TransformerMixin, BaseEstimator):
     """Centre each column, then divide by a standard deviation.
 
     `column` gives each column its own, which also magnifies the columns that hold only noise.

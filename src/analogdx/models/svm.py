@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
 from analogdx.models.base import Classifier
-from analogdx.models.scaling import SCALINGS, Scaler, Scaling
+from analogdx.models.scaling import SCALINGS, Scaling, WaveformScaler
 from analogdx.models.search import Candidate, Interval, Space, group_candidates
 from analogdx.models.self_tuning import SelfTuningClassifier
 
@@ -37,7 +37,7 @@ class SVMClassifier(Classifier):
         self.scaling = scaling
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self.scaler_ = Scaler(self.scaling)
+        self.scaler_ = WaveformScaler(self.scaling)
         self.svc_ = fit_svc(self.scaler_.fit_transform(X), codes, C=self.C, gamma=self.gamma / X.shape[1])
 
     def _predict(self, X: NDArray) -> NDArray:
@@ -52,7 +52,7 @@ class SVMClassifier(Classifier):
             return {i: model.fit(X, y).predict(X_new) for i, model in enumerate(models)}
         predictions = {}
         for _, same_scaling in group_candidates(candidates, apart_from=("C", "gamma")):
-            scaler = Scaler(models[min(same_scaling)].scaling)
+            scaler = WaveformScaler(models[min(same_scaling)].scaling)
             rows = np.vstack([scaler.fit_transform(X), scaler.transform(X_new)])
             distances = euclidean_distances(rows, rows[: len(X)], squared=True)
             kernel = np.empty_like(distances)

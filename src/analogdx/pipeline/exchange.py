@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +18,7 @@ from analogdx.files import read_text, write_csv
 
 Splits = Mapping[str, Sequence[Split]]
 _REQUIRED_COLUMNS = ("protocol", "split", "row", "checksum", "predicted")
+_HEADER = r"(?i)(^|[,;\t|])[ \"]*predicted[ \"]*($|[,;\t|])"
 
 
 def load_datasets(paths: Sequence[Path]) -> dict[str, Dataset]:
@@ -92,7 +94,7 @@ def read_predictions(path: Path, splits: Splits, datasets: Mapping[str, Dataset]
 def _read_table(text: str) -> pd.DataFrame:
     """As text, from the header line on, with whichever separator that line uses."""
     lines = text.splitlines()
-    header = next((number for number, line in enumerate(lines) if "predicted" in line.lower()), None)
+    header = next((number for number, line in enumerate(lines) if re.search(_HEADER, line)), None)
     if header is None:
         raise AnalogdxError(f"needs a header line with the columns {', '.join(_REQUIRED_COLUMNS)}")
     try:
@@ -110,7 +112,7 @@ def _read_table(text: str) -> pd.DataFrame:
 
 def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset) -> Predictions:
     spelling, checksums = {label.lower(): label for label in dataset.classes}, dataset.checksums
-    table = table.assign(**{name: pd.to_numeric(table[name], errors="coerce") for name in ("split", "row")})
+    table = table.assign(**{name: _numbers(table, name) for name in ("split", "row", "fit_seconds")})
     labels, fits = [], []
     for index, split in enumerate(splits):
         with located(f"{dataset.meta['protocol']}, split {index}"):
@@ -126,9 +128,12 @@ def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset)
                 if answer.lower() not in spelling:
                     raise unknown("label", answer, spelling.values())
         labels.append(block.predicted.str.lower().map(spelling).to_numpy(str))
-        seconds = block.fit_seconds.iloc[0].replace(",", ".") if "fit_seconds" in block else ""
-        fits.append(Fit(float(pd.to_numeric(seconds, errors="coerce"))))
+        fits.append(Fit(float(block.fit_seconds.iloc[0])))
     return Predictions(labels, fits)
+
+
+def _numbers(table: pd.DataFrame, column: str) -> "pd.Series | float":
+    return pd.to_numeric(table[column].str.replace(",", "."), errors="coerce") if column in table else np.nan
 
 
 def export_samples(dataset: Dataset, path: Path) -> None:

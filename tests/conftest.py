@@ -1,0 +1,68 @@
+import os
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from analogdx.config.circuit import load_circuit
+from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.testbench import Testbench
+from analogdx.simulation.workers import Workers
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+RC_NETLIST = """\
+RC low-pass
+Vin in 0 PULSE(0 1 0 1n 1n 1 2)
+R1 in out 1k
+C1 out 0 100n
+.end
+"""
+RC_YAML = """\
+netlist: rc.cir
+probes: [v(out)]
+window: {stop: 500u, samples: 50}
+faults:
+  - parts: [R1]
+    deviation: [+50%, -50%]
+runs: 6
+"""
+
+
+@pytest.fixture(scope="session")
+def workers():
+    with Workers() as pool:
+        yield pool
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (folder := os.environ.get("ANALOGDX_TEST_DATA")):
+        pytest.skip("ANALOGDX_TEST_DATA does not name the folder of other people's netlists")
+    return Path(folder)
+
+
+@pytest.fixture
+def write_circuit(tmp_path):
+    """A circuit file and its netlist in a temporary folder; by default an RC low-pass."""
+
+    def write(yaml=RC_YAML, netlist=RC_NETLIST):
+        (tmp_path / "rc.cir").write_text(textwrap.dedent(netlist), encoding="utf-8")
+        (tmp_path / "rc.yaml").write_text(textwrap.dedent(yaml), encoding="utf-8")
+        return tmp_path / "rc.yaml"
+
+    return write
+
+
+@pytest.fixture
+def build(write_circuit, workers):
+    return lambda *texts, **named: Testbench.build(load_circuit(write_circuit(*texts, **named)), workers)
+
+
+@pytest.fixture
+def campaign(build, workers):
+    return lambda yaml=RC_YAML, netlist=RC_NETLIST, **options: run_campaign(build(yaml, netlist), workers, **options)

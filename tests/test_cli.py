@@ -1,0 +1,40 @@
+import sys
+
+import numpy as np
+import pytest
+from conftest import RC_YAML
+
+from analogdx.cli import main
+
+
+@pytest.fixture
+def analogdx(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["analogdx", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_check_shows_what_was_read(analogdx, write_circuit):
+    code, text = analogdx("check", write_circuit())
+    assert code == 0
+    assert "C1 100 nF ±10%" in " ".join(text.split())
+    assert "healthy, R1+50%, R1-50%" in text
+
+
+def test_simulate_stores_a_data_set(analogdx, write_circuit, tmp_path):
+    output = tmp_path / "new" / "rc.npz"
+    assert analogdx("simulate", write_circuit(), "-o", output, "--runs", 2, "--protocol", "paper", "--cores", 1)[0] == 0
+    assert np.load(output)["axis"].shape == (6, 50)
+
+
+def test_a_mistake_gives_one_line_and_replaces_no_file(analogdx, write_circuit, tmp_path):
+    circuit = write_circuit(RC_YAML.replace("[R1]", "[R9]"))
+    (tmp_path / "old.npz").write_text("old")
+    message, _ = analogdx("simulate", circuit, "-o", tmp_path / "old.npz")
+    assert message == f"error: {circuit}: faults[0].parts: unknown part 'R9'; the nearest is 'R1'"
+    assert (tmp_path / "old.npz").read_text() == "old"
+    assert "ends in .npz" in analogdx("simulate", write_circuit(), "-o", circuit)[0]

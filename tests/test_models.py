@@ -1,0 +1,160 @@
+from itertools import product
+
+import numpy as np
+import pytest
+import pywt
+from scipy.special import expit
+from sklearn.base import clone
+from sklearn.datasets import load_digits, make_classification
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from analogdx import models
+from analogdx.models.dbn import train_rbm
+from analogdx.models.gmkl import dual_objective
+from analogdx.models.hidden import HiddenLayer
+from analogdx.models.ridge import solve_ridge
+from analogdx.models.search import predict_candidates
+
+SMALL_BUDGETS = {
+    "PSOELMClassifier": {"n_hidden": 20, "evaluations": 8, "population": 4},
+    "PSOGMKLSVMClassifier": {"evaluations": 4, "population": 2, "steps": 2},
+    "SCASVMClassifier": {"evaluations": 8, "population": 4},
+    "DBNClassifier": {"layers": (20, 10), "epochs": 60, "pretrain_epochs": 3, "learning_rate": 0.03},
+}
+ESTIMATORS = [getattr(models, name)(**SMALL_BUDGETS.get(name, {})) for name in models.__all__]
+
+X, y = make_classification(300, 12, n_informative=5, n_classes=4, random_state=0)
+TRAIN, NEW = slice(200), slice(200, None)
+
+
+@parametrize_with_checks(ESTIMATORS)
+def test_scikit_learns_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("n_hidden", [50, 400], ids=["primal", "dual"])
+def test_the_elm_is_scikit_learns_ridge_on_sigmoid_features(n_hidden):
+    elm = models.ELMClassifier(n_hidden, C=100, random_state=0).fit(X, y)
+    H = expit(StandardScaler().fit_transform(X) @ elm.hidden_.weights + elm.hidden_.biases)
+    ridge = Ridge(alpha=1 / 100, fit_intercept=False, solver="svd").fit(H, np.eye(4)[y])
+    assert elm.coef_ == pytest.approx(ridge.coef_.T, abs=1e-8)
+    assert (elm.predict(X) == ridge.predict(H).argmax(axis=1)).all()
+
+
+def test_a_singular_system_falls_back_to_the_pseudo_inverse():
+    H = np.hstack([X, X])
+    assert H @ solve_ridge(H, y, 1e300) == pytest.approx(H @ np.linalg.lstsq(H, y)[0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "widths", "rebuilds_original"),
+    [
+        (models.HDELMClassifier, [(400, 200), (300, 150)], True),
+        (models.HSELMClassifier, [(200,), (150,)], True),
+        (models.MLELMClassifier, [(200,), (150,)], False),
+    ],
+)
+def test_the_stacks_follow_their_equations(kind, widths, rebuilds_original):
+    random = np.random.RandomState(0)
+    original = code = StandardScaler().fit_transform(X)
+    for layer in widths:
+        H, target = code, original if rebuilds_original else code
+        for width in layer:
+            drawn = HiddenLayer.draw(H.shape[1], width, 1.0, random)
+            H = expit(H @ drawn.weights + drawn.biases)
+        z = target @ Ridge(alpha=1 / 10, fit_intercept=False).fit(H, target).coef_
+        code = expit(0.3 * z / z.std())
+        code = (code - code.mean(axis=0)) / (code - code.mean(axis=0)).std()
+    assert kind(C=10, scaling="column", random_state=0).fit(X, y).encode(X) == pytest.approx(code, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("model", "space"),
+    [
+        (models.ELMClassifier(random_state=0), {"n_hidden": [10, 60, 250]}),
+        (models.HDELMClassifier(random_state=0), {"n_hidden": [10, 60]}),
+        (models.SVMClassifier(), {"gamma": [0.1, 2.0]}),
+    ],
+)
+def test_sharing_work_between_candidates_predicts_what_refitting_does(model, space):
+    space = {"C": [0.1, 1e3], "scaling": ["shared", "column"], **space}
+    pipeline = make_pipeline(models.PrincipalComponents(), model)
+    names = ["principalcomponents__n_components", *(f"{pipeline.steps[1][0]}__{name}" for name in space)]
+    grid = [dict(zip(names, values, strict=True)) for values in product([3, 8], *space.values())]
+    for candidate, found in zip(grid, predict_candidates(pipeline, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
+        assert (found == clone(pipeline).set_params(**candidate).fit(X[TRAIN], y[TRAIN]).predict(X[NEW])).all()
+
+
+def test_a_subclass_that_changes_predict_is_not_searched_by_the_short_cut():
+    class AlwaysZero(models.ELMClassifier):
+        def predict(self, X):
+            return np.zeros(len(X))
+
+    assert not predict_candidates(AlwaysZero(), X[TRAIN], y[TRAIN], X[NEW], [{"C": 1}])[0].any()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (
+            models.SVMClassifier(C=10, gamma=0.5, scaling="column"),
+            make_pipeline(StandardScaler(), SVC(C=10, gamma=0.05)),
+        ),
+        (models.PCAQDAClassifier(10, regularisation=0), QuadraticDiscriminantAnalysis()),
+    ],
+)
+def test_baselines_predict_what_scikit_learns_do(ours, theirs):
+    rows, labels = make_classification(2400, 10, n_informative=6, n_redundant=0, n_classes=4, random_state=0)
+    first, second = (model.fit(rows[:2000], labels[:2000]).predict(rows[2000:]) for model in (ours, theirs))
+    assert np.mean(first == second) >= 0.995
+
+
+def test_gmkls_gradient_is_the_derivative_of_its_objective():
+    rows, weights = StandardScaler().fit_transform(X), np.linspace(0.05, 0.2, 12)
+    _, gradient, _ = dual_objective(rows, y, weights, C=1)
+    for step in 1e-3 * np.eye(12)[[0, 5, 11]]:
+        up, down = (dual_objective(rows, y, weights + sign * step, C=1)[0] for sign in (1, -1))
+        assert (up - down) / 2e-3 == pytest.approx(gradient @ step / 1e-3, rel=0.02, abs=0.05)
+
+
+def test_gmkl_learns_which_features_matter():
+    rows = np.random.default_rng(0).normal(size=(400, 20))
+    labels = rows[:, 3] * rows[:, 7] > 0
+    learnt, plain = (models.GMKLSVMClassifier(C=10, sigma=20, steps=n).fit(rows[:250], labels[:250]) for n in (8, 0))
+    assert set(np.argsort(learnt.weights_)[-2:]) == {3, 7}
+    assert learnt.score(rows[250:], labels[250:]) > plain.score(rows[250:], labels[250:]) + 0.15
+
+
+def test_the_swarm_improves_on_its_random_hidden_layers():
+    history = models.PSOELMClassifier(10, evaluations=400, random_state=0).fit(X, y).history_
+    assert len(history) == 400
+    assert history.min() < 0.95 * history[:20].min()
+
+
+def test_an_rbm_learns_features_that_rebuild_its_data():
+    data = (load_digits().data / 16).astype(np.float32)
+
+    def unexplained(epochs):
+        hidden = train_rbm(data, 12, False, epochs, np.random.default_rng(0))(data).astype(float)
+        return np.mean((Ridge(1e-9).fit(hidden, data).predict(hidden) - data) ** 2)
+
+    assert unexplained(50) < 0.85 * unexplained(0)
+
+
+def test_the_dbn_starts_its_fine_tuning_from_the_rbms():
+    dbn = models.DBNClassifier(epochs=1, learning_rate=1e-9, random_state=0).fit(X, y)
+    for tuned, rbm in zip(dbn.network_.coefs_, dbn.rbms_, strict=False):
+        assert tuned == pytest.approx(rbm.weights, abs=1e-6)
+
+
+def test_wavelet_energies_are_pywavelets_own_for_each_probe():
+    probes = np.random.default_rng(0).normal(size=(2, 195))
+    packets = [pywt.WaveletPacket(probe, "db3", mode="periodization") for probe in probes]
+    expected = [np.sum(node.data**2) for packet in packets for node in packet.get_level(3, "natural")]
+    found = models.WaveletPacket("db3", 3, "energy", n_probes=2).fit_transform(probes.reshape(1, -1))
+    assert found[0] == pytest.approx(expected)

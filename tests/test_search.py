@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+
+from analogdx.models.optimisers import minimize
+from analogdx.models.search import Interval, search, validation_split
+
+X, y = make_classification(300, 6, n_informative=4, n_classes=3, random_state=1)
+
+
+@pytest.mark.parametrize("method", ["pso", "sca"])
+def test_an_optimiser_spends_its_budget_exactly_and_beats_random_points(method):
+    seen = []
+
+    def sphere(points):
+        seen.extend(points)
+        return np.sum((points - 0.3) ** 2, axis=1)
+
+    best = minimize(sphere, 5, method, evaluations=2005, population=20, seed=0)
+    assert len(seen) == len(best.history) == 2005
+    assert np.min(seen) >= 0 and np.max(seen) <= 1
+    assert best.value == best.history.min() == sphere(best.point[None])[0]
+    searched = [minimize(sphere, 5, method, 2005, 20, seed).value for seed in range(10)]
+    guessed = [sphere(np.random.default_rng(seed).random((2005, 5))).min() for seed in range(10)]
+    assert np.mean(searched) < np.mean(guessed) / 1.5
+
+
+def test_the_grid_chooses_what_scikit_learn_does_on_the_same_rows():
+    space = {"n_neighbors": [1, 3, 9, 27, 81], "p": [1, 2]}
+    choice = search(KNeighborsClassifier(), X, y, space, evaluations=100, seed=3)
+    reference = GridSearchCV(KNeighborsClassifier(), space, cv=[validation_split(y, 3)]).fit(X, y)
+    assert (choice.parameters, choice.evaluations) == (reference.best_params_, 10)
+    assert choice.accuracy == pytest.approx(reference.best_score_)
+
+
+@pytest.mark.parametrize("optimiser", ["grid", "pso", "sca"])
+@pytest.mark.parametrize("neighbours", [Interval(1, 50, log=True, integer=True), list(range(1, 51))])
+def test_no_search_exceeds_its_budget(optimiser, neighbours):
+    fits = []
+
+    class Counting(KNeighborsClassifier):
+        def fit(self, X, y):
+            fits.append(self.n_neighbors)
+            return super().fit(X, y)
+
+    choice = search(Counting(), X, y, {"n_neighbors": neighbours}, 13, 0, optimiser)
+    assert len(fits) == choice.evaluations == 13
+    assert set(fits) <= set(range(1, 51))

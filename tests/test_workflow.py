@@ -1,0 +1,160 @@
+"""Real Snakemake runs, on a copy of the project so that its files can be edited."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from conftest import RC_NETLIST, RC_YAML, ROOT
+
+OWN_MODEL = """\
+from sklearn.neighbors import KNeighborsClassifier
+
+
+class Neighbours(KNeighborsClassifier):
+    pass
+"""
+STUDY = """\
+results: results
+circuits: [config/circuits/two_stage_lowpass.yaml, rc.yaml]
+runs: 8
+models:
+  mine:
+    class: mine.py:Neighbours
+    features: [pca]
+    search:
+      n_neighbors: {between: [1, 4], integer: true}
+      pca.n_components: [2, 5]
+"""
+DROPPED = "h_delm_paper h_selm_paper ml_elm elm pso_elm pso_gmkl_svm sca_svm dbn pca_qda"
+
+
+def snakemake(project, *arguments):
+    command = [sys.executable, "-m", "snakemake", *arguments, "--configfile", "config/quick.yaml", "study.yaml"]
+    environment = os.environ | {"PYTHONPATH": str(project / "src")}
+    done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("src", "workflow", "profiles", "config", "circuits"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copy(ROOT / "Snakefile", folder)
+    study = STUDY + "".join(f"  {model}: null\n" for model in DROPPED.split())
+    study += "controls: {shuffled_labels: [svm], twin_test: [svm]}\n"
+    for name, text in {"rc.cir": RC_NETLIST, "rc.yaml": RC_YAML, "mine.py": OWN_MODEL, "study.yaml": study}.items():
+        (folder / name).write_text(text)
+    snakemake(folder)
+    return folder
+
+
+@contextmanager
+def edited(path, old, new):
+    text, before = path.read_text(), path.stat()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+    try:
+        yield
+    finally:
+        path.write_text(text)
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def would_rerun(project):
+    """The stages, by the names of their logs."""
+    return set(re.findall(r"log: results/logs/(\S+)\.log", snakemake(project, "--dry-run", "--quiet", "host")))
+
+
+def test_the_workflow_makes_every_table_and_figure(project):
+    results = project / "results"
+    benchmark = pd.read_csv(results / "two_stage_lowpass" / "benchmark.csv")
+    assert set(zip(benchmark.protocol, benchmark.model, strict=True)) == {
+        (protocol, model) for protocol in ("bench", "paper") for model in ("h_delm", "h_selm", "svm", "mine")
+    }
+    assert benchmark.eval("0.2 < accuracy and accuracy_low <= accuracy <= accuracy_high <= 1").all()
+    assert benchmark.eval("accuracy <= group_accuracy and train_runs == 90 and evaluations == 6").all()
+
+    page = (results / "index.html").read_text()
+    links = set(re.findall(r'(?:href|src)="([^#][^"]*)"', page))
+    assert all((results / link).stat().st_size for link in links)
+    figures = "schematic accuracy confusion_bench surfaces_paper codes waveforms frequency_response sensitivity"
+    assert {f"two_stage_lowpass/figures/{name}.pdf" for name in figures.split()} < links
+    assert {"rc/tables/faults.tex", "rc/tables/accuracy.md", "twin_test/tables/twin_test.csv"} < links
+    best = benchmark.query("protocol == 'bench'").accuracy.max()
+    assert f"15 classes in {100 * best:.1f}% of test runs" in page
+
+
+def test_nothing_reruns_without_a_change(project):
+    assert would_rerun(project) == set()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "rerun"),
+    [
+        ("mine.py", "pass", "edited = True", {"predict_mine"}),
+        ("src/analogdx/models/hierarchical.py", "= 0.3", "= 0.4", {"predict_h_delm", "predict_h_selm", "explore"}),
+        ("study.yaml", "[2, 5]", "[2, 6]", {"predict_mine"}),
+    ],
+)
+def test_editing_a_model_reruns_that_model_and_no_simulation(project, file, old, new, rerun):
+    with edited(project / file, old, new):
+        stages = would_rerun(project)
+    expected = {f"{name}/{stage}" for name in ("rc", "two_stage_lowpass") for stage in (*rerun, "score", "illustrate")}
+    assert stages == expected | {"summarise"}
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("rc.cir", "1k", "2k"), ("rc.yaml", "500u", "600u")])
+def test_editing_a_circuit_reruns_that_circuit_only(project, file, old, new):
+    with edited(project / file, old, new):
+        stages = would_rerun(project)
+    assert "rc/simulate_bench" in stages
+    assert {stage.split("/")[0] for stage in stages} == {"rc", "summarise"}
+
+
+def test_a_new_title_reruns_only_the_report(project):
+    with edited(project / "rc.yaml", "runs:", "title: New\nruns:"):
+        assert would_rerun(project) == {"rc/illustrate", "summarise"}
+
+
+def test_a_second_run_gives_the_same_tables_and_scores_outside_predictions_beside_them(project, tmp_path):
+    first = project / "results" / "rc"
+    rows = pd.read_csv(first / "splits.csv")
+    rows.assign(predicted="healthy").to_csv(project / "outside.csv", index=False)
+    outside = "models: {outside: {predictions: {rc: outside.csv}}}"
+    (project / "outside.yaml").write_text(outside)
+    configs = [project / name for name in ("config/quick.yaml", "study.yaml", "outside.yaml")]
+    command = [
+        sys.executable,
+        "-c",
+        "from analogdx.cli import main; main()",
+        "run",
+        project / "rc.yaml",
+        "-o",
+        "my out",
+    ]
+    subprocess.run([*command, "--", "--configfile", *configs], cwd=tmp_path, check=True)
+
+    second = tmp_path / "my out" / "rc"
+    for name in (
+        "splits.csv",
+        "surfaces.csv",
+        "codes.csv",
+        "shuffled_labels.csv",
+        "tables/faults.tex",
+        "tables/tuning.md",
+    ):
+        ours, theirs = ((folder / name).read_text().splitlines() for folder in (first, second))
+        assert ours == [line for line in theirs if "outside" not in line]
+    ours, theirs = (pd.read_csv(folder / "benchmark.csv", index_col="model") for folder in (first, second))
+    pd.testing.assert_frame_equal(
+        *(t.drop(columns="fit_seconds") for t in (ours, theirs.drop("outside"))), check_dtype=False
+    )
+    assert theirs.accuracy["outside"] == pytest.approx(1 / 3)
+    assert (tmp_path / "my out" / "index.html").is_file()
