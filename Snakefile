@@ -37,5 +37,9 @@ include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/report.smk"
 
 
+onstart:
+    plan.lock()
+
+
 onsuccess:
     print(f"The report is {Path(RESULTS, 'index.html').absolute()}", file=sys.stderr)

@@ -4,6 +4,8 @@ seed: 0
 results: ../results
 circuits:
   - circuits/*.yaml
+# Shipped beside the paper's two. Take a name out to add its circuit, or delete the line to add them all.
+skip: [biquad_highpass_incipient, sallen_key_bandpass, leapfrog_lowpass, precision_rectifier, transistor_amplifier]
 
 evaluation:
   splits: 5

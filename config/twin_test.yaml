@@ -20,4 +20,5 @@ instrument:
     voltage: 5m
   bits: 12
   jitter: 0.1u
+engine: ngspice
 protocols: [bench, paper]

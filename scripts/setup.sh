@@ -15,7 +15,7 @@ system_venv() {
         if has brew; then echo "  brew install libngspice"
         elif has dnf; then echo "  sudo dnf install libngspice"
         elif has pacman; then echo "  sudo pacman -S ngspice"
-        else echo "  sudo apt-get install libngspice0"
+        else echo "  sudo apt-get install libngspice0 ngspice"
         fi >&2
         exit 1
     fi

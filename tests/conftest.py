@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from analogdx.config.circuit import load_circuit
 from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.engine_choice import choose_engine
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
@@ -29,14 +30,14 @@ window: {stop: 500u, samples: 50}
 faults:
   - parts: [R1]
     deviation: [+50%, -50%]
+engine: ngspice
 runs: 6
 """
 
 
 @pytest.fixture(scope="session")
 def workers():
-    with Workers() as pool:
-        yield pool
+    return Workers()
 
 
 @pytest.fixture(scope="session")
@@ -61,6 +62,22 @@ def write_circuit(tmp_path):
 @pytest.fixture
 def build(write_circuit, workers):
     return lambda *texts, **named: Testbench.build(load_circuit(write_circuit(*texts, **named)), workers)
+
+
+@pytest.fixture
+def nominal(build, workers):
+    """The nominal circuit's probes × samples."""
+    return lambda *texts, **named: choose_engine(build(*texts, **named), workers).nominal.waveforms
+
+
+def shipped(name, workers, **changes):
+    settings = load_circuit(ROOT / "config" / "circuits" / f"{name}.yaml")
+    return Testbench.build(settings.model_copy(update=changes), workers)
+
+
+def part_values(data, *names):
+    """Each as a column of runs."""
+    return (data.values[:, [data.parts.tolist().index(name)]] for name in names)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from conftest import RC_NETLIST, RC_YAML
+from conftest import RC_NETLIST, RC_YAML, part_values
 
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError
@@ -12,8 +12,9 @@ from analogdx.simulation.workers import Workers
 NO_JITTER = "instrument: {jitter: 0, noise: {voltage: 1m, current: 1u}}\n"
 
 
-def part_values(data, *names):
-    return (data.values[:, [data.parts.tolist().index(name)]] for name in names)
+@pytest.fixture(autouse=True, params=["ngspice", "auto"])
+def either_engine(request, monkeypatch):
+    monkeypatch.setitem(globals(), "RC_YAML", RC_YAML.replace("engine: ngspice", f"engine: {request.param}"))
 
 
 def test_each_run_is_the_step_response_of_its_own_parts(campaign):
@@ -29,8 +30,7 @@ def test_each_run_is_the_step_response_of_its_own_parts(campaign):
 
 
 def test_cores_more_runs_and_more_faults_change_no_sample(build, campaign):
-    with Workers(1) as one_core:
-        small = run_campaign(build(), one_core)
+    small = run_campaign(build(RC_YAML), Workers(1))
     more = RC_YAML.replace("faults:", "faults:\n  - {parts: [C1], kind: [open, short]}").replace("runs: 6", "runs: 70")
     large = campaign(more)
     rows = [np.flatnonzero(large.draw_ids == each)[0] for each in small.draw_ids]

@@ -35,6 +35,6 @@ def test_a_mistake_gives_one_line_and_replaces_no_file(analogdx, write_circuit, 
     circuit = write_circuit(RC_YAML.replace("[R1]", "[R9]"))
     (tmp_path / "old.npz").write_text("old")
     message, _ = analogdx("simulate", circuit, "-o", tmp_path / "old.npz")
-    assert message == f"error: {circuit}: faults[0].parts: unknown part 'R9'; the nearest is 'R1'"
+    assert message == f"error: {circuit}: faults[0]: parts: unknown part 'R9'; the nearest is 'R1'"
     assert (tmp_path / "old.npz").read_text() == "old"
     assert "ends in .npz" in analogdx("simulate", write_circuit(), "-o", circuit)[0]

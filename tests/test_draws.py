@@ -4,14 +4,19 @@ from scipy import stats
 
 from analogdx.circuit.draws import Population
 from analogdx.circuit.faults import HEALTHY, Change, Fault
+from analogdx.circuit.parameters import PartValue
+from analogdx.circuit.tolerances import Variation
 from analogdx.measurement.instrument import Channel
-from analogdx.seeds import draw_ids, uniforms
+from analogdx.seeds import draw_ids, normals, uniforms
 
 IDS = draw_ids(5000, 0, "test")
 
 
-def population(distribution="normal"):
-    return Population({"R1": 1e3, "C1": 1e-9}, {"R1": 0.05, "C1": 0.1}, distribution, jitter=1e-7)
+R1, C1 = PartValue("R1", 1e3, "Ω", "r1"), PartValue("C1", 1e-9, "F", "c1")
+
+
+def population(shape="normal"):
+    return Population({"R1": Variation.around(R1, 0.05, shape), "C1": Variation.around(C1, 0.1, shape)}, jitter=1e-7)
 
 
 def test_names_give_independent_uniform_numbers():
@@ -33,7 +38,9 @@ def test_tolerances_follow_their_distribution(distribution, expected):
 
 def test_a_faulty_part_takes_its_value_and_the_others_still_vary():
     def values(kind, factors):
-        return population().draw(Fault("f", (Change("R1", kind, factors),)), IDS).values
+        return (
+            population().draw(Fault("f", (Change("R1", kind, R1, (1e3 * factors[0], 1e3 * factors[1])),)), IDS).values
+        )
 
     healthy = population().draw(HEALTHY, IDS).values
     assert (values("set", (1.5, 1.5)) == np.column_stack([np.full(len(IDS), 1500), healthy[:, 1]])).all()
@@ -44,8 +51,16 @@ def test_a_faulty_part_takes_its_value_and_the_others_still_vary():
 
 def test_a_channel_adds_its_noise_and_rounds_to_its_steps():
     channel = Channel("v(out)", noise=0.01, low=-1, high=1, bits=8)
-    measured = channel.measure(np.full((len(IDS), 20), 0.3), IDS)
+    measured = np.empty((len(IDS), 20))
+    channel.measure(np.full((len(IDS), 20), 0.3), IDS, measured)
     step = 2 / 256
     assert measured.mean() == pytest.approx(0.3, abs=2e-4)
     assert measured.std() == pytest.approx(np.hypot(0.01, step / np.sqrt(12)), rel=0.01)
     assert np.diff(np.unique(measured)).min() == pytest.approx(step)
+
+
+def test_noise_is_normal_and_independent_from_sample_to_sample():
+    noise = normals(IDS, "noise", 10)
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 0.01
+    assert np.abs(np.corrcoef(noise.T) - np.eye(10)).max() < 0.05
+    assert (normals(IDS[7:9], "noise", 5) == noise[7:9, :5]).all()

@@ -3,28 +3,19 @@
 import numpy as np
 import pytest
 from closed_forms import gain, pulse_response
-from conftest import ROOT
+from conftest import ROOT, shipped
 
-from analogdx.config.circuit import load_circuit
-from analogdx.simulation.campaign import draw_runs, run_campaign
+from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.engine_choice import choose_engine
 from analogdx.simulation.responses import frequency_responses, sensitivities
-from analogdx.simulation.testbench import Testbench
 
 FILTERS = ["biquad_highpass", "two_stage_lowpass"]
 
 
-def testbench(name, workers, **changes):
-    settings = load_circuit(ROOT / "config" / "circuits" / f"{name}.yaml")
-    return Testbench.build(settings.model_copy(update=changes), workers)
-
-
-testbench.__test__ = False
-
-
 @pytest.mark.parametrize("name", FILTERS)
 def test_every_class_has_the_ideal_transfer_function(name, workers):
-    bench = testbench(name, workers, subcircuits={"opamp_linear": "opamp_ideal"})
-    frequencies, gains = frequency_responses(bench, workers)
+    bench = shipped(name, workers, subcircuits={"opamp_linear": "opamp_ideal"})
+    frequencies, gains = frequency_responses(bench, choose_engine(bench, workers), workers)
     for fault, found in zip(bench.faults, gains, strict=True):
         draw = bench.population.typical(fault)
         expected = gain(name, dict(zip(draw.parts, draw.values[0], strict=True)), 2j * np.pi * frequencies)
@@ -32,7 +23,7 @@ def test_every_class_has_the_ideal_transfer_function(name, workers):
 
 
 def test_the_high_pass_has_its_published_f0_and_q(workers):
-    nominal = testbench("biquad_highpass", workers).population.nominal
+    nominal = shipped("biquad_highpass", workers).population.nominal
     s = 1j * np.logspace(-1, 1, 50)
     expected = -(s**2) / (s**2 + s / 1.969 + 1)
     assert gain("biquad_highpass", nominal, 2 * np.pi * 10106 * s) == pytest.approx(expected, abs=1e-3)
@@ -41,7 +32,7 @@ def test_the_high_pass_has_its_published_f0_and_q(workers):
 def test_the_low_pass_is_the_elliptic_filter_that_it_claims_to_be(workers):
     from scipy import signal
 
-    nominal = testbench("two_stage_lowpass", workers).population.nominal
+    nominal = shipped("two_stage_lowpass", workers).population.nominal
     w = 2 * np.pi * np.logspace(2, 5.5, 300)
     _, expected = signal.freqs(*signal.ellip(4, 1, 20, 2 * np.pi * 15e3, analog=True), w)
     found = np.abs(gain("two_stage_lowpass", nominal, 1j * w))
@@ -49,20 +40,23 @@ def test_the_low_pass_is_the_elliptic_filter_that_it_claims_to_be(workers):
 
 
 @pytest.mark.parametrize(("name", "classes", "samples"), [(FILTERS[0], 13, 400), (FILTERS[1], 15, 195)])
-def test_bench_waveforms_are_within_a_fifth_of_the_noise_of_the_exact_ones(name, classes, samples, workers):
-    bench = testbench(name, workers, runs=3)
+@pytest.mark.parametrize(("engine", "error"), [("ngspice", 1e-3), ("linear", 2e-5)])
+def test_bench_waveforms_are_within_a_fifth_of_the_noise_of_the_exact_ones(
+    name, classes, samples, engine, error, workers
+):
+    bench = shipped(name, workers, runs=3, engine=engine)
     data = run_campaign(bench, workers)
     assert data.waveforms.shape == (3 * classes, 1, samples)
-    delays = np.concatenate([draw_runs(bench, fault, 3, 0, "benchmark").delays for fault in bench.faults])
+    delays = np.concatenate([bench.draw(fault, 3, 0, "benchmark").delays for fault in bench.faults])
     for values, delay, found in zip(data.values, delays, data.noiseless[:, 0], strict=True):
         exact = pulse_response(name, dict(zip(data.parts, values, strict=True)), data.axis + delay)
-        assert np.abs(found - exact).max() < 1e-3
+        assert np.abs(found - exact).max() < error
     assert (data.waveforms - data.noiseless).std() == pytest.approx(5e-3, rel=0.06)
 
 
 @pytest.mark.parametrize("name", FILTERS)
 def test_the_declared_ambiguity_groups_are_true_and_complete(name, workers):
-    bench = testbench(name, workers)
+    bench = shipped(name, workers)
     s = 2j * np.pi * np.logspace(2, 6, 80)
     alike = {}
     for fault in bench.faults:
@@ -74,8 +68,8 @@ def test_the_declared_ambiguity_groups_are_true_and_complete(name, workers):
 
 
 def test_sensitivities_match_the_closed_form(workers):
-    bench = testbench("biquad_highpass", workers)
-    found = sensitivities(bench, bench.nominal(workers), workers)[:, 0]
+    bench = shipped("biquad_highpass", workers)
+    found = sensitivities(bench, choose_engine(bench, workers), workers)[:, 0]
     nominal = bench.population.nominal
     for (part, value), slope in zip(nominal.items(), found, strict=True):
         up, down = (
@@ -94,6 +88,6 @@ def test_the_op_amp_with_rails_slews_and_then_stops_at_its_rail(build, workers):
     X1 0 n out opamp_rails
     """
     bench = build("{netlist: rc.cir, probes: v(out), window: {stop: 4u, samples: 40}}", netlist)
-    [trace] = bench.nominal(workers).waveforms
+    [trace] = choose_engine(bench, workers).nominal.waveforms
     assert (trace[6] - trace[2]) / 0.4e-6 == pytest.approx(10e6, rel=0.01)
     assert trace[-1] == pytest.approx(13, abs=0.05)

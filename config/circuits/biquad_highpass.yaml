@@ -25,6 +25,7 @@ instrument:
     current: 3u
   bits: 12
   jitter: 0.1u
+engine: ngspice
 protocols: [bench, paper]
 
 # R4 and C2 reach the output only as their product.

@@ -28,14 +28,27 @@ class Protocol(StrEnum):
 class Engine(StrEnum):
     AUTO = "auto"
     NGSPICE = "ngspice"
+    LINEAR = "linear"
 
 
-def _writable(output: Path, suffix: str) -> Path:
+def _writable(output: Path, *suffixes: str) -> Path:
     """Asking for the suffix keeps a slip of the hand from replacing an input file."""
-    if output.suffix.lower() != suffix or output.is_dir():
-        raise AnalogdxError(f"{output}: the output must be a file whose name ends in {suffix}")
+    if output.suffix.lower() not in suffixes or output.is_dir():
+        raise AnalogdxError(f"{output}: the output must be a file whose name ends in {' or '.join(suffixes)}")
     output.parent.mkdir(parents=True, exist_ok=True)
     return output
+
+
+@app.command()
+def init(
+    netlist: Annotated[Path, typer.Argument(metavar="NETLIST")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="YAML")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write a commented circuit file for a netlist, and say what was guessed."""
+    from analogdx.pipeline.init import init
+
+    print(*init(netlist, _writable(output, ".yaml", ".yml"), force), sep="\n")
 
 
 @app.command()
@@ -51,20 +64,38 @@ def check(circuit: CircuitArgument) -> None:
 def simulate(
     circuit: CircuitArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DATA.npz")],
-    engine: Annotated[Engine, typer.Option(help="auto is ngspice.")] = Engine.AUTO,
+    engine: Annotated[Engine | None, typer.Option(help="In place of the file's, whose default is auto.")] = None,
     protocol: Annotated[Protocol, typer.Option(help="paper leaks labels; use it only to reproduce.")] = Protocol.BENCH,
     runs: Annotated[int | None, typer.Option(min=1, help="For each class, in place of the file's.")] = None,
     cores: Annotated[int | None, typer.Option(min=1, help="All of them by default.")] = None,
     seed: int = 0,
 ) -> None:
-    """Run one campaign and store its data set."""
+    """Run one campaign and store its data set. After an interruption, the same command resumes it."""
     from analogdx.pipeline.simulate import simulate
+    from analogdx.report.campaign_notes import campaign_notes
 
-    dataset = simulate(circuit, _writable(output, ".npz"), protocol.value, runs, seed, cores)
-    print(f"{output}: {len(dataset.labels)} runs in {len(dataset.classes)} classes")
-    failed = dataset.meta["failed_runs"]
-    for label, first in {run["label"]: run for run in reversed(failed)}.items():
-        print(f"{label}: {sum(run['label'] == label for run in failed)} runs failed: {first['cause']}", file=sys.stderr)
+    dataset = simulate(circuit, _writable(output, ".npz"), protocol.value, runs, seed, cores, engine and engine.value)
+    print(
+        f"{output}: {len(dataset.labels)} runs in {len(dataset.classes)} classes, by {dataset.meta['engine']['name']}"
+    )
+    for note in campaign_notes(dataset.meta):
+        print(note)
+
+
+@app.command()
+def deck(
+    circuit: CircuitArgument,
+    dataset: Annotated[Path, typer.Argument(metavar="DATA.npz")],
+    number: Annotated[int, typer.Argument(metavar="ROW", min=0)],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DECK.cir")],
+    label: Annotated[str | None, typer.Option(help="Count ROW among this class's runs, failed ones too.")] = None,
+) -> None:
+    """Write the exact ngspice deck of one run."""
+    from analogdx.pipeline.replay import replay
+
+    if output.exists():
+        raise AnalogdxError(f"{output}: exists already, and may be a netlist; choose another name")
+    replay(circuit, dataset, output, number, label)
 
 
 @app.command()
@@ -89,7 +120,7 @@ def run(
 
     words = arguments or []
     cut = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
-    raise typer.Exit(launch(list(map(Path, words[:cut])), output, words[cut:]))
+    launch(list(map(Path, words[:cut])), output, words[cut:])
 
 
 def main() -> None:

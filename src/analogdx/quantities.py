@@ -7,9 +7,9 @@ from analogdx.errors import AnalogdxError
 
 _EXPONENTS = {"t": 12, "g": 9, "meg": 6, "k": 3, "": 0, "m": -3, "u": -6, "n": -9, "p": -12, "f": -15}
 _MIL = 25.4e-6
-_UNITS = {"", "v", "a", "s", "sec", "hz", "f", "h", "r", "ohm", "ohms", "ω"}
+_UNITS = {"", "v", "a", "s", "sec", "hz", "f", "h", "r", "ohm", "ohms", "ω", "c", "°c"}
 _NUMBER = re.compile(
-    r"([+-]?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d+))? ?(meg|mil|[tgkmunpf]|)([a-zω]*)", re.IGNORECASE | re.ASCII
+    r"([+-]?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d+))? ?(meg|mil|[tgkmunpf]|)([a-zω]*|°c)", re.IGNORECASE | re.ASCII
 )
 _PREFIX_AS_POINT = re.compile(r"(\d+)(meg|[rgkmunp])(\d+)([a-zω]*)", re.IGNORECASE | re.ASCII)
 _PLAIN_SIGNS = str.maketrans({"\u00b5": "u", "\u03bc": "u", "\u2212": "-", "\u2126": "ω", "\u03a9": "ω"})
@@ -20,6 +20,8 @@ def _split(text: str) -> tuple[float, str, str]:
     plain = text.strip().translate(_PLAIN_SIGNS)
     if match := _PREFIX_AS_POINT.fullmatch(plain):
         whole, prefix, fraction, unit = match.groups()
+        if prefix == "M":
+            raise AnalogdxError(f"'{text}' is ambiguous: write {whole}.{fraction}meg or {whole}.{fraction}m")
         plain = f"{whole}.{fraction}{prefix}{unit}"
     if not (match := _NUMBER.fullmatch(plain)):
         if re.search(r"\d,\d", plain):
@@ -58,12 +60,17 @@ def read_percent(text: str) -> float:
     return read_quantity(number.removesuffix("%")) / 100
 
 
-def format_quantity(value: float, unit: str = "") -> str:
+def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
     """For people: 6200 with Ω gives '6.2 kΩ'."""
     prefixes = {12: "T", 9: "G", 6: "M", 3: "k", 0: "", -3: "m", -6: "µ", -9: "n", -12: "p", -15: "f"}
-    rounded = float(f"{value:.4g}")
+    rounded = float(f"{value:.{digits}g}")
     exponent = min(max(3 * math.floor(math.log10(abs(rounded)) / 3), -15), 12) if rounded else 0
-    return f"{rounded / 10.0**exponent:.4g} {prefixes[exponent]}{unit}".rstrip()
+    return f"{rounded / 10.0**exponent:.{digits}g} {prefixes[exponent]}{unit}".rstrip()
+
+
+def format_spice(value: float, digits: int = 6) -> str:
+    """As it may be typed in a netlist or a circuit file: 6200 gives '6.2k'."""
+    return format_quantity(value, digits=digits).replace(" ", "").replace("M", "meg").replace("µ", "u")
 
 
 def format_deviation(fraction: float) -> str:

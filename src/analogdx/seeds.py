@@ -1,6 +1,7 @@
 """Random numbers that depend on names alone, never on order or on what else is drawn."""
 
 import hashlib
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,3 +36,16 @@ def uniforms(ids: NDArray[np.uint64], name: str, count: int = 1) -> NDArray[np.f
     """Runs × count numbers strictly between 0 and 1, for the named quantity of each run."""
     bits = _splitmix64((ids ^ _hash(name))[:, None], np.arange(count, dtype=np.uint64))
     return ((bits >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+def normals(ids: NDArray[np.uint64], name: str, count: int) -> NDArray[np.float64]:
+    """Runs × count standard normal numbers. They take 65,536 values within 4.3σ, so one hash gives four."""
+    bits = _splitmix64((ids ^ _hash(name))[:, None], np.arange(-(-count // 4), dtype=np.uint64))
+    return _normal_quantiles().take(bits.astype("<u8", copy=False).view("<u2")[:, :count])
+
+
+@cache
+def _normal_quantiles() -> NDArray[np.float64]:
+    from scipy.special import ndtri
+
+    return ndtri((np.arange(2**16) + 0.5) / 2**16)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 
 from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, located
@@ -11,9 +12,20 @@ _MICRO = re.compile(r"(?<=[\d.])[\u00b5\u03bc]")
 _OHM = re.compile("[\u2126\u03a9]")
 _PREFIX_AS_POINT = re.compile(r"(?<![\w.])\d+(?:meg|[rgkmunp])\d+(?:f|h|ohms?)?(?![\w.])", re.IGNORECASE)
 _NODE_VOLTAGE = re.compile(r"(\b[vi] ?\([^()]*\))", re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"(?:^|=)[-+]?\d+,\d+[a-z]*(?= |$|\))", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?:^|=|\{)[-+]?\d+,\d+[a-z]*(?= |$|[)}])", re.IGNORECASE)
+_COMMA_AMONG_SPACES = re.compile(r"\b(?:sine?|pulse|exp) ?\((?=[^)]*\d,\d)[^(){}]*[^,\s(] [^,\s)][^(){}]*\)", re.I)
 _DETACHED_PREFIX = re.compile(r"[-+]?[\d.]+ (?:meg|[gkmunp\u00b5\u03bc])(?:f|h|v|a|ohms?)?(?= |$)(?! ?=)", re.I)
 _RANDOM_CALL = re.compile(r"\b(?:mc|agauss|aunif|unif|gauss) ?\(([^(),]+|[^(),]*\([^()]*\)[^(),]*),[^()]*\)", re.I)
+_RANDOM_OFFSET = re.compile(r"\b(?:flat|gauss) ?\((?:[^(),]|\([^()]*\))*\)", re.IGNORECASE)
+_BRACKETED_NET = re.compile(r"\b(net|unconnected)-\(([^()\s]*)\)", re.IGNORECASE)
+_PWL_POINTS = re.compile(r"(?<=\bpwl\()[^(){}]*", re.IGNORECASE)
+# ngspice would fail on these without saying why, or run something else.
+_UNSUPPORTED = {
+    r"[vi]\S* \S+ \S+ .*\btr(?:noise|random)\b": "a random source cannot be seeded; the instrument adds the noise",
+    r"[vi]\S* \S+ \S+ .*\b(?:repeat|trigger)\b": "ngspice has no such PWL source; end it with r=0 to repeat it",
+    r"[vi].*\bsine? ?\( ?(?:[^\s()]+ ){6}(?!0 ?\))[^\s()]+ ?\)": "ngspice cannot stop a sine after a count of cycles",
+    r"[efgh]\S* \S+ \S+ .*\b(?:laplace|freq|chebyshev) ?[={]": "ngspice has no such source; build it of R, C and L",
+}
 _PARASITIC = re.compile(r" (rser|rpar|cpar|lser) ?= ?(\{[^}]*\}|\S+)", re.IGNORECASE)
 _RATING = re.compile(r" (?:(?:v|irms|ipk|tol|pwr|mfg|pn|type) ?= ?(?:\"[^\"]*\"|\S+)|noiseless\b)", re.IGNORECASE)
 
@@ -21,16 +33,38 @@ _RATING = re.compile(r" (?:(?:v|irms|ipk|tol|pwr|mfg|pn|type) ?= ?(?:\"[^\"]*\"|
 def to_ngspice(statement: Statement) -> list[Statement]:
     with located(statement.place):
         text = _OHM.sub("ohm", _MICRO.sub("u", statement.text)).replace("\u2212", "-")
+        for pattern, cause in _UNSUPPORTED.items():
+            if re.match(pattern, text, re.IGNORECASE):
+                raise AnalogdxError(f"{statement.words[0]}: {cause}")
         # Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once.
-        text = _RANDOM_CALL.sub(r"(\1)", text)
-        text = _spell_out_values(text)
-        texts = _expand_parasitics(text) if text[0].lower() in "rclv" else [text]
+        text = _RANDOM_OFFSET.sub("0", _RANDOM_CALL.sub(r"(\1)", text))
+        text = _PWL_POINTS.sub(_absolute_times, _spell_out_values(text))
+        kind = text[0].lower()
+        texts = _expand_parasitics(text) if kind in "rclv" else _expand_coupling(text) if kind == "k" else [text]
     return [replace(statement, text=to_ascii(text)) for text in texts]
 
 
 def to_ascii(text: str) -> str:
     """Names stay distinct. LTspice's section sign only separates a prefix from the name."""
-    return re.sub(r"[^ -~]|`", lambda match: f"_{ord(match[0]):x}_", text.replace("\u00a7", ""))
+    text = _BRACKETED_NET.sub(r"\1-_\2_", text.replace("\u00a7", ""))
+    return re.sub(r"[^ -~]|`", lambda match: f"_{ord(match[0]):x}_", text)
+
+
+def _absolute_times(points: re.Match[str]) -> str:
+    """LTspice counts a PWL time with a plus sign from the point before."""
+    words = points[0].replace(",", " ").split()
+    for index in range(2, len(words), 2):
+        if words[index].startswith("+"):
+            words[index] = repr(read_spice_value(words[index - 2]) + read_spice_value(words[index]))
+    return " ".join(words)
+
+
+def _expand_coupling(text: str) -> list[str]:
+    """LTspice couples any number of inductors on one line, and ngspice only two."""
+    name, *inductors, factor = re.findall(r"\{[^}]*\}|\S+", f"{text} ") if " " in text else (text, "")
+    if len(inductors) < 3:
+        return [text]
+    return [f"{name}_{first}_{second} {first} {second} {factor}" for first, second in combinations(inductors, 2)]
 
 
 def _spell_out_values(text: str) -> str:
@@ -43,13 +77,22 @@ def _spell_out_values(text: str) -> str:
             raise AnalogdxError(f"'{match[0]}' is ambiguous: leave no space inside a value")
         if text[0].lower() in "rcl" and re.match(r"[-+.\d]", bare):
             read_spice_value(words[3])
+        if text[0].lower() in "rcl" and (match := re.match(r"[\d.]+\w* \d\S*", bare)):
+            raise AnalogdxError(f"'{match[0]}' is ambiguous: leave no space inside a value")
+    elif text[0].lower() in "efghk" and not re.search(r"[={]", text):
+        is_polynomial = "poly" in text.lower()
+        cut = text.rfind(")") + 1 if is_polynomial else text.rfind(" ") + 1
+        head, values = text[:cut], text[cut:]
+        bare = "" if is_polynomial else values
     else:
         start = re.search(r"[={]", text)
         head, values = (text[: start.start()], text[start.start() :]) if start else (text, "")
         bare = values
     checked = re.sub(r"\b(?:tc|ic) ?= ?\S+", "", bare, flags=re.IGNORECASE).replace("= ", "=")
     if match := _DECIMAL_COMMA.search(checked):
-        raise AnalogdxError(f"'{match[0].lstrip('=')}' is ambiguous: use a decimal point, and no comma")
+        raise AnalogdxError(f"'{match[0].lstrip('={')}' is ambiguous: use a decimal point, and no comma")
+    if text[0].lower() in "vi" and (match := _COMMA_AMONG_SPACES.search(values)):
+        raise AnalogdxError(f"'{match[0]}' is ambiguous: use a decimal point, and no comma")
     pieces = _NODE_VOLTAGE.split(values)
     pieces[::2] = [_PREFIX_AS_POINT.sub(lambda m: repr(read_spice_value(m[0])), piece) for piece in pieces[::2]]
     return head + "".join(pieces)

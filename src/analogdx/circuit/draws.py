@@ -1,101 +1,108 @@
 """Monte Carlo draws: all that varies from one run to the next."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 
-from analogdx.circuit.deck import Deck
 from analogdx.circuit.faults import Fault
-from analogdx.errors import located
+from analogdx.circuit.parameters import Parameter
+from analogdx.circuit.tolerances import Shape, Variation
 from analogdx.seeds import uniforms
-from analogdx.settings import Settings, Tolerance
 
 _SIGMAS_AT_TOLERANCE = 3.0
-
-
-class Tolerances(Settings):
-    resistors: Tolerance = 0.05
-    capacitors: Tolerance = 0.10
-    inductors: Tolerance = 0.10
-    parts: dict[str, Tolerance] = Field(default_factory=dict)
-    distribution: Literal["normal", "uniform"] = "normal"
-
-    def by_part(self, deck: Deck) -> dict[str, float]:
-        by_kind = {"r": self.resistors, "c": self.capacitors, "l": self.inductors}
-        with located("tolerances.parts"):
-            named = {deck.valued_part(name).name: tolerance for name, tolerance in self.parts.items()}
-        return {part.name: by_kind[part.kind] for part in deck.passives} | named
 
 
 @dataclass(frozen=True)
 class Draws:
     ids: NDArray[np.uint64]
-    parts: tuple[str, ...]
+    parameters: tuple[Parameter, ...]
     values: NDArray[np.float64]
-    """Runs × parts."""
+    """Runs × parameters."""
     delays: NDArray[np.float64]
     """How late the trigger is in each run, in seconds."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters)
+
     def take(self, rows: slice | list[int] | NDArray[np.intp]) -> Self:
-        return type(self)(self.ids[rows], self.parts, self.values[rows], self.delays[rows])
+        return type(self)(self.ids[rows], self.parameters, self.values[rows], self.delays[rows])
+
+    def changed(self, row: int) -> list[tuple[Parameter, float]]:
+        """What differs from nominal in one run."""
+        pairs = zip(self.parameters, self.values[row].tolist(), strict=True)
+        return [(parameter, value) for parameter, value in pairs if value != parameter.nominal]
 
 
 @dataclass(frozen=True)
 class Population:
     """The boards that draws are taken from."""
 
-    nominal: dict[str, float]
-    tolerances: dict[str, float]
-    distribution: str
+    variations: Mapping[str, Variation]
     jitter: float
 
     @classmethod
-    def of(cls, deck: Deck, tolerances: Tolerances, faults: list[Fault], jitter: float) -> Self:
-        spreads = tolerances.by_part(deck)
-        for fault in faults:
-            for change in fault.changes:
-                spreads.setdefault(change.target, 0.0)
-        nominal = {name: deck.part(name).value or 0.0 for name in spreads}
-        return cls(nominal, spreads, tolerances.distribution, jitter)
+    def of(cls, variations: Mapping[str, Variation], faults: Iterable[Fault], jitter: float) -> Self:
+        touched = (change.parameter for fault in faults for change in fault.changes if change.parameter)
+        steady = {each.name: Variation.around(each) for each in touched if each.name not in variations}
+        return cls({**variations, **steady}, jitter)
 
-    def draw(self, fault: Fault, ids: NDArray[np.uint64]) -> Draws:
-        # scipy.special takes longer to import than everything else that reads a config.
-        from scipy.special import ndtr, ndtri
+    @property
+    def nominal(self) -> dict[str, float]:
+        return {name: variation.parameter.nominal for name, variation in self.variations.items()}
 
-        chances = np.zeros((len(ids), len(self.nominal)))
-        for column, part in enumerate(self.nominal):
-            chances[:, column] = uniforms(ids, f"part {part.lower()}")[:, 0]
-        if self.distribution == "normal":
-            tail = ndtr(-_SIGMAS_AT_TOLERANCE)
-            offsets = ndtri(tail + chances * (1 - 2 * tail)) / _SIGMAS_AT_TOLERANCE
-        else:
-            offsets = 2 * chances - 1
-        factors = 1 + offsets * np.array(list(self.tolerances.values()))
+    def draw(self, fault: Fault, ids: NDArray[np.uint64], severities: NDArray | None = None) -> Draws:
+        """`severities` places each run's fault in its range, from 0 to 1, in place of chance."""
+        values = np.empty((len(ids), len(self.variations)))
+        for column, (name, variation) in enumerate(self.variations.items()):
+            shared = _chances(ids, f"{variation.group} group" if variation.group else name)
+            values[:, column] = _between(variation.low, variation.high, shared, variation.shape)
+            if variation.mismatch:
+                most = np.sqrt(1 + variation.mismatch)
+                values[:, column] *= _between(1 / most, most, _chances(ids, name), variation.shape)
+                ends = variation.low, variation.high
+                values[:, column] = values[:, column].clip(min(ends), max(ends))
         delays = self.jitter * (2 * uniforms(ids, "trigger")[:, 0] - 1)
-        return self._with_fault(fault, ids, factors, chances, delays)
+        return self._with_fault(fault, ids, values, delays, severities)
 
     def typical(self, fault: Fault) -> Draws:
         """One board with every part at nominal, and the fault in the middle of its range."""
-        ones = np.ones((1, len(self.nominal)))
-        return self._with_fault(fault, np.zeros(1, np.uint64), ones, ones / 2, np.zeros(1))
+        values = np.array([list(self.nominal.values())])
+        return self._with_fault(fault, np.zeros(1, np.uint64), values, np.zeros(1), np.array([0.5]))
 
     def _with_fault(
-        self, fault: Fault, ids: NDArray[np.uint64], factors: NDArray, chances: NDArray, delays: NDArray
+        self, fault: Fault, ids: NDArray[np.uint64], values: NDArray, delays: NDArray, severities: NDArray | None
     ) -> Draws:
-        parts = tuple(self.nominal)
         for change in fault.changes:
-            column = parts.index(change.target)
-            near, far = change.factors
+            if not (parameter := change.parameter):
+                continue
+            column = list(self.variations).index(parameter.name)
             if change.kind == "scale":
-                factors[:, column] *= near
-            elif change.kind == "set":
-                factors[:, column] = near + (far - near) * chances[:, column]
-            elif change.kind == "log_range":
-                factors[:, column] = near * (far / near) ** chances[:, column]
-        return Draws(ids, parts, factors * np.array(list(self.nominal.values())), delays)
+                values[:, column] *= change.values[0] / parameter.nominal
+            else:
+                shares = _chances(ids, parameter.name) if severities is None else severities
+                values[:, column] = _between(*change.values, shares, "uniform" if change.kind == "set" else "log")
+        return Draws(ids, tuple(variation.parameter for variation in self.variations.values()), values, delays)
+
+
+def _chances(ids: NDArray[np.uint64], name: str) -> NDArray[np.float64]:
+    return uniforms(ids, f"part {name.lower()}")[:, 0]
+
+
+def _between(start: float, end: float, chances: NDArray, shape: Shape) -> NDArray[np.float64]:
+    """A normal distribution has `start` and `end` at 3σ, and is cut off there."""
+    # scipy.special takes longer to import than everything else that reads a config.
+    from scipy.special import ndtr, ndtri
+
+    if shape == "log":
+        return start * (end / start) ** chances
+    if shape == "normal":
+        tail = ndtr(-_SIGMAS_AT_TOLERANCE)
+        chances = 0.5 + ndtri(tail + chances * (1 - 2 * tail)) / (2 * _SIGMAS_AT_TOLERANCE)
+    return start + (end - start) * chances

@@ -1,9 +1,11 @@
 """Following a netlist's subcircuits and models from the top level down."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 
 from analogdx.circuit.dialects import to_ngspice
 from analogdx.circuit.netlist import Netlist
@@ -11,7 +13,10 @@ from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, located, unknown
 
 _FEWEST_NODES_BEFORE_MODEL = {"d": 2, "q": 3, "j": 3, "z": 3, "m": 3, "s": 4}
+_AREA = re.compile(r"[\d.]+|\{.*|off|thermal", re.IGNORECASE)
+_STEP = re.compile(r"\.step (?:(?:lin|oct|dec) )?param (\w+) (?:list )?(\S+)", re.IGNORECASE)
 _TOP = ""
+MAX_PARTS = 200_000
 
 
 def positional_words(statement: Statement) -> list[str]:
@@ -34,7 +39,7 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
     models = {re.sub(r"\.\d+$", "", s.lowered[1]) for s in netlist.statements if s.keyword == ".model"}
 
     used: list[Statement] = []
-    pending = [_TOP]
+    pending, calls = [_TOP], defaultdict[str, list[str]](list)
     for scope in pending:
         for statement in bodies[scope]:
             words, kind = positional_words(statement), statement.keyword[0]
@@ -42,16 +47,46 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
                 called = swaps.get(words[-1].lower(), words[-1])
                 if called.lower() not in defined:
                     raise _missing("subcircuit", called, statement, netlist)
-                if called.lower() in bodies and called.lower() not in pending:
-                    pending.append(called.lower())
+                if called.lower() in bodies:
+                    calls[scope].append(called.lower())
+                    pending += [called.lower()] * (called.lower() not in pending)
                 text = " ".join([*words[:-1], called, *statement.words[len(words) :]])
                 statement = replace(statement, text=text)
             elif kind in _FEWEST_NODES_BEFORE_MODEL:
                 candidates = words[1 + _FEWEST_NODES_BEFORE_MODEL[kind] :]
                 if not models.intersection(map(str.lower, candidates)):
-                    raise _missing("model", words[-1], statement, netlist)
+                    named = next((word for word in reversed(words) if not _AREA.fullmatch(word)), words[-1])
+                    raise _missing("model", named, statement, netlist)
+            elif kind == "a" and words[-1].lower() not in models:
+                cause = f"is LTspice's own {words[-1]} device or lacks that model; ngspice cannot run it"
+                raise AnalogdxError(f"{statement.place}: {words[0]} {cause}")
             used.extend(to_ngspice(statement))
-    return used
+    _check_size(bodies, calls, netlist)
+    return [*used, *_implied_parameters(used, netlist)]
+
+
+def _check_size(bodies: Mapping[str, list[Statement]], calls: Mapping[str, list[str]], netlist: Netlist) -> None:
+    """A few lines of nested subcircuits can stand for billions of parts."""
+    sizes: dict[str, int] = {}
+    try:
+        for scope in TopologicalSorter({_TOP: [], **calls}).static_order():
+            sizes[scope] = sum(each.is_element for each in bodies[scope]) + sum(map(sizes.__getitem__, calls[scope]))
+    except CycleError as cycle:
+        raise AnalogdxError(f"{netlist.path}: the subcircuit '{cycle.args[1][0]}' contains itself") from None
+    if sizes[_TOP] > MAX_PARTS:
+        raise AnalogdxError(f"{netlist.path}: has {sizes[_TOP]:,} parts, past the limit of {MAX_PARTS:,}")
+
+
+def _implied_parameters(used: list[Statement], netlist: Netlist) -> Iterator[Statement]:
+    """LTspice knows pi, and a parameter that only a .step sets. That one takes its first value."""
+    implied = {"pi": Statement(f".param pi={math.pi}", (netlist.path, 1))}
+    for request in netlist.requests:
+        if match := _STEP.match(request.text):
+            implied[match[1].lower()] = replace(request, text=f".param {match[1]}={match[2]}")
+    text = "\n".join(statement.text for statement in used).lower()
+    for name, statement in implied.items():
+        if re.search(rf"(?:^\.param.*|\{{[^}}]*)\b{name}\b", text, re.M) and not re.search(rf"\b{name} ?=", text):
+            yield from to_ngspice(statement)
 
 
 def _group_by_subcircuit(netlist: Netlist) -> dict[str, list[Statement]]:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
-from analogdx.circuit.statements import Statement, keep_circuit_only
+from analogdx.circuit.statements import Statement, sort_statements
 from analogdx.errors import AnalogdxError
 from analogdx.files import read_text
+from analogdx.quantities import read_spice_value
 
 MAX_INCLUDE_DEPTH = 20
 MAX_INCLUDES = 2000
+MAX_STATEMENTS = 2_000_000
 
 # `$` opens a comment only where it stands alone: PSpice names its nodes $N_0001.
 _COMMENT = re.compile(r";.*|(?:^|\s)(?:\$(?:\s|$)|//).*")
@@ -25,8 +29,24 @@ class Netlist:
     """The netlist and everything that it includes."""
     missing: tuple[str, ...]
     """Includes that were not found. They matter only if a model or subcircuit is missing too."""
-    transient: Statement | None
-    """The netlist's own .tran, which only suggests a window."""
+    requests: tuple[Statement, ...]
+    """Its own analyses and outputs. They are never run, and serve only as hints."""
+
+    @property
+    def _transient(self) -> list[str]:
+        return next((each.lowered[1:] for each in self.requests if each.keyword == ".tran"), [])
+
+    @property
+    def stop_time(self) -> float | None:
+        """Of its own .tran: the second time, or in LTspice's short form the only one."""
+        times = list(takewhile(lambda word: word not in ("uic", "startup"), self._transient))[:2]
+        with suppress(AnalogdxError, IndexError):
+            return read_spice_value(times[-1]) or None
+        return None
+
+    @property
+    def uses_initial_conditions(self) -> bool:
+        return "uic" in self._transient
 
 
 def read_netlist(path: Path) -> Netlist:
@@ -34,43 +54,47 @@ def read_netlist(path: Path) -> Netlist:
     statements = list(reader.read(path, section=None, depth=0))
     if statements and statements[0].origin == (path, 1) and _is_title(statements[0], statements[1:]):
         del statements[0]
-    return Netlist(
-        path,
-        tuple(keep_circuit_only(statements)),
-        tuple(dict.fromkeys(reader.files)),
-        tuple(reader.missing),
-        next((statement for statement in statements if statement.keyword == ".tran"), None),
-    )
+    circuit, requests = sort_statements(statements)
+    files = tuple(dict.fromkeys(reader.files))
+    return Netlist(path, tuple(circuit), files, tuple(reader.missing), (*requests, *reader.commands))
 
 
 def _is_title(first: Statement, rest: list[Statement]) -> bool:
     """SPICE takes any first line for the title, and so drops a part that stands there."""
     if first.keyword.startswith("."):
         return False
-    nodes = {word for other in rest if other.is_element for word in other.lowered[1:]} | {"0"}
-    return len(first.words) < 4 or not set(first.lowered[1:3]) <= nodes
+    elements = [other for other in rest if other.is_element]
+    names = {word for other in elements for word in other.lowered[first.keyword[0] != "k" :]} | {"0", "gnd"}
+    if first.keyword[0] == "x":
+        return not any(
+            other.keyword == ".subckt" and other.lowered[1:2] and other.lowered[1] in first.lowered[2:]
+            for other in rest
+        )
+    return len(first.words) < 4 or not set(first.lowered[1:3]) <= names
 
 
-def _join_lines(path: Path) -> list[Statement]:
-    """Statements without comments or control blocks, and with their continuation lines."""
+def _join_lines(path: Path) -> tuple[list[Statement], list[Statement]]:
+    """Statements with their continuation lines and without comments, and apart from them the control blocks."""
     pieces: list[tuple[int, list[str]]] = []
-    skipping_until = None
+    commands, skipping_until = [], None
     for number, line in enumerate(re.split(r"\r\n|\r|\n", read_text(path)), start=1):
         words = _COMMENT.sub("", line.replace("\x1a", "")).split()
         if not words or words[0][0] in "*#":
             continue
         keyword = words[0].lower()
         if skipping_until:
+            if skipping_until == ".endc":
+                commands.append(Statement(" ".join(words), (path, number)))
             skipping_until = None if keyword == skipping_until else skipping_until
         elif keyword in (".control", ".aliases"):
             skipping_until = ".endc" if keyword == ".control" else ".endaliases"
         elif keyword == ".end":
             break
-        elif keyword.startswith("+") and pieces:
-            pieces[-1][1].extend(filter(None, [words[0][1:], *words[1:]]))
+        elif keyword[0] in "+)" and pieces:  # eSim closes a model with a bare bracket
+            pieces[-1][1].extend(filter(None, [words[0].removeprefix("+"), *words[1:]]))
         else:
             pieces.append((number, words))
-    return [Statement(" ".join(words), (path, number)) for number, words in pieces]
+    return [Statement(" ".join(words), (path, number)) for number, words in pieces], commands
 
 
 @dataclass
@@ -78,11 +102,19 @@ class _Reader:
     top_folder: Path
     files: list[Path] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    commands: list[Statement] = field(default_factory=list)
+    count: int = 0
 
     def read(self, path: Path, section: str | None, depth: int) -> Iterator[Statement]:
         self.files.append(path)
-        statements = _join_lines(path)
+        statements, commands = _join_lines(path)
+        self.commands += commands
+        self.count += len(statements)
+        if self.count > MAX_STATEMENTS:
+            raise AnalogdxError(f"{path}: the netlist grows past the limit of {MAX_STATEMENTS:,} statements")
         has_sections = any(statement.keyword == ".endl" for statement in statements)
+        if section and [".lib", section] not in (statement.lowered for statement in statements):
+            raise AnalogdxError(f"{path}: has no section '{section}'")
         current = None
         for statement in statements:
             if has_sections and current is None and statement.keyword == ".lib" and len(statement.words) == 2:
@@ -109,9 +141,9 @@ class _Reader:
             name, section = " ".join(arguments[:-1]), arguments[-1].lower()
             path = self._find(name, statement.origin[0].parent)
         if path is None:
-            if statement.keyword != ".lib" and not _names_a_library(name):
+            if statement.keyword != ".lib" and _may_hold_parts(name):
                 raise AnalogdxError(f"{statement.place}: cannot find the included file '{name}'")
-            self.missing.append(name)
+            self.missing += [name] if name else []
         else:
             yield from self.read(path, section, depth)
 
@@ -127,9 +159,10 @@ class _Reader:
         return None
 
 
-def _names_a_library(name: str) -> bool:
-    """Any other include may hold parts of the circuit, which must not go missing unnoticed."""
-    return PureWindowsPath(name).suffix.lower() in (".lib", ".mod", ".sub", ".subckt", ".model", ".als")
+def _may_hold_parts(name: str) -> bool:
+    """A missing model is noticed where it is used, but missing parts would leave another circuit."""
+    is_netlist = PureWindowsPath(name).suffix.lower() in (".net", ".cir", ".ckt", ".sp", ".spi", ".spice")
+    return is_netlist and not re.search("lib|model|corner", name, re.IGNORECASE)
 
 
 def _descend(path: Path, parts: tuple[str, ...]) -> Path | None:

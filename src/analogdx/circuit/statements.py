@@ -1,7 +1,7 @@
 """One netlist statement, and the choice of those that may reach ngspice."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +19,10 @@ _OPTION = re.compile(
     r"|temp|tnom|scale|defl|defw|defad|defas|maxord) ?= ?[-+]?[\d.][\w.+-]*|method ?= ?(?:gear|trap))",
     re.IGNORECASE | re.ASCII,
 )
-_MODEL_WITH_FILE_ACCESS = re.compile(
-    r"\.model \S+ (filesource|d_source|d_state|d_process|d_cosim|table[23]d|xfer|numd|nbjt|numos)\b", re.IGNORECASE
+_FILE_ACCESS = re.compile(
+    r"\.model.*?\b(filesource|file_source|d_source|d_state|d_process|d_cosim|table[23]d|numd|nbjt|numos"
+    r"|(?:\w*file|simulation)(?= ?=))\b|[vi]\S* \S+ \S+ .*?\b(\w*file)\b",
+    re.IGNORECASE,
 )
 
 
@@ -50,17 +52,21 @@ class Statement:
         return "{}, line {}".format(*self.origin)
 
 
-def keep_circuit_only(statements: Iterable[Statement]) -> Iterator[Statement]:
-    """Drop the netlist's own analyses and outputs, and refuse what is neither those nor a circuit."""
+def sort_statements(statements: Iterable[Statement]) -> tuple[list[Statement], list[Statement]]:
+    """The circuit, and the netlist's own analyses and outputs. What is neither is refused."""
     circuit_cards, run_cards = _CIRCUIT_CARDS.split(), _RUN_CARDS.split()
+    circuit, requests = [], []
     for statement in statements:
         card = re.split(r"[ (/]", statement.keyword)[0]
-        if match := _MODEL_WITH_FILE_ACCESS.match(statement.text):
-            raise AnalogdxError(f"{statement.place}: {match[1]} models use files or programs, and are refused")
+        if match := _FILE_ACCESS.match(statement.text):
+            raise AnalogdxError(f"{statement.place}: '{match[1] or match[2]}' uses a file or a program, and is refused")
         if card in (".options", ".option", ".opt"):
             if options := _OPTION.findall(statement.text):
-                yield replace(statement, text=" ".join([".options", *options]))
+                circuit.append(replace(statement, text=" ".join([".options", *options])))
         elif card in circuit_cards or re.match("[a-z]", card):
-            yield statement
-        elif card not in run_cards:
+            circuit.append(statement)
+        elif card in run_cards:
+            requests.append(statement)
+        else:
             raise AnalogdxError(f"{statement.place}: '{statement.words[0]}' is not a part or a known card")
+    return circuit, requests

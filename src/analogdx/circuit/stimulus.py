@@ -1,79 +1,31 @@
-"""The waveforms of independent sources."""
+"""The source that drives the circuit, and what all of a deck's sources do together."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from fractions import Fraction
+from typing import Annotated, Self
 
-from pydantic import field_validator
+import numpy as np
+from pydantic import Field, field_validator
 
 from analogdx.circuit.deck import Deck, Element
+from analogdx.circuit.waveforms import FUNCTION, NUMBER, Waveform
 from analogdx.errors import AnalogdxError, located
-from analogdx.quantities import read_quantity, read_spice_value
-from analogdx.settings import Settings
+from analogdx.settings import Quantity, Settings
 
-_NUMBER = r"[-+]?\.?\d[^\s(),]*"
-_FUNCTION = re.compile(rf"\b(pulse|sine?|pwl|exp|sffm|am)\b\s*\(?((?:[\s,]*{_NUMBER})+)\s*\)?", re.IGNORECASE)
-_AC_PART = re.compile(rf"\bac\b(?: ?=)?(?: ?{_NUMBER}){{0,2}}")
-_ARGUMENT_COUNTS = {"pulse": range(2, 9), "sin": range(3, 7), "exp": range(2, 7), "pwl": range(2, 10**6, 2)}
-_NEVER = 1e9
-
-
-@dataclass(frozen=True)
-class Waveform:
-    kind: str
-    arguments: tuple[float, ...]
-
-    @classmethod
-    def _from_match(cls, match: re.Match[str], read: Callable[[str], float]) -> Self:
-        kind = match[1].lower().replace("sine", "sin")
-        return cls(kind, tuple(map(read, match[2].replace(",", " ").split())))
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """From a circuit file."""
-        if not (match := _FUNCTION.fullmatch(text.strip())):
-            raise AnalogdxError(f"'{text}' is not a waveform such as PULSE(0 5 0 1u 1u 10u 1m) or SIN(0 1 1k)")
-        if re.search(r"\d,\d", match[2]) and re.search(r"[^,\s]\s+[^,\s]", match[2]):
-            raise AnalogdxError(f"'{text}' is ambiguous: use a decimal point, and no comma")
-        waveform = cls._from_match(match, read_quantity)
-        if len(waveform.arguments) not in _ARGUMENT_COUNTS.get(waveform.kind, range(3, 8)):
-            raise AnalogdxError(f"'{text}' has the wrong number of values for {waveform.kind.upper()}")
-        return waveform
-
-    @classmethod
-    def of(cls, source: Element) -> Self | None:
-        match = _FUNCTION.search(source.rest) if source.kind in "vi" else None
-        return cls._from_match(match, read_spice_value) if match else None
-
-    @property
-    def period(self) -> float | None:
-        padded = (*self.arguments, *[0.0] * 8)
-        if self.kind == "pulse" and not padded[7] and 0 < padded[6] < _NEVER:
-            return padded[6]
-        if self.kind == "sin" and padded[1] and padded[2] and not padded[4]:
-            return 1 / padded[2]
-        return None
-
-    def with_defaults(self, step: float, stop: float) -> Self:
-        """Fill in what ngspice would take from its `tran` line, which changes as we refine the solver."""
-        delay = self.arguments[2] if len(self.arguments) > 2 else 0
-        defaults = {
-            "pulse": (0, 0, 0, step, step, _NEVER, _NEVER),
-            "sin": (0, 0, 1 / stop),
-            "exp": (0, 0, step, step, (delay or step) + step, step),
-        }.get(self.kind, ())
-        given = (*self.arguments, *[0.0] * (len(defaults) - len(self.arguments)))
-        filled = [value or default for value, default in zip(given, defaults, strict=False)]
-        return replace(self, arguments=(*filled, *given[len(defaults) :]))
-
-    def __str__(self) -> str:
-        return f"{self.kind}({' '.join(repr(float(argument)) for argument in self.arguments)})"
+AC_PART = re.compile(rf"\bac(?:phase)?\b(?: ?=)?(?: ?{NUMBER}){{0,2}}")
+MAX_PERIODS_IN_WINDOW = 100_000
+_MOST_PERIODS_IN_COMMON = 100
+_INPUT_NAME = re.compile(r"in|sig|src|source|gen|mic|stim|^v_?s$")
+_GENERATOR = "r.analogdx.generator"
 
 
 class Stimulus(Settings):
     source: str | None = None
     waveform: str | None = None
+    resistance: Annotated[Quantity, Field(ge=0)] = 0.0
 
     @field_validator("waveform")
     @classmethod
@@ -81,39 +33,81 @@ class Stimulus(Settings):
         return text and str(Waveform.parse(text))
 
 
-def apply_stimulus(deck: Deck, stimulus: Stimulus) -> tuple[Deck, str]:
-    """The deck with the stimulus in place, and the key of the source that gives it."""
+def likely_inputs(deck: Deck) -> list[Element]:
+    """The sources with the best claim to be the input, those named like one first."""
+    board = [source for source in deck.sources if source.is_top_level]
+    moving = [source for source in deck.sources if source.waveform and not source.waveform.is_flat]
+    marked = [source for source in deck.sources if re.search(r"\bac(?! ?=? ?0(?![\d.]))", source.rest)]
+    tiers = ([s for s in moving if s.is_top_level], [s for s in marked if s.is_top_level], moving, marked, board)
+    found = next(filter(None, tiers), [])
+    return sorted(found, key=lambda source: not any(map(_INPUT_NAME.search, (source.key, *source.nodes))))
+
+
+def find_source(deck: Deck, name: str | None) -> Element:
     with located("stimulus.source"):
-        source = deck.part(stimulus.source) if stimulus.source else _signal_source(deck)
-        if source.kind not in "vi":
-            raise AnalogdxError(f"{source.name} is not a voltage or current source")
-    if stimulus.waveform:
-        return deck.with_elements(replace(source, rest=stimulus.waveform)), source.key
-    if not Waveform.of(source):
-        raise AnalogdxError(f"stimulus.waveform: {source.name} has no waveform in the netlist, so give one here")
-    return deck, source.key
-
-
-def _signal_source(deck: Deck) -> Element:
-    sources = [element for element in deck.elements.values() if element.kind in "vi"]
-    likely = [s for s in sources if Waveform.of(s)] or [s for s in sources if _AC_PART.search(s.rest)] or sources
-    if len(likely) != 1:
-        names = ", ".join(source.name for source in likely)
-        raise AnalogdxError(f"name the input, one of {names}" if likely else "the netlist has no source")
+        likely = [deck.part(name)] if name else likely_inputs(deck)
+        if len(likely) != 1:
+            names = ", ".join(source.name for source in likely)
+            raise AnalogdxError(f"name the input, one of {names}" if likely else "the netlist has no source")
+        if likely[0].kind not in "vi":
+            raise AnalogdxError(f"{likely[0].name} is not a voltage or current source")
     return likely[0]
 
 
-def with_explicit_waveforms(deck: Deck, step: float, stop: float) -> Deck:
-    for source in list(deck.elements.values()):
-        if waveform := Waveform.of(source):
-            rest = _FUNCTION.sub(f"{waveform.with_defaults(step, stop)} ", source.rest, count=1)
-            deck = deck.with_elements(replace(source, rest=rest.strip()))
-    return deck
+def with_waveform(source: Element, waveform: Waveform) -> Element:
+    return replace(source, rest=FUNCTION.sub(f"{waveform} ", source.rest, count=1).strip())
+
+
+def with_each_waveform(deck: Deck, change: Callable[[Waveform], Waveform]) -> Deck:
+    return deck.with_elements(*(with_waveform(s, change(s.waveform)) for s in deck.sources if s.waveform))
 
 
 def with_ac_drive(deck: Deck, source_key: str) -> Deck:
     """A small signal of 1 from this source, and from no other."""
-    sources = (element for element in deck.elements.values() if element.kind in "vi")
     return deck.with_elements(
-        *(replace(s, rest=_AC_PART.sub("", s.rest) + (" ac 1" if s.key == source_key else "")) for s in sources)
+        *(replace(s, rest=(AC_PART.sub("", s.rest) + " ac 1" * (s.key == source_key)).strip()) for s in deck.sources)
     )
+
+
+def with_generator(deck: Deck, source_key: str, ohms: float) -> Deck:
+    """The generator's own resistance: in series with a voltage source, and across a current source."""
+    if not ohms:
+        return deck
+    if source_key.startswith("i"):
+        return deck.with_added(_GENERATOR, deck.elements[source_key].nodes, repr(ohms))
+    return deck.with_in_series(source_key, 0, _GENERATOR, repr(ohms))
+
+
+@dataclass(frozen=True)
+class Drive:
+    """The waveforms of every source that moves."""
+
+    waveforms: tuple[Waveform, ...]
+
+    @classmethod
+    def of(cls, deck: Deck) -> Self:
+        return cls(tuple(s.waveform for s in deck.sources if s.waveform and not s.waveform.is_flat))
+
+    @property
+    def period(self) -> float | None:
+        """The time after which all of them repeat together."""
+        periods = [waveform.period for waveform in self.waveforms if waveform.period]
+        if not periods or len(periods) < len(self.waveforms):
+            return None
+        longest = max(periods)
+        ratios = [Fraction(longest / period).limit_denominator(_MOST_PERIODS_IN_COMMON) for period in periods]
+        exact = all(abs(ratio * period / longest - 1) < 1e-6 for ratio, period in zip(ratios, periods, strict=True))
+        count = math.lcm(*(ratio.denominator for ratio in ratios))
+        return count * longest if exact and count <= _MOST_PERIODS_IN_COMMON else None
+
+    def longest_rest(self, stop: float) -> tuple[float, float]:
+        """The longest stretch before `stop` in which no source moves."""
+        lines = [corners for waveform in self.waveforms if (corners := waveform.corners(stop))]
+        if len(lines) < len(self.waveforms):
+            return 0.0, 0.0
+        edges = np.unique(np.concatenate([[0, stop], *(times for times, _ in lines)]).clip(0, stop))
+        lengths = np.diff(edges)
+        for times, levels in lines:
+            lengths *= np.diff(np.interp(edges, times, levels)) == 0
+        start = edges[lengths.argmax()]
+        return start, start + lengths.max()

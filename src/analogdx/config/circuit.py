@@ -29,5 +29,7 @@ class CircuitFile(CampaignSettings):
     published: dict[str, Published] = Field(default_factory=dict)
 
 
-def load_circuit(path: Path, runs: int | None = None) -> CircuitFile:
-    return validate(CircuitFile, read_yaml(path) | ({"runs": runs} if runs else {}), path, path.parent)
+def load_circuit(path: Path, **overrides: object) -> CircuitFile:
+    """Overrides that are None leave the file's own value."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return validate(CircuitFile, read_yaml(path) | given, path, path.parent)

@@ -34,6 +34,7 @@ class Study(Settings):
     seed: int = 0
     results: RelativePath
     circuits: Annotated[OneOrMore[RelativePath], Field(min_length=1)]
+    skip: OneOrMore[str] = Field(default_factory=list)
     runs: Count | None = None
     evaluation: EvaluationSettings = EvaluationSettings()
     models: Annotated[dict[PlainName, ModelSettings], Field(min_length=1)]
@@ -42,17 +43,13 @@ class Study(Settings):
 
     @property
     def circuit_files(self) -> list[Path]:
-        """The files of `circuits`, in whose last part `*` stands for any text."""
+        """The files of `circuits`, in whose last part `*` stands for any text but the names in `skip`."""
         files = []
         for pattern in self.circuits:
-            matches = (
-                [pattern]
-                if pattern.is_file()
-                else sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
-            )
+            matches = sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))
             if not matches:
                 raise AnalogdxError(f"circuits: no file matches {pattern}")
-            files += matches
+            files += [pattern] if pattern.is_file() else [file for file in matches if file.stem not in self.skip]
         return list(dict.fromkeys(files))
 
 

@@ -30,7 +30,10 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
-    text = read_text(path).replace("\u00a0", " ")
+    return parse_yaml(read_text(path).replace("\u00a0", " "), path)
+
+
+def parse_yaml(text: str, path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:

@@ -1,6 +1,6 @@
 """Accuracy, with intervals that allow for the overlap of random splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,16 @@ def split_accuracies(
             right |= np.isin(truth, group) & np.isin(answers, group)
         accuracies.append(right.mean())
     return np.array(accuracies)
+
+
+def weighted_accuracy(
+    labels: NDArray, splits: Sequence[Split], predicted: Sequence[NDArray], weights: Mapping[str, float]
+) -> float:
+    """The chance of naming a fault, where each occurs as often as its weight says. Other classes do not count."""
+    truth, answers = np.concatenate([labels[split.test] for split in splits]), np.concatenate(predicted)
+    tested = [label for label in np.unique(truth).tolist() if label in weights]
+    recalls = [np.mean(answers[truth == label] == label) for label in tested]
+    return float(np.average(recalls, weights=[weights[label] for label in tested]))
 
 
 def _variance_factor(splits: Sequence[Split]) -> float:

@@ -1,6 +1,8 @@
 """When and where a response is sampled."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -11,18 +13,32 @@ from analogdx.errors import AnalogdxError
 from analogdx.settings import Count, Quantity, Settings
 
 Protocol = Literal["bench", "paper"]
+MAX_SAMPLES = 1_000_000
 
 
 class Window(Settings):
     start: Annotated[Quantity, Field(ge=0)] = 0.0
     stop: Quantity | None = None
-    samples: Annotated[Count, Field(ge=2)] = 400
+    samples: Annotated[Count, Field(ge=2, le=MAX_SAMPLES)] = 400
     settle: bool | None = None
+    initial_conditions: bool | None = None
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.stop is not None and self.stop <= self.start:
             raise AnalogdxError("'stop' must come after 'start'")
+        return self
+
+
+class Sweep(Settings):
+    start: Annotated[Quantity, Field(gt=0)]
+    stop: Quantity
+    points_per_decade: Annotated[Count, Field(le=10_000)] = 20
+
+    @model_validator(mode="after")
+    def _has_two_points(self) -> Self:
+        if self.stop < self.start * 10 ** (1 / self.points_per_decade):
+            raise AnalogdxError("'stop' must lie at least one point above 'start'")
         return self
 
 
@@ -32,14 +48,16 @@ class Transient:
     stop: float
     samples: int
     settle_period: float | None = None
-    """The stimulus's period, if whole periods are to pass before the window opens."""
+    """The sources' period, if the window is to see the steady state."""
     protocol: Protocol = "bench"
+    initial_conditions: bool = False
+    """Whether switch-on is from the netlist's own initial conditions, and not from its operating point."""
 
     @property
     def step(self) -> float:
         return (self.stop - self.start) / self.samples
 
-    @property
+    @cached_property
     def axis(self) -> NDArray[np.float64]:
         return self.start + np.arange(self.samples) * self.step
 
@@ -47,16 +65,16 @@ class Transient:
 @dataclass(frozen=True)
 class AcSweep:
     start: float
-    decades: int
+    stop: float
     points_per_decade: int = 60
 
     @property
     def samples(self) -> int:
-        return self.decades * self.points_per_decade + 1
+        return math.floor(math.log10(self.stop / self.start) * self.points_per_decade + 1e-9) + 1
 
-    @property
+    @cached_property
     def axis(self) -> NDArray[np.float64]:
-        return self.start * np.logspace(0, self.decades, self.samples)
+        return self.start * 10 ** (np.arange(self.samples) / self.points_per_decade)
 
 
 Analysis = Transient | AcSweep

@@ -1,8 +1,8 @@
-"""The oscilloscope: noise, trigger jitter and an analog-to-digital converter."""
+"""The oscilloscope: its probes' load, noise, trigger jitter and analog-to-digital converter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,41 +10,71 @@ from pydantic import Field
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.probes import Probe
-from analogdx.seeds import uniforms
+from analogdx.seeds import normals
 from analogdx.settings import Count, Quantity, Settings
 
 MAX_JITTER_STEPS = 100
+AC_COUPLING_HZ = 10.0
 _DEFAULT_NOISE_SHARE = 0.005
 _DEFAULT_JITTER_SHARE = 0.02
 # A probe that sees no signal still has the noise of the instrument's most sensitive range.
 _LOWEST_DEFAULT_NOISE = {"V": 1e-4, "A": 1e-7}
-_ROWS_AT_ONCE = 4096
+# The range grows for a fault up to this many times the nominal peak, and for any voltage that a board's rails allow.
+_WIDEST_RANGE, _RAIL_VOLTS = 16, 30.0
+_NUMBERS_AT_ONCE = 2**15
+
+Positive = Annotated[Quantity, Field(gt=0)]
 
 
 class Noise(Settings):
-    voltage: Annotated[Quantity, Field(gt=0)] | None = None
-    current: Annotated[Quantity, Field(gt=0)] | None = None
+    voltage: Positive | None = None
+    current: Positive | None = None
+
+
+class Load(Settings):
+    resistance: Positive | None = None
+    capacitance: Annotated[Quantity, Field(ge=0)] = 0.0
 
 
 class Instrument(Settings):
     noise: Noise = Noise()
     bits: Annotated[Count, Field(ge=2, le=24)] = 8
     jitter: Annotated[Quantity, Field(ge=0)] | None = None
+    load: Load = Load()
+    coupling: Literal["dc", "ac"] = "dc"
+    range: dict[str, tuple[Quantity, Quantity]] = Field(default_factory=dict)
 
     def jitter_for(self, step: float) -> float:
         if self.jitter is not None and self.jitter > MAX_JITTER_STEPS * step:
             raise AnalogdxError(f"instrument.jitter: over {MAX_JITTER_STEPS} samples; is a prefix missing, as in 0.1u?")
         return _DEFAULT_JITTER_SHARE * step if self.jitter is None else self.jitter
 
-    def noise_for(self, probes: Sequence[Probe], nominal: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The RMS noise of each probe, given the nominal circuit's probes × samples."""
+    def noise_for(self, probes: Sequence[Probe], nominal: NDArray) -> tuple[float, ...]:
+        """The RMS noise of each probe, given the nominal circuit's probes × samples.
+
+        Rounded, so that it is the same whichever engine gave them.
+        """
         stated = {"V": self.noise.voltage, "A": self.noise.current}
-        return np.array(
-            [
-                stated[probe.unit] or max(_DEFAULT_NOISE_SHARE * swing, _LOWEST_DEFAULT_NOISE[probe.unit])
-                for probe, swing in zip(probes, np.ptp(nominal, axis=1), strict=True)
-            ]
+        swings = np.abs(nominal).max(axis=1) if np.iscomplexobj(nominal) else np.ptp(nominal, axis=1)
+        return tuple(
+            stated[probe.unit] or max(float(f"{_DEFAULT_NOISE_SHARE * swing:.2g}"), _LOWEST_DEFAULT_NOISE[probe.unit])
+            for probe, swing in zip(probes, swings, strict=True)
         )
+
+    def stated_range(self, probe: Probe) -> list[float] | None:
+        ranges = {Probe.parse(name).name.lower(): sorted(ends) for name, ends in self.range.items()}
+        return ranges.get(probe.name.lower())
+
+    def limits_for(self, probe: Probe, noise: float, nominal: NDArray, largest_source: float) -> list[float]:
+        """The widest range that this probe's channel may take.
+
+        An op-amp model without rails answers an open loop with kilovolts, and a range for those would
+        leave every other class in one step of the converter.
+        """
+        widest = _WIDEST_RANGE * max(np.abs(nominal).max(), noise / _DEFAULT_NOISE_SHARE)
+        if probe.unit == "V" and not np.iscomplexobj(nominal):
+            widest = max(_WIDEST_RANGE * np.ptp(nominal) / 2 + np.abs(nominal).max(), _RAIL_VOLTS, 2 * largest_source)
+        return self.stated_range(probe) or [-widest, widest]
 
 
 @dataclass(frozen=True)
@@ -57,26 +87,27 @@ class Channel:
     high: float
     bits: int
 
-    def measure(self, waveforms: NDArray[np.float64], ids: NDArray[np.uint64]) -> NDArray[np.float64]:
+    def measure(self, waveforms: NDArray, ids: NDArray[np.uint64], out: NDArray, stream: str = "noise") -> None:
         """Runs × samples as the instrument records them. Each run's noise follows from its id."""
-        from scipy.special import ndtri
+        step, samples = (self.high - self.low) / 2**self.bits, waveforms.shape[1]
+        at_once = max(_NUMBERS_AT_ONCE // samples, 1)
+        for start in range(0, len(ids), at_once):
+            rows = slice(start, start + at_once)
+            codes = normals(ids[rows], f"{stream} {self.probe.lower()}", samples) * self.noise
+            codes += waveforms[rows]
+            codes -= self.low
+            codes *= 1 / step
+            np.floor(codes, out=codes).clip(0, 2**self.bits - 1, out=codes)
+            codes *= step
+            np.add(codes, self.low + step / 2, out=out[rows])
 
-        step = (self.high - self.low) / 2**self.bits
-        measured = np.empty_like(waveforms)
-        for start in range(0, len(ids), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            noise = self.noise * ndtri(uniforms(ids[rows], f"noise {self.probe.lower()}", waveforms.shape[1]))
-            codes = np.floor((waveforms[rows] + noise - self.low) / step).clip(0, 2**self.bits - 1)
-            measured[rows] = self.low + (codes + 0.5) * step
-        return measured
 
-
-def set_channel(probe: Probe, noise: float, bits: int, nominal: NDArray, campaign: NDArray) -> Channel:
-    """Centre on the nominal trace, and double the range until it holds the whole campaign.
+def cover(noise: float, nominal: NDArray, extremes: NDArray) -> list[float]:
+    """Centre on the nominal trace, and double the range until it holds the `extremes`.
 
     Coarse steps mean that a new fault changes the range, and so other samples, only if it would clip.
     """
     centre = round((nominal.max() + nominal.min()) / 2 / noise) * noise
-    reach = max(campaign.max() - centre, centre - campaign.min()) + 5 * noise
+    reach = np.abs(extremes - centre).max(initial=0) + 5 * noise
     half_range = 2.0 ** np.ceil(np.log2(max(reach, np.ptp(nominal))))
-    return Channel(probe.name, float(noise), float(centre - half_range), float(centre + half_range), bits)
+    return [float(centre - half_range), float(centre + half_range)]

@@ -1,36 +1,91 @@
 """What analogdx reads in a circuit file, in words."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from analogdx.circuit.deck import PASSIVE_UNITS
-from analogdx.circuit.stimulus import Waveform
+import numpy as np
+
+from analogdx.circuit.parameters import Leakage
+from analogdx.circuit.remarks import remarks_on
+from analogdx.circuit.selection import select
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
+from analogdx.measurement.analyses import AcSweep
+from analogdx.measurement.instrument import Load
 from analogdx.quantities import format_quantity
+from analogdx.report.wording import spread
+from analogdx.simulation.engine_choice import choose_engine
+from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
+
+_OUTCOMES = {Outcome.OSCILLATES: "oscillates", Outcome.UNSETTLED: "does not settle"}
 
 
 def check(circuit: Path) -> Iterator[str]:
     """Lines as they become known, so that the parts show even if the simulation then fails."""
-    settings = load_circuit(circuit)
-    with Workers(1) as workers, located(circuit):
+    settings, workers = load_circuit(circuit), Workers(1)
+    with located(circuit):
         testbench = Testbench.build(settings, workers)
-        deck, window, population = testbench.deck, testbench.analysis, testbench.population
         yield f"Netlist   {', '.join(map(str, testbench.netlist.files))}"
-        yield "Parts"
-        for name, value in population.nominal.items():
-            shown = format_quantity(value, PASSIVE_UNITS.get(deck.part(name).kind, ""))
-            yield f"  {name:<10} {shown:>10}  ±{100 * population.tolerances[name]:g}%"
-        source = deck.elements[testbench.source_key]
-        yield f"Stimulus  {source.name} {Waveform.of(source)}"
-        span = f"{format_quantity(window.start, 's')} to {format_quantity(window.stop, 's')}"
-        yield f"Window    {window.samples} samples, {span}, {'settled' if window.settle_period else 'from switch-on'}"
-        labels = ", ".join(fault.label for fault in testbench.faults)
-        yield f"Classes   {len(testbench.faults)} of {settings.runs} runs each: {labels}"
-        nominal = testbench.nominal(workers)
-    yield "Nominal response"
-    for probe, trace, noise in zip(testbench.probes, nominal.waveforms, nominal.noise, strict=True):
-        low, high, rms = (format_quantity(value, probe.unit) for value in (trace.min(), trace.max(), noise))
-        yield f"  {probe.name}  {low} to {high}, under {rms} of noise"
+        yield from (f"  note: {remark}" for remark in remarks_on(testbench.netlist))
+        yield from _parts(testbench)
+        yield from _test(testbench)
+        choice = choose_engine(testbench, workers)
+        yield f"Engine    {choice.engine}{choice.reason and f', since {choice.reason}'}"
+        yield "Nominal response"
+        for probe, trace, noise in zip(testbench.probes, choice.nominal.waveforms, choice.nominal.noise, strict=True):
+            yield f"  {probe.name}  {_span(trace, probe.unit)}, under {format_quantity(noise, probe.unit)} of noise"
+        if choice.nominal.outcome in _OUTCOMES:
+            yield f"  note: the nominal circuit {_OUTCOMES[choice.nominal.outcome]}"
+        bare = settings.model_copy(
+            update={
+                "stimulus": settings.stimulus.model_copy(update={"resistance": 0.0}),
+                "instrument": settings.instrument.model_copy(update={"load": Load(), "coupling": "dc"}),
+            }
+        )
+        if bare != settings:
+            yield "Without the generator's resistance and the probes' load and coupling"
+            traces = choose_engine(replace(testbench, settings=bare), workers).nominal.waveforms
+            for probe, trace in zip(testbench.probes, traces, strict=True):
+                yield f"  {probe.name}  {_span(trace, probe.unit)}"
+
+
+def _span(trace: np.ndarray, unit: str) -> str:
+    values = np.abs(trace) if np.iscomplexobj(trace) else trace
+    return f"{format_quantity(values.min(), unit)} to {format_quantity(values.max(), unit)}"
+
+
+def _parts(testbench: Testbench) -> Iterator[str]:
+    yield "Parts"
+    for name, each in testbench.population.variations.items():
+        if not isinstance(parameter := each.parameter, Leakage):
+            healthy = spread(parameter.nominal, each.low, each.high, parameter.unit)
+            matched = f", matched within {100 * each.mismatch:g}%" if each.group else ""
+            yield f"  {name:<12} {format_quantity(parameter.nominal, parameter.unit):>10}  {healthy}{matched}"
+    for part in map(testbench.deck.part, select(["junctions"], testbench.deck)):
+        yield f"  {part.name:<12} {part.rest}"
+    for source in testbench.deck.sources:
+        if (
+            source.is_top_level
+            and source.key != testbench.source_key
+            and source.name not in testbench.population.nominal
+        ):
+            level = source.waveform.shown if source.waveform else format_quantity(source.value or 0.0, source.unit)
+            yield f"  {source.name:<12} {level:>10}"
+
+
+def _test(testbench: Testbench) -> Iterator[str]:
+    source, analysis = testbench.deck.elements[testbench.source_key], testbench.analysis
+    resistance = format_quantity(testbench.settings.stimulus.resistance, "Ω")
+    if isinstance(analysis, AcSweep):
+        yield f"Stimulus  {source.name}, a small signal of 1 {source.unit}, through {resistance}"
+        yield f"Sweep     {analysis.samples} points, {_span(analysis.axis, 'Hz')}"
+    else:
+        yield f"Stimulus  {source.name} {source.waveform and source.waveform.shown}, through {resistance}"
+        origin = "from the netlist's initial conditions" if analysis.initial_conditions else "from switch-on"
+        span = _span(np.array([analysis.start, analysis.stop]), "s")
+        yield f"Window    {analysis.samples} samples, {span}, {'settled' if analysis.settle_period else origin}"
+    labels = ", ".join(fault.label for fault in testbench.faults)
+    yield f"Classes   {len(testbench.faults)} of {testbench.runs} runs each: {labels}"

@@ -36,6 +36,11 @@ def illustrate(
         datasets=load_datasets(datasets),
         stages=[Stage(**stage) for stage in json.loads(stages.read_bytes())],
         fits=pd.concat([pd.read_csv(path).assign(model=path.stem) for path in fits]),
-        **{path.stem: pd.read_csv(path, dtype={"model": str}) for path in results},
+        **{path.stem: _read(path) for path in results},
     )
     write_json(write_section(found, figures, tables), section)
+
+
+def _read(path: Path) -> pd.DataFrame:
+    """Names stay text, even one such as NA, and a missing unit is an empty one."""
+    return pd.read_csv(path, converters=dict.fromkeys(("model", "part", "unit", "label", "true", "predicted"), str))

@@ -1,10 +1,11 @@
 """Starting the workflow from any folder."""
 
 import json
-import subprocess
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from analogdx.errors import AnalogdxError
 
@@ -15,7 +16,7 @@ def project_folder() -> Path:
     return package / "project" if (package / "project").is_dir() else package.parents[1]
 
 
-def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequence[str]) -> int:
+def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequence[str]) -> NoReturn:
     for circuit in circuits:
         if not circuit.is_file():
             raise AnalogdxError(f"{circuit}: no such file")
@@ -32,4 +33,5 @@ def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequenc
     project = project_folder()
     places = ["--snakefile", project / "Snakefile", "--workflow-profile", project / "profiles" / "default"]
     command = [sys.executable, "-m", "snakemake", *map(str, places), "--directory", str(results), *arguments]
-    return subprocess.call(command)
+    # In place of this process, so that Ctrl-C and a kill reach Snakemake itself.
+    os.execv(command[0], command)

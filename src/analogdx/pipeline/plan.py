@@ -1,5 +1,9 @@
 """What the workflow's rules ask of the config: all checked before any job starts or any result is replaced."""
 
+import fcntl
+import os
+import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +14,6 @@ from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.estimators import build_pipeline, search_space
 from analogdx.evaluation.splits import FEWEST_RUNS
 from analogdx.pipeline.sources import class_sources, stage_sources
-from analogdx.settings import plain_name
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -25,6 +28,11 @@ def _short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def folder_name(circuit: Path) -> str:
+    """The file's name, less whatever a shell, a link or a wildcard might read as more than text."""
+    return re.sub(r"[^\w.-]+|^[.-]", "_", circuit.stem)
+
+
 class Plan:
     def __init__(self, config_files: Iterable[Path | str], overrides: Mapping[str, Any]) -> None:
         files = [Path(_short(Path(file))) for file in config_files]
@@ -37,17 +45,26 @@ class Plan:
 
         with located(" with ".join(map(str, files))):
             circuit_files = self.study.circuit_files
-            self._check_models({file.stem for file in circuit_files})
-        with Workers(1) as workers:
-            for file in circuit_files:
-                if file.stem in (*self.files, TWIN_TEST, "quick", "logs"):
-                    raise AnalogdxError(f"{file}: the results already have a folder '{file.stem}'; rename the file")
-                self._add_circuit(file.stem, file, workers)
-            self.benchmarked = list(self.circuits)
-            # The twin test shows what the paper protocol does, so it runs only beside that protocol.
-            twin = self.study.controls.twin_circuit
-            if twin and self.chosen(TWIN_TEST) and any("paper" in each.protocols for each in self.circuits.values()):
-                self._add_circuit(TWIN_TEST, twin, workers)
+            self._check_models(set(map(folder_name, circuit_files)))
+        workers = Workers(1)
+        for file in circuit_files:
+            name = folder_name(file)
+            if name in (*self.files, TWIN_TEST, "quick", "logs"):
+                raise AnalogdxError(f"{file}: the results already have a folder '{name}'; rename the file")
+            self._add_circuit(name, file, workers)
+        self.benchmarked = list(self.circuits)
+        # The twin test shows what the paper protocol does, so it runs only beside that protocol.
+        twin = self.study.controls.twin_circuit
+        if twin and self.chosen(TWIN_TEST) and any("paper" in each.protocols for each in self.circuits.values()):
+            self._add_circuit(TWIN_TEST, twin, workers)
+
+    def lock(self) -> None:
+        """Held until this process ends. Snakemake's own lock outlives a kill, and would block the next run."""
+        Path(self.results).mkdir(parents=True, exist_ok=True)
+        try:
+            fcntl.lockf(os.open(Path(self.results, ".lock"), os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            sys.exit(f"error: another run is writing to {Path(self.results).absolute()}")
 
     def _check_models(self, circuits: set[str]) -> None:
         for name, model in self.study.models.items():
@@ -66,12 +83,13 @@ class Plan:
 
     def _add_circuit(self, name: str, file: Path, workers: Workers) -> None:
         self.files[name] = file = Path(_short(file))
-        self.circuits[name] = circuit = load_circuit(file, self.study.runs)
+        self.circuits[name] = circuit = load_circuit(file, runs=self.study.runs)
         with located(file):
-            plain_name(name)
             testbench = Testbench.build(circuit, workers)
-            if circuit.runs < FEWEST_RUNS or len(testbench.faults) < 2:
+            if testbench.runs < FEWEST_RUNS or len(testbench.faults) < 2:
                 raise AnalogdxError(f"a benchmark needs a fault, and at least {FEWEST_RUNS} runs of each class")
+            if "paper" in circuit.protocols:
+                testbench.under_paper_protocol()
             labels = [fault.label for fault in testbench.faults]
             with located("ambiguity_groups"):
                 for label in (label for group in circuit.ambiguity_groups for label in group if label not in labels):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from analogdx.evaluation.scores import accuracy_interval, corrected_interval, split_accuracies
+from analogdx.evaluation.scores import accuracy_interval, corrected_interval, split_accuracies, weighted_accuracy
 from analogdx.files import write_csv
 from analogdx.pipeline import exchange
 
@@ -25,6 +25,7 @@ def score(
     rows, pairs = [], []
     for protocol, dataset in data.items():
         used, labels = all_splits[protocol], dataset.labels
+        weights = {fault["label"]: fault["weight"] for fault in dataset.meta["faults"] if fault["changes"]}
         predicted = {model: each[protocol].labels for model, each in answers.items() if protocol in each}
         accuracies = {model: split_accuracies(labels, used, each) for model, each in predicted.items()}
         for model, each in predicted.items():
@@ -42,6 +43,7 @@ def score(
                     "group_accuracy": by_group.mean,
                     "group_accuracy_low": by_group.low,
                     "group_accuracy_high": by_group.high,
+                    "weighted_accuracy": weighted_accuracy(labels, used, each, weights),
                     "gap_to_best": gap.mean,
                     "gap_low": gap.low,
                     "gap_high": gap.high,

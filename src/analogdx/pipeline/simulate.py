@@ -1,12 +1,15 @@
 """Stage: a circuit file becomes a data set."""
 
+import sys
 from pathlib import Path
 
+from analogdx.circuit.remarks import remarks_on
 from analogdx.config.circuit import load_circuit
 from analogdx.dataset import Dataset
 from analogdx.errors import located
 from analogdx.measurement.analyses import Protocol
 from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.shards import Shards
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
@@ -18,9 +21,15 @@ def simulate(
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
+    engine: str | None = None,
 ) -> Dataset:
-    settings = load_circuit(circuit, runs)
-    with Workers(cores) as workers, located(circuit):
-        result = run_campaign(Testbench.build(settings, workers), workers, protocol, seed)
+    """Resumes where an interrupted call with the same `dataset` stopped."""
+    settings, workers, shards = load_circuit(circuit, runs=runs, engine=engine), Workers(cores), Shards(dataset)
+    with located(circuit):
+        testbench = Testbench.build(settings, workers)
+        for remark in remarks_on(testbench.netlist):
+            print(f"note: {remark}", file=sys.stderr)
+        result = run_campaign(testbench, workers, protocol, seed, shards=shards)
     result.save(dataset)
+    shards.discard()
     return result

@@ -37,6 +37,8 @@ def _legend_label(label: str, part: str) -> str:
 
 
 def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
+    if results.dataset.axis_unit == "Hz":
+        return  # the measurements themselves show it
     for name, index, parts in _pages(results, "frequency_response"):
         probe = results.dataset.probes[index]
         table = results.frequency_response[results.frequency_response.probe == probe]
@@ -56,12 +58,12 @@ def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
 
 
 def waveforms(results: CircuitResults) -> Iterator[Picture]:
-    dataset = results.dataset
+    dataset, is_sweep = results.dataset, results.dataset.axis_unit == "Hz"
     axis = dataset.axis if dataset.axis.ndim == 1 else np.median(dataset.axis, axis=0)
     for name, index, parts in _pages(results, "waveforms"):
         traces = dataset.waveforms[:, index]
-        shown = _first_response(traces)
-        scale, prefix = _unit_for(axis[shown - 1])
+        shown = len(axis) if is_sweep else _first_response(traces)
+        scale, prefix = (1.0, "") if is_sweep else _unit_for(axis[shown - 1])
         figure, axes = panels(len(parts))
         for ax, (part, classes) in zip(axes, parts, strict=True):
             for label, colour in classes:
@@ -69,9 +71,9 @@ def waveforms(results: CircuitResults) -> Iterator[Picture]:
                     time = axis[:shown] / scale
                     ax.fill_between(time, runs.min(axis=0), runs.max(axis=0), color=colour, alpha=0.2, linewidth=0)
                     ax.plot(time, runs.mean(axis=0), color=colour, label=_legend_label(label, part))
-            ax.set_title(part)
+            ax.set(title=part, xscale="log" if is_sweep else "linear")
             ax.legend(handlelength=1)
-        figure.supxlabel(f"Time ({prefix}s)", size=8)
+        figure.supxlabel("Frequency (Hz)" if is_sweep else f"Time ({prefix}s)", size=8)
         figure.supylabel(f"{dataset.probes[index]} ({dataset.units[index]})", size=8)
         span = f" The first {shown} of {len(axis)} samples are shown." if shown < len(axis) else ""
         caption = f"Waveforms by fault under {results.protocol}: each class's mean, and the band of all its runs.{span}"

@@ -6,6 +6,7 @@ from typing import Any
 from analogdx.quantities import format_quantity
 from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
 from analogdx.report.tables import Table
+from analogdx.report.wording import spread
 
 _LONGEST_ONE_HOT_CODE = 20
 
@@ -14,29 +15,31 @@ def fault_table(results: CircuitResults) -> Table:
     parts, faults = results.parts.set_index("part"), results.faults
     counts = Counter(results.dataset.labels.tolist())
     coded = len(faults) <= _LONGEST_ONE_HOT_CODE
+    weighted = any(fault["weight"] != 1 for fault in faults)
     rows = []
     for index, fault in enumerate(faults):
-        changed = [(parts.loc[change["target"]], change) for change in fault["changes"]]
+        valued = [parts.loc[change["target"]] for change in fault["changes"] if change["target"] in parts.index]
         rows.append(
             [
                 f"F{index}",
                 *([" ".join("01"[other == index] for other in range(len(faults)))] if coded else []),
                 fault["label"],
-                ", ".join(format_quantity(part.nominal, part.unit) for part, _ in changed),
-                ", ".join(f"{100 * part.tolerance:g}%" for part, _ in changed),
-                ", ".join(_faulty_value(part, change) for part, change in changed),
+                ", ".join(format_quantity(part.nominal, part.unit) for part in valued),
+                ", ".join(spread(part.nominal, part.low, part.high, part.unit) for part in valued),
+                ", ".join(map(_faulty_value, fault["changes"])),
+                *([f"{fault['weight']:g}" * bool(index)] if weighted else []),
                 str(counts[fault["label"]]),
             ]
         )
-    header = ["Code", *(["Target"] if coded else []), "Fault", "Nominal", "Tolerance", "Faulty value", "Runs"]
-    return Table("faults", f"{results.title}: fault classes", header, rows)
+    header = ["Code", *["Target"] * coded, "Fault", "Nominal", "Tolerance", "Faulty value", *["Weight"] * weighted]
+    return Table("faults", f"{results.title}: fault classes", [*header, "Runs"], rows)
 
 
-def _faulty_value(part: Any, change: dict[str, Any]) -> str:
-    if change["kind"] in ("open", "short"):
+def _faulty_value(change: dict[str, Any]) -> str:
+    if "values" not in change:
         return str(change["kind"])
-    values = (format_quantity(part.nominal * factor, part.unit) for factor in sorted(set(change["factors"])))
-    return " to ".join(values) + (" ± tolerance" if change["kind"] == "scale" else "")
+    values = (format_quantity(value, change["unit"]) for value in sorted(set(change["values"])))
+    return " to ".join(values) + {"scale": " ± tolerance", "leak": " across"}.get(change["kind"], "")
 
 
 def sensitivity_table(results: CircuitResults) -> Table:
@@ -56,15 +59,24 @@ def sensitivity_table(results: CircuitResults) -> Table:
     return Table("sensitivity", f"{results.title}: sensitivity of the parts", header, rows, note)
 
 
-def failure_table(results: CircuitResults) -> Table | None:
-    causes: dict[tuple[str, str], list[str]] = {}
+def outcome_table(results: CircuitResults) -> Table | None:
+    rows = []
     for protocol, dataset in results.datasets.items():
+        causes: dict[str, Counter[str]] = {}
         for run in dataset.meta["failed_runs"]:
-            causes.setdefault((protocol, run["label"]), []).append(run["cause"])
-    rows = [
-        [PROTOCOL_TITLES[protocol], label, str(len(found)), Counter(found).most_common(1)[0][0]]
-        for (protocol, label), found in causes.items()
-    ]
-    header = ["Protocol", "Class", "Failed runs", "Most common cause"]
-    note = "These runs are in no data set and no score."
-    return Table("failed_runs", f"{results.title}: runs that gave no measurement", header, rows, note) if rows else None
+            causes.setdefault(run["label"], Counter())[run["cause"]] += 1
+        for fault in dataset.meta["faults"]:
+            label, failed = fault["label"], causes.get(fault["label"], Counter())
+            clipped = max((each["clipped_runs"].get(label, 0) for each in dataset.meta.get("channels", [])), default=0)
+            counts = [len(fault[f"{kind}_runs"]) for kind in ("oscillating", "unsettled", "rescued")]
+            if any(counts := [*counts, clipped, failed.total()]):
+                cause = failed.most_common(1)[0][0] if failed else ""
+                rows.append([PROTOCOL_TITLES[protocol], label, *(str(count or "") for count in counts), cause])
+    header = ["Protocol", "Class", "Oscillating", "Unsettled", "Retried", "Clipped", "Failed", "Most common cause"]
+    note = (
+        f"Of {results.dataset.meta['runs']} runs in each class. Retried runs needed ngspice's safer options."
+        " Failed runs gave no measurement, and are in no data set and no score."
+    )
+    return (
+        Table("outcomes", f"{results.title}: runs that were out of the ordinary", header, rows, note) if rows else None
+    )

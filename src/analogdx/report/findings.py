@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from analogdx.report.campaign_notes import campaign_notes
 from analogdx.report.results import CircuitResults
 from analogdx.report.wording import interval, listing, percent
-from analogdx.simulation.convergence import ERROR_SHARE_OF_NOISE
 
-_FEW_RUNS = 30
+_FEW_RUNS = 20
 
 
 def circuit_findings(results: CircuitResults) -> list[str]:
     """The most important first."""
-    writers = (_campaign, _best_model, _confusions, _paper_protocol, _smoothness, _shuffled_labels)
+    writers = (_best_model, _confusions, _paper_protocol, _campaign, _smoothness, _shuffled_labels, _engine)
     return [sentence for write in writers for sentence in write(results)]
 
 
@@ -21,14 +21,17 @@ def _campaign(results: CircuitResults) -> Iterator[str]:
     if (runs := results.dataset.meta["runs"]) < _FEW_RUNS:
         yield f"With only {runs} runs of each class, these figures show that the workflow runs and little more."
     for protocol, dataset in results.datasets.items():
-        if failed := dataset.meta["failed_runs"]:
-            classes = listing(list(dict.fromkeys(run["label"] for run in failed)))
-            yield f"Under {protocol}, {len(failed)} runs gave no measurement and are in no score: {classes}."
-    found = {fault["label"]: fault["convergence"] for fault in results.faults}
-    if rough := [label for label, each in found.items() if (each["error"] or 0) > ERROR_SHARE_OF_NOISE]:
-        yield f"The solver's error stays above a fifth of the noise for {listing(rough)}, so it may flatter the scores."
-    if moving := [label for label, each in found.items() if not each["settled"]]:
-        yield f"The response had not settled when the window opened for {listing(moving)}."
+        lead = f"Under {protocol}: " * (len(results.datasets) > 1)
+        yield from (lead + note for note in campaign_notes(dataset.meta))
+
+
+def _engine(results: CircuitResults) -> Iterator[str]:
+    engine = results.dataset.meta["engine"]
+    if engine["name"] == "linear" and engine["error"] is not None:
+        yield (
+            "The circuit is linear, so its responses were computed directly. On a few draws of each class"
+            f" ngspice agrees with them within {engine['error']:.2f} of the noise."
+        )
 
 
 def _best_model(results: CircuitResults) -> Iterator[str]:

@@ -34,7 +34,7 @@ def _contents(results: CircuitResults) -> Iterator[str | Table | Picture | None]
     yield "Circuit and faults"
     yield from schematic(results)
     yield circuit_tables.fault_table(results)
-    yield circuit_tables.failure_table(results)
+    yield circuit_tables.outcome_table(results)
     yield "Accuracy"
     yield model_tables.accuracy_table(results)
     yield model_figures.accuracy(results)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from analogdx.quantities import format_quantity
+
 _MOST_LISTED = 6
 
 
@@ -23,3 +25,10 @@ def listing(items: Sequence[str]) -> str:
     if len(items) > _MOST_LISTED:
         items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def spread(nominal: float, low: float, high: float, unit: str) -> str:
+    """A healthy range: ±5% where it is even, and else its ends."""
+    if nominal and unit != "°C" and math.isclose(low + high, 2 * nominal):
+        return f"±{100 * abs(high / nominal - 1):.3g}%"
+    return " to ".join(dict.fromkeys(format_quantity(end, unit) for end in sorted((low, high))))

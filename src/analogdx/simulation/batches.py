@@ -1,63 +1,111 @@
 """Spreading runs over the workers, and giving each failed run further chances."""
 
 import sys
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from analogdx.circuit.draws import Draws
 from analogdx.errors import SimulationError
-from analogdx.simulation.engine import UNBOUNDED, Runs, Setup, simulate
-from analogdx.simulation.workers import Workers
+from analogdx.simulation.runs import Engine, Outcome, Runs, Setup, UnstableError
+from analogdx.simulation.shards import Shards, fingerprint
+from analogdx.simulation.workers import TIMED_OUT, Workers
 
-_RUNS_PER_TASK = 50
+_FIRST, _AGAIN, _SAFER = range(3)
+_TASKS_PER_CORE = 4
 
 
-def progress_bar(total: int, description: str | None, unit: str) -> tqdm:
+@dataclass(frozen=True)
+class Batch:
+    """The runs of one class, and where they go."""
+
+    engine: Engine
+    setup: Setup
+    draws: Draws
+    runs: Runs
+
+
+@dataclass(frozen=True)
+class _Task:
+    batch: Batch
+    rows: NDArray[np.intp]
+    shards: Shards | None
+    key: str
+    attempt: int = _FIRST
+
+    def __call__(self) -> dict[int, str]:
+        batch, setup = self.batch, self.batch.setup
+        if self.attempt == _SAFER:
+            setup = replace(setup, solver=replace(setup.solver, safer=True))
+        causes = batch.engine.simulate(setup, batch.draws, batch.runs, self.rows)
+        self.save(self.rows[~np.isin(batch.runs.outcomes[self.rows], (Outcome.PENDING, Outcome.FAILED))], [])
+        return causes
+
+    def save(self, rows: NDArray[np.intp], causes: list[str]) -> None:
+        if self.shards and len(rows):
+            self.shards.save(self.key, self.batch.runs, rows, causes)
+
+
+def progress_bar(total: int, description: str | None, unit: str, initial: int = 0) -> tqdm:
     """Hidden without a description. In a log it adds a line only now and then."""
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(total=total, desc=description, unit=unit, mininterval=interval, disable=description is None)
+    return tqdm(
+        total=total, initial=initial, desc=description, unit=unit, mininterval=interval, disable=not description
+    )
 
 
-def run_batches(batches: Sequence[tuple[Setup, Draws]], workers: Workers, description: str | None = None) -> list[Runs]:
-    """The runs of each batch. A failure is tried again alone, then with safer options, then recorded."""
-    results = [Runs.empty(setup, len(draws)) for setup, draws in batches]
-    pending = [
-        (index, np.arange(start, min(start + _RUNS_PER_TASK, len(draws))))
-        for index, (_, draws) in enumerate(batches)
-        for start in range(0, len(draws), _RUNS_PER_TASK)
-    ]
-    with progress_bar(sum(len(draws) for _, draws in batches), description, "run") as bar:
-        # The second try is alone and unchanged, so that no run's data depends on a neighbour's crash.
-        for safer in (False, False, True):
-            tasks = [(_with_safety(batches[i][0], safer), batches[i][1].take(rows)) for i, rows in pending]
-            failed = []
-            for position, outcome in workers.as_completed(simulate, tasks):
-                index, rows = pending[position]
-                causes = _store(results[index], rows, outcome, safer)
-                again = [row for row, cause in causes.items() if cause != UNBOUNDED and not safer]
-                failed += [(index, np.array([row])) for row in again]
-                bar.update(len(rows) - len(again))
-            pending = failed
-    return results
+def run_batches(
+    batches: Sequence[Batch], workers: Workers, description: str | None = None, shards: Shards | None = None
+) -> None:
+    """Fill in each batch's runs. A failure is tried again alone, then with safer options, then recorded."""
+    total = sum(len(batch.draws) for batch in batches)
+    queue = deque(
+        task for batch in batches for task in _tasks(batch, total // (_TASKS_PER_CORE * workers.cores), shards)
+    )
+    with progress_bar(total, description, "run", initial=total - sum(len(task.rows) for task in queue)) as bar:
+        for task, result in workers.as_completed(queue):
+            left = _what_is_left(task, result)
+            queue.extendleft(left)
+            bar.update(len(task.rows) - sum(len(each.rows) for each in left))
+    for batch in batches:
+        unstable = np.flatnonzero(batch.runs.outcomes == Outcome.UNSTABLE)
+        batch.runs.causes.update(dict.fromkeys(unstable.tolist(), str(UnstableError())))
 
 
-def _with_safety(setup: Setup, safer: bool) -> Setup:
-    return replace(setup, solver=replace(setup.solver, safer=safer))
+def run_alone(engine: Engine, setup: Setup, draws: Draws, workers: Workers) -> Runs:
+    batch = Batch(engine, setup, draws, Runs.empty(setup, len(draws)))
+    run_batches([batch], workers)
+    return batch.runs
 
 
-def _store(result: Runs, rows: np.ndarray, outcome: Runs | SimulationError, safer: bool) -> dict[int, str]:
-    """Put a task's outcome in its place, and return the causes of its failures by row."""
-    if isinstance(outcome, SimulationError):
-        causes = dict.fromkeys(rows.tolist(), str(outcome))
-    else:
-        result.waveforms[rows], result.axis[rows] = outcome.waveforms, outcome.axis
-        causes = {int(rows[row]): cause for row, cause in outcome.failures.items()}
-    for row in rows.tolist():
-        result.failures.pop(row, None)
-        if safer and row not in causes:
-            result.rescued.append(row)
-    result.failures.update(causes)
-    return causes
+def _tasks(batch: Batch, fair_share: int, shards: Shards | None) -> list[_Task]:
+    shards = shards if batch.engine.worth_saving else None
+    key = fingerprint(batch.setup, batch.draws) if shards else ""
+    if shards:
+        shards.restore(key, batch.runs)
+    rows = np.flatnonzero(batch.runs.outcomes == Outcome.PENDING)
+    size = min(batch.engine.runs_per_task, max(fair_share, batch.engine.runs_per_task // 25))
+    return [_Task(batch, rows[start : start + size], shards, key) for start in range(0, len(rows), size)]
+
+
+def _what_is_left(task: _Task, result: dict[int, str] | SimulationError) -> list[_Task]:
+    runs, tasks = task.batch.runs, []
+    pending = task.rows[runs.outcomes[task.rows] == Outcome.PENDING]
+    if isinstance(result, SimulationError):
+        # Runs are made in order, so the first unfinished one is the culprit.
+        task.save(task.rows[np.isin(task.rows, pending, invert=True)], [])
+        result, pending = dict.fromkeys(pending[:1].tolist(), str(result)), pending[1:]
+    for row, cause in result.items():
+        if task.attempt == _SAFER:
+            runs.outcomes[row], runs.causes[row] = Outcome.FAILED, cause
+            task.save(np.array([row]), [cause])
+        else:
+            # A crash may be a neighbour's doing or the system's, and must then leave no mark on the data.
+            runs.outcomes[row] = Outcome.PENDING
+            attempt = _SAFER if cause == TIMED_OUT else task.attempt + 1
+            tasks.append(replace(task, rows=np.array([row]), attempt=attempt))
+    return [*tasks, replace(task, rows=pending)] if len(pending) else tasks

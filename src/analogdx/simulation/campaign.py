@@ -1,130 +1,122 @@
 """A campaign: every class of a testbench, drawn, simulated and measured into a data set."""
 
 import hashlib
+import sys
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults import Fault
 from analogdx.dataset import Dataset
-from analogdx.errors import AnalogdxError, SimulationError
-from analogdx.measurement.analyses import Protocol
-from analogdx.measurement.instrument import set_channel
-from analogdx.seeds import draw_ids
+from analogdx.errors import SimulationError
+from analogdx.measurement.analyses import AcSweep, Protocol
 from analogdx.simulation import ngspice
-from analogdx.simulation.batches import progress_bar, run_batches
-from analogdx.simulation.convergence import Convergence, converge
-from analogdx.simulation.engine import Runs, Solver
-from analogdx.simulation.testbench import Nominal, Testbench
+from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.engine_choice import Choice, Method, choose_engine, choose_methods, engine_named
+from analogdx.simulation.recording import record
+from analogdx.simulation.runs import Outcome, Runs
+from analogdx.simulation.shards import Shards
+from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
-MAX_STORED_SAMPLES = 2_000_000_000
-_PILOTS = 2
-
-
-def draw_runs(testbench: Testbench, fault: Fault, runs: int, seed: int, stream: str) -> Draws:
-    circuit = testbench.netlist.path.stem
-    return testbench.population.draw(fault, draw_ids(runs, seed, circuit, stream, fault.label.lower()))
+_ROWS_MOVED_AT_ONCE = 4096
 
 
 def run_campaign(
-    testbench: Testbench, workers: Workers, protocol: Protocol = "bench", seed: int = 0, stream: str = "benchmark"
+    testbench: Testbench,
+    workers: Workers,
+    protocol: Protocol = "bench",
+    seed: int = 0,
+    stream: str = "benchmark",
+    shards: Shards | None = None,
 ) -> Dataset:
-    faults, name = testbench.faults, f"{testbench.netlist.path.stem} ({protocol})"
-    size = len(faults) * testbench.settings.runs * len(testbench.probes) * testbench.analysis.samples
-    if size > MAX_STORED_SAMPLES:
-        raise AnalogdxError(f"runs: the campaign has {size:,} samples, past the limit of {MAX_STORED_SAMPLES:,}")
+    faults, count, name = testbench.faults, testbench.runs, f"{testbench.netlist.path.stem} ({protocol})"
+    testbench = testbench.under_paper_protocol() if protocol == "paper" else testbench
+    choice = choose_engine(testbench, workers)
+    if choice.reason:
+        print(f"{name}: with ngspice, since {choice.reason}", file=sys.stderr)
+    methods = choose_methods(testbench, choice, workers, seed, f"{name}: pilots", shards)
 
-    nominal = testbench.nominal(workers)
-    draws = [draw_runs(testbench, fault, testbench.settings.runs, seed, stream) for fault in faults]
-    if protocol == "paper":
-        testbench = replace(testbench, analysis=replace(testbench.analysis, protocol="paper", settle_period=None))
-        found = [Convergence(Solver(), None)] * len(faults)
-    else:
-        found = _converge_each_class(testbench, nominal, workers, seed, f"{name}: step size")
-    setups = [testbench.setup(fault, each.solver) for fault, each in zip(faults, found, strict=True)]
-    results = run_batches(list(zip(setups, draws, strict=True)), workers, name)
+    setups = [testbench.setup(fault, choice.nominal.noise) for fault in faults]
+    runs = Runs.empty(setups[0], len(faults) * count)
+    batches = [
+        Batch(
+            engine_named(method.engine),
+            replace(setup, solver=method.solver),
+            testbench.draw(fault, count, seed, stream),
+            runs.part(index * count, count),
+        )
+        for index, (fault, method, setup) in enumerate(zip(faults, methods, setups, strict=True))
+    ]
+    run_batches(batches, workers, name, shards)
 
-    meta = {
-        "protocol": protocol,
-        "seed": seed,
-        "stream": stream,
-        "runs": testbench.settings.runs,
+    meta = _describe(testbench, choice, methods, batches) | {"protocol": protocol, "seed": seed, "stream": stream}
+    kept = np.flatnonzero(runs.measured)
+    if not len(kept):
+        raise SimulationError(f"every run failed; the first because {meta['failed_runs'][0]['cause']}")
+    waveforms = _close_up(runs.waveforms, kept)
+    dataset = Dataset(
+        waveforms=waveforms,
+        noiseless=waveforms,
+        axis=_close_up(runs.axis, kept) if protocol == "paper" else testbench.analysis.axis,
+        axis_unit=np.array("Hz" if isinstance(testbench.analysis, AcSweep) else "s"),
+        probes=np.array([probe.name for probe in testbench.probes]),
+        units=np.array([probe.unit for probe in testbench.probes]),
+        labels=np.array([fault.label for fault in faults])[kept // count],
+        draw_ids=np.concatenate([batch.draws.ids for batch in batches])[kept],
+        parts=np.array(batches[0].draws.parts, dtype=str),
+        values=_close_up(np.concatenate([batch.draws.values for batch in batches]), kept),
+        meta=meta,
+    )
+    return dataset if protocol == "paper" else record(dataset, testbench, choice.nominal, workers.cores)
+
+
+def _close_up(array: NDArray, kept: NDArray[np.intp]) -> NDArray:
+    """The kept rows, moved up in place: a copy would double the memory."""
+    if len(kept) < len(array):
+        for start in range(0, len(kept), _ROWS_MOVED_AT_ONCE):
+            rows = kept[start : start + _ROWS_MOVED_AT_ONCE]
+            array[start : start + len(rows)] = array[rows]
+    return array[: len(kept)]
+
+
+def deck_digest(testbench: Testbench) -> str:
+    """Of the circuit on its bench, whatever its faults."""
+    setup = testbench.setup(testbench.faults[0])
+    return hashlib.sha256(f"{setup.deck.text()}{setup.analysis}".encode()).hexdigest()
+
+
+def _describe(testbench: Testbench, choice: Choice, methods: list[Method], batches: list[Batch]) -> dict[str, Any]:
+    classes = list(zip(testbench.faults, methods, (batch.runs for batch in batches), strict=True))
+    errors = [method.error for method in methods if method.error is not None]
+    return {
+        "runs": testbench.runs,
         "nominal": testbench.population.nominal,
-        "tolerances": testbench.population.tolerances,
-        "jitter": testbench.population.jitter if protocol == "bench" else 0.0,
-        "faults": [_describe(*each) for each in zip(faults, found, results, strict=True)],
+        "healthy_ranges": {name: [each.low, each.high] for name, each in testbench.population.variations.items()},
+        "jitter": testbench.population.jitter,
+        "noise": choice.nominal.noise,
+        "engine": {"name": choice.engine, "reason": choice.reason, "error": max(errors, default=None)},
+        "faults": [
+            fault.describe()
+            | {
+                "method": asdict(method),
+                "oscillating_runs": np.flatnonzero(runs.outcomes == Outcome.OSCILLATES).tolist(),
+                "unsettled_runs": np.flatnonzero(runs.outcomes == Outcome.UNSETTLED).tolist(),
+                "rescued_runs": np.flatnonzero(runs.rescued).tolist(),
+            }
+            for fault, method, runs in classes
+        ],
         "failed_runs": [
             {"label": fault.label, "run": row, "cause": cause}
-            for fault, runs in zip(faults, results, strict=True)
-            for row, cause in sorted(runs.failures.items())
+            for fault, _, runs in classes
+            for row, cause in sorted(runs.causes.items())
         ],
         "provenance": {
             "analogdx": version("analogdx"),
-            "ngspice": workers.call(ngspice.version),
+            "ngspice": ngspice.version(),
             "netlist": testbench.netlist.path.name,
-            "deck_sha256": hashlib.sha256(testbench.deck.text().encode()).hexdigest(),
+            "deck_sha256": deck_digest(testbench),
         },
     }
-    dataset = _assemble(testbench, draws, results, meta)
-    return dataset if protocol == "paper" else _measure(dataset, testbench, nominal)
-
-
-def _converge_each_class(
-    testbench: Testbench, nominal: Nominal, workers: Workers, seed: int, description: str
-) -> list[Convergence]:
-    """Class by class, so that adding a fault changes no other class's samples.
-
-    All start from the nominal circuit's solver, so most classes share it.
-    """
-    shared = (nominal.noise, testbench.population.jitter)
-    tasks = [
-        (testbench.setup(fault, nominal.solver), draw_runs(testbench, fault, _PILOTS, seed, "pilot"), *shared)
-        for fault in testbench.faults
-    ]
-    found = [Convergence(nominal.solver, None)] * len(tasks)
-    with progress_bar(len(tasks), description, "class") as bar:
-        for index, outcome in workers.as_completed(converge, tasks):
-            if isinstance(outcome, Convergence):
-                found[index] = outcome
-            bar.update()
-    return found
-
-
-def _describe(fault: Fault, convergence: Convergence, runs: Runs) -> dict[str, Any]:
-    return {**asdict(fault), "convergence": asdict(convergence), "rescued_runs": sorted(runs.rescued)}
-
-
-def _assemble(testbench: Testbench, draws: list[Draws], results: list[Runs], meta: dict[str, Any]) -> Dataset:
-    finished = np.concatenate([~np.isnan(runs.axis[:, 0]) for runs in results])
-    if not finished.any():
-        raise SimulationError(f"every run failed; the first because {meta['failed_runs'][0]['cause']}")
-    waveforms = np.concatenate([runs.waveforms for runs in results])[finished]
-    uneven = testbench.analysis.protocol == "paper"
-    return Dataset(
-        waveforms=waveforms,
-        noiseless=waveforms,
-        axis=np.concatenate([runs.axis for runs in results])[finished] if uneven else testbench.analysis.axis,
-        axis_unit=np.array("s"),
-        probes=np.array([probe.name for probe in testbench.probes]),
-        units=np.array([probe.unit for probe in testbench.probes]),
-        labels=np.repeat([fault.label for fault in testbench.faults], list(map(len, draws)))[finished],
-        draw_ids=np.concatenate([each.ids for each in draws])[finished],
-        parts=np.array(draws[0].parts, dtype=str),
-        values=np.concatenate([each.values for each in draws])[finished],
-        meta=meta,
-    )
-
-
-def _measure(dataset: Dataset, testbench: Testbench, nominal: Nominal) -> Dataset:
-    measured, channels = np.empty_like(dataset.waveforms), []
-    for index, probe in enumerate(testbench.probes):
-        traces = dataset.waveforms[:, index]
-        bits = testbench.settings.instrument.bits
-        channel = set_channel(probe, nominal.noise[index], bits, nominal.waveforms[index], traces)
-        measured[:, index] = channel.measure(traces, dataset.draw_ids)
-        channels.append(asdict(channel))
-    return replace(dataset, waveforms=measured, meta=dataset.meta | {"channels": channels})

@@ -1,75 +1,93 @@
-"""Finding how long a class must settle, and how finely it must be solved, for an instrument not to notice."""
+"""Finding how finely ngspice must solve a class for the instrument not to notice its error."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
 from analogdx.errors import SimulationError
-from analogdx.measurement.analyses import Transient
-from analogdx.simulation.engine import Setup, Solver, run_decks, sample, solve
+from analogdx.measurement.analyses import AcSweep
+from analogdx.simulation.ngspice_engine import judge, respond, sample
+from analogdx.simulation.run_decks import deck_of
+from analogdx.simulation.runs import Outcome, Setup, Solver
+from analogdx.simulation.steady_state import find_slow_parts
+from analogdx.simulation.traces import Trace
 
 ERROR_SHARE_OF_NOISE = 0.2
-MAX_LEVEL = 10
-MAX_SETTLE_PERIODS = 4096
+MAX_LEVEL = 12
 # Pilots must do better than the promise: the reference has an error too, and other draws differ.
-_PILOT_MARGIN = 0.6
+_TARGET = 0.6 * ERROR_SHARE_OF_NOISE
 _LEVELS_TO_REFERENCE = 3
 _TRIGGER_POSITIONS = 21
+# Solver points times parts in one run: some seconds of work.
+_MOST_WORK = 5e6
+# Solver points for each sample, at ngspice's default step.
+_BUSY = 10
 
 
 @dataclass(frozen=True)
 class Convergence:
     solver: Solver
     error: float | None
-    """The pilots' largest error as a share of the noise, or None where no pilot ran."""
-    settled: bool = True
+    """The pilots' largest error as a share of the noise, or None where it could not be measured."""
 
 
-def converge(setup: Setup, pilots: Draws, noise: NDArray[np.float64], jitter: float) -> Convergence:
-    """The least work, from the setup's own solver up, that serves every pilot that ngspice can finish."""
-    found = Convergence(setup.solver, None)
+def converge(setup: Setup, pilots: Draws, jitter: float, limits: NDArray[np.float64]) -> Convergence:
+    """The least work that serves every pilot that ngspice can finish.
+
+    The search starts at the setup's own level, so that most classes share the nominal circuit's.
+    Errors beyond `limits`, probes × 2, are off the instrument's screen.
+    """
+    if isinstance(setup.analysis, AcSweep):
+        return Convergence(setup.solver, 0.0)
+    found, settles = [], setup.analysis.settle_period
     for row in range(len(pilots)):
-        try:
-            pilot = _converge_one(setup, pilots.take([row]), noise, jitter, found.solver)
-        except SimulationError:
-            continue  # the campaign meets the same failure, and records it
-        error = max(pilot.error or 0.0, found.error or 0.0)
-        found = Convergence(pilot.solver, error, found.settled and pilot.settled)
-    return found
+        with suppress(SimulationError):  # the campaign meets the same failure, and records it
+            deck = deck_of(setup, pilots, row)
+            if settles:
+                slow_parts = find_slow_parts(replace(setup, solver=Solver(0, setup.solver.slow_parts)), deck)
+                setup = replace(setup, solver=replace(setup.solver, slow_parts=slow_parts))
+            rough = respond(replace(setup, solver=replace(setup.solver, level=0, density=0.0)), deck, jitter)
+            density = max(rough.density(setup.analysis), setup.solver.density)
+            setup = replace(setup, solver=replace(setup.solver, density=density))
+            found.append(_refine(setup, deck, rough, jitter, limits))
+            setup = _at_level(setup, max(level for level, _ in found))
+    errors = [error for _, error in found if error is not None]
+    return Convergence(setup.solver, max(errors) if errors and len(errors) == len(found) else None)
 
 
-def _converge_one(setup: Setup, pilot: Draws, noise: NDArray, jitter: float, solver: Solver) -> Convergence:
+def _at_level(setup: Setup, level: int) -> Setup:
+    return replace(setup, solver=replace(setup.solver, level=level))
+
+
+def _refine(setup: Setup, deck: Deck, rough: Trace, jitter: float, limits: NDArray) -> tuple[int, float | None]:
     @cache
-    def response(level: int, periods: int) -> NDArray:
-        trial = replace(setup, solver=Solver(level, periods))
-        points, traces = solve(trial, next(run_decks(trial, pilot, latest_trigger=jitter)))
-        delays = np.linspace(-jitter, jitter, _TRIGGER_POSITIONS)
-        return np.array([sample(trial, points, traces, delay)[1] for delay in delays]) / noise[:, None]
+    def trace_at(level: int) -> Trace:
+        return respond(_at_level(setup, level), deck, jitter) if level else rough
 
-    def refine(level: int, periods: int) -> tuple[int, float]:
-        while True:
-            error = np.abs(response(level, periods) - response(level + _LEVELS_TO_REFERENCE, periods)).max()
-            if error <= target or level == MAX_LEVEL:
-                return level, float(error)
-            level += 1
+    def samples_at(level: int) -> NDArray:
+        found = [sample(setup, trace_at(level), delay) for delay in np.linspace(-jitter, jitter, _TRIGGER_POSITIONS)]
+        return np.clip(found, limits[:, :1], limits[:, 1:]) / setup.noise_column
 
-    def is_settled(level: int, periods: int) -> bool:
-        # A slow drift moves little in each doubling, so the moves must also be dying away.
-        first, second, third = (response(level, periods * times) for times in (1, 2, 4))
-        early, late = np.abs(second - first).max(), np.abs(third - second).max()
-        drift = np.abs((third - second).mean(axis=(0, 2))).max()
-        return bool(early + late <= 2 * target and (late <= early or drift <= target / 100))
-
-    target = ERROR_SHARE_OF_NOISE * _PILOT_MARGIN
-    assert isinstance(setup.analysis, Transient)
-    periods = max(solver.settle_periods, 1) if setup.analysis.settle_period else 0
-    level, error = refine(solver.level, min(periods, 1))
-    if not periods:
-        return Convergence(Solver(level), error)
-    while not (settled := is_settled(level, periods)) and periods < MAX_SETTLE_PERIODS:
-        periods *= 2
-    level, error = refine(level, periods)
-    return Convergence(Solver(level, periods), error, settled)
+    is_busy = rough.density(setup.analysis) > _BUSY
+    # No step pins down the phase of an oscillation that runs free of the trigger, or far above the sample rate.
+    if rough.outcome == Outcome.OSCILLATES or (is_busy and judge(setup, deck, rough) == Outcome.OSCILLATES):
+        return 0, None
+    errors, start = {}, 0 if is_busy else setup.solver.level
+    for level in range(start, MAX_LEVEL + 1):
+        try:
+            errors[level] = float(np.abs(samples_at(level) - samples_at(level + _LEVELS_TO_REFERENCE)).max())
+        except SimulationError:
+            break
+        if errors[level] <= _TARGET:
+            return level, errors[level]
+        reference = trace_at(level + _LEVELS_TO_REFERENCE)
+        if reference.outcome != Outcome.FINE or len(reference.points) * len(deck.elements) > _MOST_WORK:
+            break
+    # Short of the target, pay for no level that brought little.
+    level = next((level for level, error in errors.items() if error <= 1.5 * min(errors.values())), start)
+    return level, errors.get(level)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from analogdx.circuit.deck import Deck, as_spice
 from analogdx.circuit.hierarchy import used_statements
+from analogdx.circuit.instances import Instances
 from analogdx.circuit.netlist import Netlist
 from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, SimulationError, located
@@ -14,18 +15,20 @@ from analogdx.simulation.workers import Workers, time_limit
 _SECONDS_TO_PARSE = 60
 
 
-def flatten(netlist: Netlist, swaps: Mapping[str, str], workers: Workers) -> Deck:
+def flatten(netlist: Netlist, swaps: Mapping[str, str], workers: Workers) -> tuple[Deck, Instances]:
     statements = used_statements(netlist, swaps)
     if not any(statement.is_element for statement in statements):
         raise AnalogdxError(f"{netlist.path}: holds no parts")
     try:
         listing = workers.call(_list, as_spice(statement.text for statement in statements))
     except SimulationError as error:
+        if "unable to find definition of model a" in str(error):
+            raise AnalogdxError(f"{netlist.path}: needs ngspice's code models. {ngspice.INSTALL_HINT}") from None
         place = _blame(str(error), statements) or netlist.path
         raise AnalogdxError(f"{place}: ngspice cannot read this: {error}") from None
     spelling = {statement.keyword: statement.words[0] for statement in reversed(statements)}
     with located(netlist.path):
-        return Deck.from_listing(listing, spelling)
+        return Deck.from_listing(listing, spelling), Instances(tuple(statements))
 
 
 def _list(text: str) -> list[str]:
@@ -35,7 +38,7 @@ def _list(text: str) -> list[str]:
 
 def _blame(complaint: str, statements: Sequence[Statement]) -> str | None:
     """Where the statement that ngspice complains of came from."""
-    if match := re.search(r"\bline (?:no\. )?(\d+)", complaint):
+    if match := re.search(r"(?:Netlist line no\.|Error on line) (\d+)", complaint):
         index = int(match[1]) - 2  # lines count from 1, and the first is our title
         if 0 <= index < len(statements):
             return statements[index].place

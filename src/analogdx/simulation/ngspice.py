@@ -1,4 +1,4 @@
-"""ngspice's shared library, through PySpice. It can hang or crash, so call it from workers only."""
+"""ngspice's shared library, through PySpice. It can hang or crash, so give it decks in workers only."""
 
 import ctypes.util
 import logging
@@ -17,6 +17,9 @@ from analogdx.errors import AnalogdxError, SimulationError
 
 # Reads the most netlists from other simulators. Our own workers use the cores, not OpenMP.
 START_UP_COMMANDS = "set ngbehavior=ltpsa\nset num_threads=1\n"
+# Debian keeps the code models, which vendor macromodels need, apart from the library.
+_INSTALL = "brew install libngspice" if sys.platform == "darwin" else "sudo apt-get install libngspice0 ngspice"
+INSTALL_HINT = f"Install with: {_INSTALL}"
 _CHATTER = re.compile(r"note\b|trying gmin|supplies reduced|using |compatibility", re.IGNORECASE)
 
 
@@ -26,8 +29,7 @@ def library_path() -> str:
     own = sorted(Path(sys.prefix, "lib").glob("libngspice.*"))
     found = os.environ.get("NGSPICE_LIBRARY_PATH") or (own and str(own[0])) or ctypes.util.find_library("ngspice")
     if not found:
-        line = "brew install libngspice" if sys.platform == "darwin" else "sudo apt-get install libngspice0"
-        raise AnalogdxError(f"ngspice's shared library is missing. Install it with: {line}")
+        raise AnalogdxError(f"ngspice's shared library is missing. {INSTALL_HINT}")
     return found
 
 
@@ -98,10 +100,12 @@ def flat_listing(text: str) -> list[str]:
     return lines
 
 
-def run(text: str) -> dict[str, NDArray]:
+def run(text: str, most_points: int = 0) -> dict[str, NDArray]:
     """Run a deck's one analysis and return its saved vectors, which may have ended early."""
     simulator = _simulator()
     simulator.load(text)
+    if most_points:
+        simulator.exec_command(f"stop after {min(most_points, 2**31 - 1)}")
     simulator.exec_command("run")
     plot = simulator.last_plot
     if plot != "const":

@@ -8,34 +8,44 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
 from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.parameters import Leakage
 from analogdx.circuit.stimulus import with_ac_drive
 from analogdx.measurement.analyses import AcSweep
-from analogdx.simulation.batches import run_batches
-from analogdx.simulation.testbench import Nominal, Testbench
+from analogdx.simulation.batches import Batch, run_alone, run_batches
+from analogdx.simulation.engine_choice import Choice, engine_named
+from analogdx.simulation.runs import Runs
+from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
 SENSITIVITY_STEP = 0.02
 
 
-def frequency_responses(testbench: Testbench, workers: Workers) -> tuple[NDArray, NDArray]:
-    """Frequencies, and classes × probes × frequencies of complex gain, over the band that the window sees."""
-    window = testbench.analysis
-    lowest = math.floor(math.log10(1 / (window.stop - window.start)))
-    sweep = AcSweep(10.0**lowest, math.ceil(math.log10(0.5 / window.step)) - lowest or 1)
-    driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key))
-    batches = [
-        (replace(driven.setup(fault), analysis=sweep), testbench.population.typical(fault))
-        for fault in testbench.faults
-    ]
-    return sweep.axis, np.array([runs.waveforms[0] for runs in run_batches(batches, workers)])
+def frequency_responses(testbench: Testbench, choice: Choice, workers: Workers) -> tuple[NDArray, NDArray]:
+    """Frequencies, and classes × probes × frequencies of complex gain: NaN for a class that has none."""
+    sweep = testbench.analysis
+    if not isinstance(sweep, AcSweep):  # the band that the window sees
+        lowest = math.floor(math.log10(1 / (sweep.stop - sweep.start)))
+        sweep = AcSweep(10.0**lowest, 10.0 ** max(math.ceil(math.log10(0.5 / sweep.step)), lowest + 1))
+    driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key), analysis=sweep)
+    setups = [driven.setup(fault, choice.nominal.noise) for fault in testbench.faults]
+    runs, engine = Runs.empty(setups[0], len(setups)), engine_named(choice.engine)
+    classes = enumerate(zip(setups, map(testbench.population.typical, testbench.faults), strict=True))
+    run_batches([Batch(engine, setup, draw, runs.part(index, 1)) for index, (setup, draw) in classes], workers)
+    return sweep.axis, _or_nan(runs)
 
 
-def sensitivities(testbench: Testbench, nominal: Nominal, workers: Workers) -> NDArray[np.float64]:
-    """Parts × probes: the RMS change of the sampled waveform for 1% of each part, by central differences."""
+def sensitivities(testbench: Testbench, choice: Choice, workers: Workers) -> NDArray[np.float64]:
+    """Parameters × probes: the RMS change of the samples for 1% of each, by central differences."""
     typical = testbench.population.typical(HEALTHY)
-    count = len(typical.parts)
-    factors = 1 + SENSITIVITY_STEP * np.concatenate([np.eye(count), -np.eye(count)])
-    draws = Draws(np.zeros(2 * count, np.uint64), typical.parts, typical.values * factors, np.zeros(2 * count))
-    [runs] = run_batches([(testbench.setup(HEALTHY, nominal.solver), draws)], workers)
-    slopes = (runs.waveforms[:count] - runs.waveforms[count:]) * 0.01 / (2 * SENSITIVITY_STEP)
-    return np.sqrt(np.mean(slopes**2, axis=2))
+    count = len(typical.parameters)
+    steps = np.diag([SENSITIVITY_STEP * (not isinstance(parameter, Leakage)) for parameter in typical.parameters])
+    values = typical.values * (1 + np.concatenate([steps, -steps]))
+    draws = Draws(np.zeros(2 * count, np.uint64), typical.parameters, values, np.zeros(2 * count))
+    setup = replace(testbench.setup(HEALTHY, choice.nominal.noise), solver=choice.nominal.solver)
+    waveforms = _or_nan(run_alone(engine_named(choice.engine), setup, draws, workers))
+    slopes = (waveforms[:count] - waveforms[count:]) * 0.01 / (2 * SENSITIVITY_STEP)
+    return np.sqrt(np.mean(np.abs(slopes) ** 2, axis=2))
+
+
+def _or_nan(runs: Runs) -> NDArray:
+    return np.where(runs.measured[:, None, None], runs.waveforms, np.nan)

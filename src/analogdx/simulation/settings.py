@@ -1,14 +1,14 @@
 """The keys of a circuit file that decide its data."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from analogdx.circuit.draws import Tolerances
 from analogdx.circuit.fault_rules import FaultRule
 from analogdx.circuit.stimulus import Stimulus
+from analogdx.circuit.tolerances import Spreads, Tolerances
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.analyses import Window
+from analogdx.measurement.analyses import Sweep, Window
 from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.probes import Probe
 from analogdx.settings import Count, OneOrMore, Quantity, RelativePath, Settings
@@ -20,10 +20,13 @@ class CampaignSettings(Settings):
     stimulus: Stimulus = Stimulus()
     probes: Annotated[OneOrMore[str], Field(min_length=1)]
     window: Window = Window()
+    sweep: Sweep | None = None
     tolerances: Tolerances = Tolerances()
+    spreads: Spreads = Spreads()
     faults: list[FaultRule] | None = None
-    runs: Count = 100
+    runs: Count | None = None
     instrument: Instrument = Instrument()
+    engine: Literal["auto", "ngspice", "linear"] = "auto"
     timeout: Annotated[Quantity, Field(gt=0)] = 60.0
 
     @field_validator("probes")
@@ -33,3 +36,9 @@ class CampaignSettings(Settings):
         if len({name.lower() for name in names}) < len(names):
             raise AnalogdxError("a probe is listed twice")
         return names
+
+    @model_validator(mode="after")
+    def _one_analysis(self) -> Self:
+        if self.sweep and "window" in self.model_fields_set:
+            raise AnalogdxError("give a 'window' in time or a 'sweep' in frequency, not both")
+        return self

@@ -3,37 +3,32 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.circuit import stimulus
 from analogdx.circuit.deck import Deck
-from analogdx.circuit.draws import Population
-from analogdx.circuit.fault_rules import list_faults
-from analogdx.circuit.faults import HEALTHY, Fault
+from analogdx.circuit.draws import Draws, Population
+from analogdx.circuit.fault_list import list_faults
+from analogdx.circuit.faults import Fault
+from analogdx.circuit.instances import Instances
 from analogdx.circuit.netlist import Netlist, read_netlist
-from analogdx.circuit.stimulus import Waveform, apply_stimulus, with_explicit_waveforms
-from analogdx.errors import AnalogdxError, SimulationError, located
-from analogdx.measurement.analyses import Transient, Window
+from analogdx.circuit.parameters import InstanceParameter
+from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
+from analogdx.circuit.tolerances import list_variations
+from analogdx.circuit.waveforms import Waveform
+from analogdx.errors import AnalogdxError, located, unknown
+from analogdx.measurement.analyses import AcSweep, Analysis, Transient, Window
 from analogdx.measurement.probes import Probe
-from analogdx.quantities import read_spice_value
-from analogdx.simulation.batches import run_batches
-from analogdx.simulation.convergence import converge
-from analogdx.simulation.engine import Setup, Solver, with_probes
+from analogdx.seeds import draw_ids
 from analogdx.simulation.flatten import flatten
+from analogdx.simulation.runs import Setup
 from analogdx.simulation.settings import CampaignSettings
+from analogdx.simulation.wiring import with_probes
 from analogdx.simulation.workers import Workers
 
+MAX_STORED_SAMPLES = 1_000_000_000
 _DEFAULT_PERIODS = 2
-
-
-@dataclass(frozen=True)
-class Nominal:
-    """The circuit with every part at its nominal value."""
-
-    waveforms: NDArray[np.float64]
-    noise: NDArray[np.float64]
-    """The instrument's RMS noise on each probe, which by default follows from the waveforms."""
-    solver: Solver
+_FEWEST_DEFAULT_RUNS, _MOST_DEFAULT_RUNS, _DEFAULT_TOTAL_RUNS = 20, 100, 2500
 
 
 @dataclass(frozen=True)
@@ -42,60 +37,87 @@ class Testbench:
 
     settings: CampaignSettings
     netlist: Netlist
+    instances: Instances
     deck: Deck
     source_key: str
     probes: tuple[Probe, ...]
-    analysis: Transient
+    analysis: Analysis
     faults: list[Fault]
     population: Population
+    runs: int
 
     @classmethod
     def build(cls, settings: CampaignSettings, workers: Workers) -> Self:
         netlist = read_netlist(settings.netlist)
-        deck, source_key = apply_stimulus(flatten(netlist, settings.subcircuits, workers), settings.stimulus)
-        analysis = _transient(settings.window, Waveform.of(deck.elements[source_key]), netlist)
-        deck = with_explicit_waveforms(deck, analysis.step, analysis.stop)
+        deck, instances = flatten(netlist, settings.subcircuits, workers)
+        source = stimulus.find_source(deck, settings.stimulus.source)
+        if settings.stimulus.waveform:
+            source = replace(source, rest=settings.stimulus.waveform)
+            deck = deck.with_elements(source)
+        if sweep := settings.sweep:
+            analysis: Analysis = AcSweep(sweep.start, sweep.stop, sweep.points_per_decade)
+            deck, jitter = stimulus.with_ac_drive(deck, source.key), 0.0
+        elif not source.waveform or source.waveform.is_flat:
+            raise AnalogdxError(f"stimulus.waveform: {source.name} has no signal in the netlist, so give one here")
+        else:
+            deck, analysis = _transient(settings.window, deck, source.waveform, netlist)
+            jitter = settings.instrument.jitter_for(analysis.step)
         probes = tuple(map(Probe.parse, settings.probes))
         with located("probes"):
-            with_probes(deck, probes)
-        faults = list_faults(settings.faults, deck, settings.tolerances)
-        jitter = settings.instrument.jitter_for(analysis.step)
-        population = Population.of(deck, settings.tolerances, faults, jitter)
-        return cls(settings, netlist, deck, source_key, probes, analysis, faults, population)
+            with_probes(deck, probes, settings.instrument)
+        with located("instrument.range"):
+            for name in settings.instrument.range:
+                if Probe.parse(name).name.lower() not in (probe.name.lower() for probe in probes):
+                    raise unknown("probe", name, settings.probes)
+        variations = list_variations(settings.tolerances, settings.spreads, deck, instances, source.key)
+        faults = list_faults(settings.faults, deck, instances, variations)
+        runs = settings.runs or (_MOST_DEFAULT_RUNS if settings.faults else default_runs(len(faults)))
+        size = len(faults) * runs * len(probes) * analysis.samples
+        if size > MAX_STORED_SAMPLES:
+            raise AnalogdxError(f"runs: the campaign has {size:,} samples, past the limit of {MAX_STORED_SAMPLES:,}")
+        population = Population.of(variations, faults, jitter)
+        return cls(settings, netlist, instances, deck, source.key, probes, analysis, faults, population, runs)
 
-    def setup(self, fault: Fault, solver: Solver | None = None) -> Setup:
-        # Probes go in first, so that a current probe's part carries no share of a short's current.
-        deck = fault.rewire(with_probes(self.deck, self.probes))
-        return Setup(deck, self.probes, self.analysis, self.settings.timeout, solver or Solver())
+    def setup(self, fault: Fault, noise: tuple[float, ...] = ()) -> Setup:
+        # Probes go in before the fault, so that the current of a shorted part includes the short's.
+        deck = with_probes(self.deck, self.probes, self.settings.instrument)
+        deck = fault.rewire(stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance))
+        setup = Setup(deck, self.probes, self.analysis, self.settings.timeout, noise)
+        parameters = (variation.parameter for variation in self.population.variations.values())
+        flattens_again = any(isinstance(parameter, InstanceParameter) for parameter in parameters)
+        return replace(setup, instances=self.instances) if flattens_again else setup
 
-    def nominal(self, workers: Workers) -> Nominal:
-        draw, setup = self.population.typical(HEALTHY), self.setup(HEALTHY)
+    def draw(self, fault: Fault, runs: int, seed: int, stream: str, severities: NDArray | None = None) -> Draws:
+        ids = draw_ids(runs, seed, self.netlist.path.stem, stream, fault.label.lower())
+        return self.population.draw(fault, ids, severities)
 
-        def waveforms(solver: Solver) -> NDArray[np.float64]:
-            [runs] = run_batches([(replace(setup, solver=solver), draw)], workers)
-            if runs.failures:
-                raise SimulationError(f"{self.netlist.path}: the nominal circuit fails: {runs.failures[0]}")
-            return runs.waveforms[0]
-
-        rough = waveforms(Solver(settle_periods=2 if self.analysis.settle_period else 0))
-        noise = self.settings.instrument.noise_for(self.probes, rough)
-        solver = workers.call(converge, setup, draw, noise, self.population.jitter).solver
-        exact = waveforms(solver)
-        return Nominal(exact, self.settings.instrument.noise_for(self.probes, exact), solver)
-
-
-def _transient(window: Window, stimulus: Waveform | None, netlist: Netlist) -> Transient:
-    period = stimulus.period if stimulus else None
-    stop = window.stop or window.start + (_DEFAULT_PERIODS * period if period else _own_stop_time(netlist))
-    repeats = period is not None and period <= (stop - window.start) * (1 + 1e-9)
-    if window.settle and not period:
-        raise AnalogdxError("window.settle: the stimulus does not repeat, so there is nothing to settle to")
-    settle = repeats if window.settle is None else window.settle
-    return Transient(window.start, stop, window.samples, period if settle else None)
+    def under_paper_protocol(self) -> Self:
+        if not isinstance(self.analysis, Transient):
+            raise AnalogdxError("the paper protocol is for transients, and this is a sweep")
+        return replace(self, analysis=replace(self.analysis, protocol="paper", settle_period=None))
 
 
-def _own_stop_time(netlist: Netlist) -> float:
-    times = [word for word in (netlist.transient.words if netlist.transient else []) if word[0] in "0123456789."]
-    if len(times) < 2:
+def default_runs(classes: int) -> int:
+    """For each class, when every fault is in the list: about as many in all as the paper's campaigns have."""
+    return min(max(_DEFAULT_TOTAL_RUNS // classes // 5 * 5, _FEWEST_DEFAULT_RUNS), _MOST_DEFAULT_RUNS)
+
+
+def _transient(window: Window, deck: Deck, signal: Waveform, netlist: Netlist) -> tuple[Deck, Transient]:
+    own_period = signal.period_within(netlist.stop_time)
+    span = _DEFAULT_PERIODS * own_period if own_period else netlist.stop_time
+    if not (stop := window.stop or (span and window.start + span)):
         raise AnalogdxError("window.stop: give one, since the stimulus does not repeat and there is no .tran")
-    return read_spice_value(times[1:3][-1])
+    step = (stop - window.start) / window.samples
+    deck = stimulus.with_each_waveform(deck, lambda waveform: waveform.with_defaults(step, stop))
+    drive = Drive.of(deck)
+    if any(stop > MAX_PERIODS_IN_WINDOW * (waveform.period or stop) for waveform in drive.waveforms):
+        raise AnalogdxError(f"window.stop: past the limit of {MAX_PERIODS_IN_WINDOW:,} periods; is a prefix missing?")
+    period = drive.period
+    if window.settle and not period:
+        raise AnalogdxError("window.settle: the sources do not repeat together, so there is nothing to settle to")
+    fits = period is not None and period <= (stop - window.start) * (1 + 1e-9)
+    if not (fits if window.settle is None else window.settle):
+        period = None
+    given = netlist.uses_initial_conditions if window.initial_conditions is None else window.initial_conditions
+    analysis = Transient(window.start, stop, window.samples, period, initial_conditions=given)
+    return stimulus.with_each_waveform(deck, Waveform.running) if period else deck, analysis

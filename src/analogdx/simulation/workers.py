@@ -3,22 +3,26 @@
 import multiprocessing
 import os
 import signal
-import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, as_completed
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-import pebble
+import pebble.concurrent
 
 from analogdx.errors import SimulationError
-from analogdx.simulation.ngspice import library_path
+from analogdx.processes import deferring_ctrl_c, exit_with
+from analogdx.simulation import ngspice
 
 T = TypeVar("T")
+Task = TypeVar("Task", bound=Callable[[], Any])
 
-# How soon pebble notices that a worker has finished, and starts the next.
-pebble.CONSTS.sleep_unit = 0.005
+TIMED_OUT = "it ran past the time-out"
+# The limit is on processor time, so that a busy machine gives the same data. The clock is only a backstop.
+_CLOCK_ALLOWANCE = 10
 
 
 def available_cores() -> int:
@@ -28,21 +32,24 @@ def available_cores() -> int:
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
     """End this worker if the block takes longer: a call into ngspice cannot be interrupted."""
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    signal.setitimer(signal.ITIMER_REAL, _CLOCK_ALLOWANCE * seconds)
     try:
         yield
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _prepare_worker(parent: int) -> None:
-    def exit_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+@pebble.concurrent.process(context=multiprocessing.get_context("fork"))  # type: ignore[call-overload]
+def _start_worker(task: Callable[[], Any], parent: int) -> Any:
+    for number in (signal.SIGALRM, signal.SIGPROF, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    exit_with(parent)
+    # Some device models write a log where they run, and nothing can be written in a folder that is gone.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+    return task()
 
 
 class Workers:
@@ -52,39 +59,35 @@ class Workers:
     """
 
     def __init__(self, cores: int | None = None) -> None:
-        library_path()
-        self._pool = pebble.ProcessPool(
-            max_workers=cores or available_cores(),
-            max_tasks=1,
-            initializer=_prepare_worker,
-            initargs=[os.getpid()],
-            context=multiprocessing.get_context("fork"),
-        )
+        self.cores = cores or available_cores()
+        ngspice.version()  # loaded here once, the library is ready in every worker
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._pool.stop()
-        self._pool.join()
-
-    def as_completed(
-        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]
-    ) -> Iterator[tuple[int, T | SimulationError]]:
-        """Each task's position with its result, or with the reason that it has none."""
-        positions: dict[Future[T], int] = {self._pool.schedule(function, list(task)): i for i, task in enumerate(tasks)}
-        for future in as_completed(positions):
-            position = positions.pop(future)
-            try:
-                yield position, future.result()
-            except SimulationError as error:
-                yield position, error
-            except pebble.ProcessExpired as death:
-                timed_out = death.exitcode == -signal.SIGALRM
-                yield (position, SimulationError("it ran past the time-out" if timed_out else "ngspice crashed"))
+    def as_completed(self, queue: deque[Task]) -> Iterator[tuple[Task, Any]]:
+        """Each task with its result, or with the SimulationError that ended it. The caller may add tasks meanwhile."""
+        running: dict[Future[Any], Task] = {}
+        try:
+            while queue or running:
+                while queue and len(running) < self.cores:
+                    task = queue.popleft()
+                    with deferring_ctrl_c():
+                        running[_start_worker(task, os.getpid())] = task
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), _outcome(future)
+        finally:
+            for future in running:
+                future.cancel()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        [(_, result)] = self.as_completed(function, [arguments])
+        [(_, result)] = self.as_completed(deque([partial(function, *arguments)]))
         if isinstance(result, SimulationError):
             raise result
         return result
+
+
+def _outcome(future: Future[T]) -> T | SimulationError:
+    try:
+        return future.result()
+    except SimulationError as error:
+        return error
+    except pebble.ProcessExpired as death:
+        return SimulationError(TIMED_OUT if death.exitcode in (-signal.SIGALRM, -signal.SIGPROF) else "ngspice crashed")

@@ -1,0 +1,30 @@
+title: Biquad high-pass filter, incipient faults
+description: Each fault lies anywhere from the edge of its part's tolerance to 50%.
+netlist: ../../circuits/biquad_highpass.cir
+probes:
+  - v(out)
+window:
+  stop: 2m
+  samples: 400
+  settle: false
+faults:
+  - parts: [R1, R2, R3, R4]
+    between: [+5%, +50%]
+  - parts: [R1, R2, R3, R4]
+    between: [-5%, -50%]
+  - parts: [C1, C2]
+    between: [+10%, +50%]
+  - parts: [C1, C2]
+    between: [-10%, -50%]
+runs: 200
+instrument:
+  noise:
+    voltage: 5m
+    current: 3u
+  bits: 12
+  jitter: 0.1u
+
+# R4 and C2 reach the output only as their product.
+ambiguity_groups:
+  - [R4+5%..+50%, C2+10%..+50%]
+  - [R4-5%..-50%, C2-10%..-50%]

@@ -1,0 +1,97 @@
+"""The `tolerances` and `spreads` of a circuit file: how healthy boards and benches differ."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from analogdx.circuit import parameters
+from analogdx.circuit.deck import Deck
+from analogdx.circuit.instances import Instances
+from analogdx.circuit.parameters import Parameter, find_parameter
+from analogdx.circuit.selection import select
+from analogdx.errors import AnalogdxError, located
+from analogdx.settings import Percent, Quantity, Settings, Tolerance
+
+Shape = Literal["normal", "uniform", "log"]
+
+
+class Matched(Settings):
+    parts: Annotated[list[str], Field(min_length=1)]
+    within: Tolerance = 0.0
+
+
+class Tolerances(Settings):
+    resistors: Tolerance = 0.05
+    capacitors: Tolerance = 0.10
+    inductors: Tolerance = 0.10
+    parts: dict[str, Tolerance] = Field(default_factory=dict)
+    distribution: Literal["normal", "uniform"] = "normal"
+    matched: list[Matched] = Field(default_factory=list)
+
+
+class Spreads(Settings):
+    supply: Tolerance = 0.0
+    amplitude: Tolerance = 0.0
+    temperature: tuple[Annotated[Quantity, Field(gt=-273)], Annotated[Quantity, Field(gt=-273)]] | None = None
+    transistor_gain: tuple[Annotated[Percent, Field(gt=-1)], Annotated[Percent, Field(gt=-1)]] | None = None
+
+    @field_validator("transistor_gain", mode="before")
+    @classmethod
+    def _either_way(cls, given: object) -> object:
+        return [f"-{given.removeprefix('±')}", given.removeprefix("±")] if isinstance(given, str) else given
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The values that a parameter takes on healthy boards."""
+
+    parameter: Parameter
+    low: float
+    high: float
+    shape: Shape = "uniform"
+    group: str = ""
+    """Parts of one group share a draw, and then differ from each other by at most `mismatch`."""
+    mismatch: float = 0.0
+
+    @classmethod
+    def around(cls, parameter: Parameter, tolerance: float = 0.0, shape: Shape = "uniform") -> "Variation":
+        return cls(parameter, parameter.nominal * (1 - tolerance), parameter.nominal * (1 + tolerance), shape)
+
+
+def list_variations(
+    tolerances: Tolerances, spreads: Spreads, deck: Deck, instances: Instances, source_key: str
+) -> dict[str, Variation]:
+    by_kind = {"r": tolerances.resistors, "c": tolerances.capacitors, "l": tolerances.inductors}
+    shape = tolerances.distribution
+    found = [Variation.around(parameters.value_of(part), by_kind[part.kind], shape) for part in deck.passives]
+    found += _bench_variations(spreads, deck, source_key)
+    with located("tolerances.parts"):
+        for names, tolerance in tolerances.parts.items():
+            named = (find_parameter(name, deck, instances) for name in select([names], deck))
+            found += [Variation.around(parameter, tolerance, shape) for parameter in named]
+    variations = {variation.parameter.name: variation for variation in found}
+    for index, group in enumerate(tolerances.matched):
+        with located(f"tolerances.matched[{index}].parts"):
+            members = [find_parameter(name, deck, instances).name for name in select(group.parts, deck)]
+            for name in members:
+                if name not in variations or variations[name].group:
+                    raise AnalogdxError(f"{name} must have a tolerance, and be in one group only")
+                variations[name] = replace(variations[name], group=min(members), mismatch=group.within)
+    return variations
+
+
+def _bench_variations(spreads: Spreads, deck: Deck, source_key: str) -> list[Variation]:
+    found = []
+    if spreads.supply:
+        steady = (s for s in deck.sources if s.is_top_level and s.value and not s.waveform and s.key != source_key)
+        found += [Variation.around(parameters.value_of(supply), spreads.supply) for supply in steady]
+    if spreads.amplitude:
+        found.append(Variation.around(parameters.amplitude_of(source_key), spreads.amplitude))
+    if spreads.temperature:
+        found.append(Variation(parameters.temperature_of(deck), min(spreads.temperature), max(spreads.temperature)))
+    if spreads.transistor_gain:
+        low, high = (1 + change for change in sorted(spreads.transistor_gain))
+        gains = parameters.transistor_gains(deck)
+        found += [Variation(gain, low * gain.nominal, high * gain.nominal, "log") for gain in gains]
+    return found

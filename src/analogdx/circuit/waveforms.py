@@ -1,0 +1,143 @@
+"""The waveforms of independent sources."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.errors import AnalogdxError
+from analogdx.quantities import format_spice, read_quantity, read_spice_value
+
+NUMBER = r"[-+]?\.?\d[^\s(),]*"
+FUNCTION = re.compile(
+    rf"\b(pulse|sine?|pwl|exp|sffm|am)\b((?:[\s,()]*{NUMBER})+)[\s)]*((?:\s*\b(?:r|td) ?= ?{NUMBER})*)\)?", re.I
+)
+_ARGUMENT_COUNTS = {"pulse": range(2, 9), "sin": range(3, 7), "exp": range(2, 7), "pwl": range(2, 10**6, 2)}
+_NEVER = 1e9
+
+
+@dataclass(frozen=True)
+class Waveform:
+    kind: str
+    arguments: tuple[float, ...]
+    options: str = ""
+    """The `r=` and `td=` of a PWL source."""
+
+    @classmethod
+    def _from_match(cls, match: re.Match[str], read: Callable[[str], float]) -> Self:
+        kind = match[1].lower().replace("sine", "sin")
+        options = re.sub(r" ?= ?", "=", match[3].strip().lower())
+        return cls(kind, tuple(map(read, re.findall(NUMBER, match[2]))), options)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a circuit file."""
+        if not (match := FUNCTION.fullmatch(text.strip())):
+            raise AnalogdxError(f"'{text}' is not a waveform such as PULSE(0 5 0 1u 1u 10u 1m) or SIN(0 1 1k)")
+        if re.search(r"\d,\d", match[2]) and re.search(r"[^,\s(][^\S,]+[^,\s()]", match[2]):
+            raise AnalogdxError(f"'{text}' is ambiguous: use a decimal point, and no comma")
+        waveform = cls._from_match(match, read_quantity)
+        if len(waveform.arguments) not in _ARGUMENT_COUNTS.get(waveform.kind, range(3, 8)):
+            raise AnalogdxError(f"'{text}' has the wrong number of values for {waveform.kind.upper()}")
+        if waveform.kind == "pwl" and (np.diff(waveform.arguments[::2]) <= 0).any():
+            raise AnalogdxError(f"the times of '{text}' must rise")
+        return waveform
+
+    @classmethod
+    def find(cls, text: str) -> Self | None:
+        """In what follows a source's nodes."""
+        match = FUNCTION.search(text)
+        return cls._from_match(match, read_spice_value) if match else None
+
+    @property
+    def padded(self) -> tuple[float, ...]:
+        return (*self.arguments, *[0.0] * (8 - len(self.arguments)))
+
+    @property
+    def rest(self) -> float:
+        """The level that it starts from, or swings about."""
+        return self.padded[self.kind in ("pwl", "am")]
+
+    @property
+    def is_flat(self) -> bool:
+        return self.scaled(0) == self
+
+    @property
+    def period(self) -> float | None:
+        given = self.padded
+        if self.kind == "pulse" and not given[7] and 0 < given[6] < _NEVER:
+            return given[6]
+        if self.kind == "sin" and given[2] and not given[4]:
+            return 1 / abs(given[2])
+        if self.kind == "pwl" and self.options == "r=0":
+            return self.arguments[-2]
+        return None
+
+    def period_within(self, stop: float | None) -> float | None:
+        """A step is often written as a pulse whose period outlasts the netlist's own analysis."""
+        return None if self.kind != "sin" and stop and (self.period or 0) > stop else self.period
+
+    def scaled(self, factor: float) -> Self:
+        """With its swing multiplied, about the level that it starts from."""
+        values = list(self.arguments)
+        if self.kind in ("pulse", "exp", "pwl"):
+            for index in range(1, len(values) if self.kind == "pwl" else 2, 2):
+                values[index] = self.rest + factor * (values[index] - self.rest)
+        else:
+            values[self.kind != "am"] *= factor
+        return replace(self, arguments=tuple(values))
+
+    def with_defaults(self, step: float, stop: float) -> Self:
+        """Fill in what ngspice would take from its `tran` line, which changes as we refine the solver."""
+        given = self.padded
+        # A triangle is written with a width of 0, which ngspice would read as a pulse that never ends.
+        width = given[6] * 1e-9 if given[6] else _NEVER
+        defaults = {
+            "pulse": (0, 0, 0, step, step, width, _NEVER),
+            "sin": (0, 0, 1 / stop),
+            "exp": (0, 0, step, step, (given[2] or step) + step, step),
+        }.get(self.kind, ())
+        filled = [value or default for value, default in zip(given, defaults, strict=False)]
+        return replace(self, arguments=(*filled, *self.arguments[len(defaults) :]))
+
+    def running(self) -> Self:
+        """A repeating waveform as if it had always been on, and so with no delay before its first period."""
+        values, period = list(self.padded), self.period
+        if period and self.kind == "sin" and values[3]:
+            return replace(self, arguments=(*values[:3], 0.0, 0.0, values[5] - 360 * values[2] * values[3]))
+        if period and self.kind == "pulse" and sum(values[2:6]) > period:
+            delay = values[2] % period
+            delay -= period * (delay > 0 and delay + sum(values[3:6]) > period)
+            return replace(self, arguments=(*values[:2], delay, *values[3:7]))
+        return self
+
+    def corners(self, stop: float) -> tuple[NDArray, NDArray] | None:
+        """Times and levels to interpolate between up to `stop`, where the waveform is made of straight lines."""
+        if self.kind == "pulse":
+            low, high, delay, rise, fall, width, period, count = self.padded
+            times, levels = delay + np.cumsum([0, rise, width, fall]), np.array([low, high, high, low])
+            cycles = max(math.ceil((stop - delay) / (period or _NEVER)), 1)
+            cycles = min(cycles, int(count) or cycles)
+        elif self.kind == "pwl" and self.options in ("", "r=0"):
+            times, levels = np.array(self.arguments[::2]), np.array(self.arguments[1::2])
+            period = self.period or 0.0
+            cycles = max(math.ceil(stop / period), 1) if period else 1
+        else:
+            return None
+        jumps = cycles > 1 and (times[-1] - times[0] > period * (1 + 1e-6) or levels[0] != levels[-1])
+        if jumps or len(times) != len(levels) or (np.diff(times) <= 0).any():
+            return None
+        times = (times + period * np.arange(cycles)[:, None]).ravel()
+        rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + 1e-12 * period * (cycles > 1)))
+        return times[rising], np.tile(levels, cycles)[rising]
+
+    @property
+    def shown(self) -> str:
+        return f"{self.kind.upper()}({' '.join(map(format_spice, self.arguments))}) {self.options}".strip()
+
+    def __str__(self) -> str:
+        return f"{self.kind}({' '.join(repr(float(each)) for each in self.arguments)}) {self.options}".strip()

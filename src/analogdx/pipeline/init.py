@@ -1,0 +1,48 @@
+"""From a netlist to a first circuit file."""
+
+import os
+from pathlib import Path
+
+from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.remarks import remarks_on
+from analogdx.config.circuit import CircuitFile
+from analogdx.config.starter import starter_text
+from analogdx.config.yaml_file import parse_yaml, validate
+from analogdx.errors import AnalogdxError, located
+from analogdx.files import write_text
+from analogdx.quantities import format_quantity
+from analogdx.simulation.flatten import flatten
+from analogdx.simulation.guessing import guess_test
+from analogdx.simulation.testbench import Testbench, default_runs
+from analogdx.simulation.workers import Workers
+
+
+def init(netlist: Path, circuit: Path, force: bool = False) -> list[str]:
+    """Write the circuit file, and return what was guessed."""
+    if circuit.exists() and not force:
+        raise AnalogdxError(f"{circuit}: exists already; give --force to replace it")
+    read, workers = read_netlist(netlist), Workers()
+    deck, _ = flatten(read, {}, workers)
+    with located(netlist):
+        guess = guess_test(deck, read, workers)
+        # Relative where the two are likely to move together.
+        path, folder = netlist.resolve(), circuit.resolve().parent
+        relative = Path(os.path.relpath(path, folder))
+        named = (path if relative.parts.count("..") > 3 else relative).as_posix()
+        draft = parse_yaml(starter_text(named, deck, guess, classes=1, runs=1), circuit)
+        if not draft["faults"]:
+            raise AnalogdxError("has no resistor, capacitor, inductor, diode or transistor that could fail")
+        classes = len(Testbench.build(validate(CircuitFile, draft, circuit, folder), workers).faults)
+    write_text(starter_text(named, deck, guess, classes, default_runs(classes)), circuit)
+
+    signal = guess.waveform or guess.source.waveform
+    assert signal
+    span = " to ".join(format_quantity(time, "s") for time in (guess.start, guess.stop))
+    return [
+        f"Guessed for {circuit}:",
+        f"  input   {guess.source.name}, {signal.shown[:200]}, through {guess.generator_ohms:g} ohms",
+        f"  output  v({guess.output})",
+        f"  window  {span}, {'settled' if guess.settle else 'from switch-on'}: {guess.window_reason}",
+        f"  faults  {classes - 1}, with {default_runs(classes)} runs of each",
+        *(f"note: {remark}" for remark in remarks_on(read)),
+    ]

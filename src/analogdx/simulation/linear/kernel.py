@@ -1,0 +1,242 @@
+"""The inner loops of the linear engine, compiled: each draw is hundreds of products of tiny matrices.
+
+One L-stable step of a tiny `tick` gives the state's transition matrix, and squaring gives it for 2, 4, 8 …
+ticks. That needs no eigenvectors and no choice of independent states, so repeated poles, capacitor loops and
+ideal op-amps are no special cases. Every matrix is kept less the identity, which preserves the slow modes.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+# The two-stage diagonally implicit Runge-Kutta method of order 2 is two Euler steps of this share of a tick.
+GAMMA = 1 - 0.5**0.5
+_BLOCK = 16
+_DC_SECONDS = 1e12
+# A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
+_SLOWEST_DECAY = 1e-10
+_DOUBLINGS_TO_DECAY = 12
+
+compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+@compiled
+def _solve(system: NDArray, size: int) -> None:
+    """Gaussian elimination in place, on a matrix followed by its right-hand sides. It skips the many zeros."""
+    width = system.shape[1]
+    for k in range(size):
+        best = k
+        for i in range(k + 1, size):
+            if abs(system[i, k]) > abs(system[best, k]):
+                best = i
+        pivot, other = system[k, k:], system[best, k:]
+        if best != k:
+            for j in range(width - k):
+                pivot[j], other[j] = other[j], pivot[j]
+        for i in range(k + 1, size):
+            if system[i, k] != 0:
+                factor, row = system[i, k] / pivot[0], system[i, k:]
+                for j in range(width - k):
+                    row[j] -= factor * pivot[j]
+    for k in range(size - 1, -1, -1):
+        row = system[k, size:]
+        for i in range(k + 1, size):
+            if system[k, i] != 0:
+                factor, known = system[k, i], system[i, size:]
+                for j in range(width - size):
+                    row[j] -= factor * known[j]
+        factor = 1 / system[k, k]
+        for j in range(width - size):
+            row[j] *= factor
+
+
+@compiled
+def _add_entries(system: NDArray, places: NDArray, values: NDArray, factor: float, rows: int) -> None:
+    for index in range(len(places)):
+        if places[index, 0] < rows:
+            system[places[index, 0], places[index, 1]] += factor * values[index]
+
+
+@compiled
+def _euler_step(
+    matrices: tuple, draw: int, seconds: float, probes: NDArray, system: NDArray, change: NDArray, readout: NDArray
+) -> None:
+    """What one implicit Euler step adds to the state, and the probes after it, as matrices on the state."""
+    places, values, rate_places, rates = matrices
+    size, states = len(system), len(change)
+    system[:] = 0
+    _add_entries(system, places, values[draw], 1.0, size)
+    _add_entries(system, rate_places, rates[draw], -seconds, size)
+    for state in range(states):
+        system[state, size + state] = 1
+    _solve(system, size)
+    change[:] = 0
+    for j in range(states):
+        for index in range(len(rate_places)):
+            change[rate_places[index, 0], j] += seconds * rates[draw, index] * system[rate_places[index, 1], size + j]
+        for probe in range(len(probes)):
+            readout[probe, j] = system[probes[probe], size + j]
+
+
+@compiled
+def euler_steps(matrices: tuple, size: int, states: int, seconds: float, probes: NDArray) -> tuple[NDArray, NDArray]:
+    draws, system = len(matrices[1]), np.empty((size, size + states))
+    changes, readouts = np.empty((draws, states, states)), np.empty((draws, len(probes), states))
+    for draw in range(draws):
+        _euler_step(matrices, draw, seconds, probes, system, changes[draw], readouts[draw])
+    return changes, readouts
+
+
+@compiled
+def _operating_point(matrices: tuple, draw: int, physical: int, system: NDArray, state: NDArray) -> None:
+    """An endless step with the sources held still. `state` brings their levels, and takes the rest."""
+    places, values, rate_places, rates = matrices
+    size = len(system)
+    system[:] = 0
+    _add_entries(system, places, values[draw], 1.0, size)
+    _add_entries(system, rate_places, rates[draw], -_DC_SECONDS, physical)
+    for row in range(len(state)):
+        system[row, size] = state[row]
+    for row in range(physical):
+        largest = np.abs(system[row]).max()
+        for column in range(size):
+            system[row, column] /= largest
+    _solve(system, size)
+    for index in range(len(places)):
+        if places[index, 0] < physical:
+            state[places[index, 0]] += values[draw, index] * system[places[index, 1], size]
+
+
+@compiled
+def _combine(first: NDArray, second: NDArray, result: NDArray, a: float, b: float) -> None:
+    """a (first + second) + b first second: with a = b = 1, one change followed by the other."""
+    np.dot(first, second, result)
+    left, right, flat = first.ravel(), second.ravel(), result.ravel()
+    for index in range(len(flat)):
+        flat[index] = a * (left[index] + right[index]) + b * flat[index]
+
+
+@compiled
+def _apply(change: NDArray, share: float, state: NDArray, spare: NDArray) -> None:
+    for i in range(len(state)):
+        total = 0.0
+        for j in range(len(state)):
+            total += change[i, j] * state[j]
+        spare[i] = total
+    for i in range(len(state)):
+        state[i] += share * spare[i]
+
+
+@compiled
+def _advance(ladder: NDArray, ticks: float, state: NDArray, spare: NDArray) -> None:
+    whole, level = int(ticks), 0
+    if ticks > whole:
+        _apply(ladder[0], ticks - whole, state, spare)
+    while whole > 0:
+        if whole & 1:
+            _apply(ladder[level], 1.0, state, spare)
+        whole, level = whole >> 1, level + 1
+
+
+@compiled
+def _march(ladder: NDArray, events: tuple, event: int, now: float, until: float, state: NDArray, spare: NDArray) -> int:
+    """Move the state on in time, through the sources' corners. Returns the next event."""
+    times, targets, levels = events
+    while event < len(times) and times[event] < until:
+        _advance(ladder, times[event] - now, state, spare)
+        now, state[targets[event]] = times[event], levels[event]
+        event += 1
+    _advance(ladder, until - now, state, spare)
+    return event
+
+
+@compiled
+def _has_decayed(change: NDArray, physical: int) -> bool:
+    """A norm below 1 proves that every pole lies in the left half-plane."""
+    total = 0.0
+    for i in range(physical):
+        for j in range(physical):
+            total += (change[i, j] + (i == j)) ** 2
+    return total < 0.5
+
+
+@compiled
+def _settle(ladder: NDArray, events: tuple, period: float, physical: int, state: NDArray, spare: NDArray) -> None:
+    """Replace the state with the one that a period leaves as it is."""
+    after, change, product = state.copy(), (period - int(period)) * ladder[0], np.empty_like(ladder[0])
+    _march(ladder, events, 0, 0.0, period, after, spare)
+    for level in range(len(ladder)):
+        if int(period) >> level & 1:
+            _combine(change, ladder[level], product, 1.0, 1.0)
+            change, product = product, change
+    system = np.empty((physical, physical + 1))
+    for i in range(physical):
+        for j in range(physical):
+            system[i, j] = _SLOWEST_DECAY * (i == j) - change[i, j]
+        system[i, physical] = after[i] - state[i]
+    _solve(system, physical)
+    for i in range(physical):
+        state[i] += system[i, physical]
+
+
+@compiled
+def transients(
+    matrices: tuple,
+    size: int,
+    physical: int,
+    probes: NDArray,
+    initial: NDArray,
+    events: tuple,
+    tick: float,
+    step_level: int,
+    levels: int,
+    period: float,
+    firsts: NDArray,
+    waveforms: NDArray,
+) -> NDArray:
+    """Fill in draws × probes × samples, and return which draws are known to be stable.
+
+    Times are in ticks: a sample every 2 ** `step_level` from each draw's `firsts`, and a `period` of 0 for switch-on.
+    """
+    states, samples, step = len(initial), waveforms.shape[2], 2.0**step_level
+    system, dc_system = np.empty((size, size + states)), np.empty((size, size + 1))
+    ladder, euler = np.empty((levels + _DOUBLINGS_TO_DECAY, states, states)), np.empty((states, states))
+    readouts, spare = np.empty((_BLOCK * len(probes), states)), np.empty(states)
+    stable, is_biased = np.zeros(len(firsts), np.bool_), np.abs(initial).max() > 0
+    for draw in range(len(firsts)):
+        _euler_step(matrices, draw, GAMMA * tick, probes, system, euler, readouts)
+        _combine(euler, euler, ladder[0], 0.5 / GAMMA, 1 / GAMMA - 1)
+        for level in range(1, len(ladder)):
+            _combine(ladder[level - 1], ladder[level - 1], ladder[level], 1.0, 1.0)
+            if level + 1 >= levels and _has_decayed(ladder[level], physical):
+                stable[draw] = True
+                break
+        # The probes of a block of samples, straight from the state at its start.
+        rows, level = len(probes), step_level
+        while rows < len(readouts):
+            np.dot(readouts[:rows], ladder[level], readouts[rows : 2 * rows])
+            for i in range(rows):
+                for j in range(states):
+                    readouts[rows + i, j] += readouts[i, j]
+            rows, level = 2 * rows, level + 1
+
+        state = initial.copy()
+        if is_biased:
+            _operating_point(matrices, draw, physical, dc_system, state)
+        if period:
+            _settle(ladder, events, period, physical, state, spare)
+        sample, event, now = 0, 0, 0.0
+        while sample < samples:
+            time, count = firsts[draw] + sample * step, 1
+            if time > 0:
+                event, now = _march(ladder, events, event, now, time, state, spare), time
+                room = (events[0][event] - time) / step if event < len(events[0]) else _BLOCK
+                count = min(int(min(room, _BLOCK - 1)) + 1, samples - sample)
+            for k in range(count):
+                for probe in range(len(probes)):
+                    total = 0.0
+                    for j in range(states):
+                        total += readouts[k * len(probes) + probe, j] * state[j]
+                    waveforms[draw, probe, sample + k] = total
+            sample += count
+    return stable

@@ -1,0 +1,87 @@
+"""Writing out the exact deck of one run of a data set."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from analogdx.circuit.draws import Draws
+from analogdx.dataset import Dataset
+from analogdx.errors import AnalogdxError, SimulationError, unknown
+from analogdx.measurement.analyses import AcSweep
+from analogdx.simulation import ngspice, ngspice_engine
+from analogdx.simulation.campaign import deck_digest
+from analogdx.simulation.engine_choice import Method
+from analogdx.simulation.run_decks import deck_of
+from analogdx.simulation.runs import Setup
+from analogdx.simulation.steady_state import find_slow_parts
+from analogdx.simulation.testbench import Testbench
+from analogdx.simulation.traces import sweep_text, transient_text
+from analogdx.simulation.wiring import probe_node
+from analogdx.simulation.workers import Workers
+
+# For a run of the linear engine, which has no step of its own.
+_FINE_LEVEL = 8
+
+
+def run_of_row(dataset: Dataset, row: int) -> tuple[str, int]:
+    """A row's class, and its number among that class's runs, failed ones included."""
+    if not 0 <= row < len(dataset.labels):
+        raise AnalogdxError(f"has rows 0 to {len(dataset.labels) - 1}")
+    label = str(dataset.labels[row])
+    failed = [run["run"] for run in dataset.meta["failed_runs"] if run["label"] == label]
+    return label, int(np.delete(np.arange(dataset.meta["runs"]), failed)[np.sum(dataset.labels[:row] == label)])
+
+
+def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, workers: Workers) -> str:
+    meta, faults = dataset.meta, {fault.label: fault for fault in testbench.faults}
+    described = {fault["label"]: fault for fault in meta["faults"]}
+    if label not in described:
+        raise unknown("class", label, described)
+    if not 0 <= run < meta["runs"]:
+        raise AnalogdxError(f"each class has runs 0 to {meta['runs'] - 1}")
+    testbench = testbench.under_paper_protocol() if meta["protocol"] == "paper" else testbench
+    changed = AnalogdxError("the circuit file or its netlist has changed since this data set was made")
+    same_bench = (deck_digest(testbench), testbench.population.jitter) == (
+        meta["provenance"]["deck_sha256"],
+        meta["jitter"],
+    )
+    if label not in faults or not same_bench:
+        raise changed
+    draw = testbench.draw(faults[label], run + 1, meta["seed"], meta["stream"]).take([run])
+    assert dataset.parts is not None and dataset.values is not None
+    for stored in dataset.values[dataset.draw_ids == draw.ids[0]]:
+        drawn = dict(zip(draw.parts, draw.values[0], strict=True))
+        if not np.allclose([drawn.get(part, meta["nominal"][part]) for part in dataset.parts], stored, 1e-12, 0):
+            raise changed
+
+    method = Method.from_dict(described[label]["method"])
+    solver = replace(method.solver, safer=run in described[label]["rescued_runs"])
+    setup = replace(testbench.setup(faults[label], tuple(meta["noise"])), solver=solver)
+    failed = any((each["label"], each["run"]) == (label, run) for each in meta["failed_runs"])
+    text, lead = workers.call(_replay, setup, draw, method.engine == "linear", failed)
+    notes = [
+        f"Run {run} of the class {label}. In ngspice, first: {ngspice.START_UP_COMMANDS.splitlines()[0]}",
+        *(f"v({probe_node(index)}) is {probe.name}" for index, probe in enumerate(testbench.probes)),
+    ]
+    if meta["protocol"] == "bench" and not isinstance(setup.analysis, AcSweep):
+        notes.append(f"The samples lie at the data set's axis plus {lead + float(draw.delays[0])!r} s")
+    title, body = text.split("\n", 1)
+    return "\n".join([title, *(f"* {note}" for note in notes), body])
+
+
+def _replay(setup: Setup, draw: Draws, was_linear: bool, failed: bool) -> tuple[str, float]:
+    """The deck, and when its window begins. Only a settled run must be simulated, for its initial conditions."""
+    deck, analysis, delay = deck_of(setup, draw, 0), setup.analysis, abs(float(draw.delays[0]))
+    if isinstance(analysis, AcSweep):
+        return sweep_text(setup, deck), 0.0
+    settles = analysis.settle_period and not failed
+    if was_linear:
+        slow_parts = find_slow_parts(setup, deck) if settles else ()
+        setup = replace(setup, solver=replace(setup.solver, level=_FINE_LEVEL, slow_parts=slow_parts))
+    if not settles:
+        return transient_text(setup, deck, analysis.stop + delay * (analysis.protocol == "bench")), 0.0
+    try:
+        trace = ngspice_engine.respond(setup, deck, delay)
+    except SimulationError as error:
+        raise AnalogdxError(f"this ngspice does not repeat the run: {error}") from None
+    return trace.text, trace.lead

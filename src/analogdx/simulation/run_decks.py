@@ -1,0 +1,39 @@
+"""The deck of one run: its class's deck with the values of its draw."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+from analogdx.circuit.deck import Deck
+from analogdx.circuit.draws import Draws
+from analogdx.circuit.parameters import InstanceParameter, Parameter
+from analogdx.errors import AnalogdxError
+from analogdx.simulation import ngspice
+from analogdx.simulation.runs import Setup
+
+
+def deck_of(setup: Setup, draws: Draws, row: int) -> Deck:
+    changed = draws.changed(row)
+    deck = with_instance_values(setup, changed)
+    for parameter, value in changed:
+        deck = parameter.apply(deck, value)
+    return deck
+
+
+def with_instance_values(setup: Setup, values: Iterable[tuple[Parameter, float]]) -> Deck:
+    """Flatten the netlist with its subcircuits' new parameters, and carry over whatever that changes."""
+    changes = {(each.key, each.setting): value for each, value in values if isinstance(each, InstanceParameter)}
+    if not changes:
+        return setup.deck
+    before, after = _flat(setup.instances.text({})), _flat(setup.instances.text(changes))
+    if before.elements.keys() != after.elements.keys() or len(before.cards) != len(after.cards):
+        raise AnalogdxError(f"{'.'.join(next(iter(changes)))} decides which parts there are, so it cannot vary")
+    differing = (new for key, new in after.elements.items() if new.rest != before.elements[key].rest)
+    deck = setup.deck.with_elements(*(replace(setup.deck.elements[new.key], rest=new.rest) for new in differing))
+    cards = dict(zip(before.cards, after.cards, strict=True))
+    return replace(deck, cards=tuple(cards.get(card, card) for card in deck.cards))
+
+
+@lru_cache(maxsize=2)
+def _flat(text: str) -> Deck:
+    return Deck.from_listing(ngspice.flat_listing(text), {})

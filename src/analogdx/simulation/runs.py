@@ -1,0 +1,129 @@
+"""What an engine is given, and what it fills in."""
+
+import math
+import mmap
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit.deck import Deck
+from analogdx.circuit.draws import Draws
+from analogdx.circuit.instances import Instances
+from analogdx.circuit.stimulus import Drive
+from analogdx.errors import SimulationError
+from analogdx.measurement.analyses import AcSweep, Analysis, Transient
+from analogdx.measurement.probes import Probe
+
+# An unstable linear model reaches 1e175 V without a word from ngspice.
+PHYSICAL_LIMIT = 1e6
+
+
+class Outcome(IntEnum):
+    """How a run ended. Those up to UNSETTLED are measurements."""
+
+    FINE = 1
+    OSCILLATES = 2
+    UNSETTLED = 3
+    UNSTABLE = 4
+    FAILED = 5
+    PENDING = 0
+
+
+class UnstableError(SimulationError):
+    """The circuit's own doing, which no solver option can mend."""
+
+    def __str__(self) -> str:
+        return "the circuit is unstable: its response grows without bound, or leaves no small-signal response"
+
+
+@dataclass(frozen=True)
+class Solver:
+    """How ngspice goes about a run."""
+
+    level: int = 0
+    """0 is ngspice's default. Each level more about halves the error."""
+    slow_parts: tuple[str, ...] = ()
+    """The capacitors and inductors that remember more than a period of the stimulus."""
+    density: float = 0.0
+    """The pilots' solver points for each sample at level 0. A run that needs far more is stuck."""
+    safer: bool = False
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the runs of one class share."""
+
+    deck: Deck
+    probes: tuple[Probe, ...]
+    analysis: Analysis
+    timeout: float
+    noise: tuple[float, ...]
+    """For each probe: the measure of what is too small to matter."""
+    solver: Solver = Solver()
+    instances: Instances = field(default_factory=Instances)
+
+    @cached_property
+    def drive(self) -> Drive:
+        return Drive.of(self.deck)
+
+    @cached_property
+    def largest_capacitance(self) -> float:
+        """On the board: a macromodel's farads stand for poles."""
+        return max((part.value or 0.0 for part in self.deck.passives if part.kind == "c"), default=0.0)
+
+    @cached_property
+    def noise_column(self) -> NDArray[np.float64]:
+        return np.array(self.noise)[:, None]
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The arrays are shared with the workers, so a crash loses only the run that caused it."""
+
+    waveforms: NDArray
+    """Runs × probes × samples. An AC sweep gives complex values."""
+    axis: NDArray[np.float64]
+    """Runs × samples under the paper protocol, and runs × 0 otherwise."""
+    outcomes: NDArray[np.uint8]
+    rescued: NDArray[np.bool_]
+    """Which runs needed the safer options."""
+    causes: dict[int, str] = field(default_factory=dict)
+    """Why a run is no measurement, by row."""
+
+    @classmethod
+    def empty(cls, setup: Setup, count: int) -> Self:
+        analysis = setup.analysis
+        uneven = isinstance(analysis, Transient) and analysis.protocol == "paper"
+        return cls(
+            _shared((count, len(setup.probes), analysis.samples), complex if isinstance(analysis, AcSweep) else float),
+            _shared((count, analysis.samples * uneven), float),
+            _shared((count,), np.uint8),
+            _shared((count,), bool),
+        )
+
+    def part(self, start: int, count: int) -> Self:
+        rows = slice(start, start + count)
+        return type(self)(self.waveforms[rows], self.axis[rows], self.outcomes[rows], self.rescued[rows])
+
+    @property
+    def measured(self) -> NDArray[np.bool_]:
+        return (self.outcomes >= Outcome.FINE) & (self.outcomes <= Outcome.UNSETTLED)
+
+
+def _shared(shape: tuple[int, ...], dtype: type) -> NDArray:
+    size = math.prod(shape)
+    return np.frombuffer(mmap.mmap(-1, max(size * np.dtype(dtype).itemsize, 1)), dtype, size).reshape(shape)
+
+
+@dataclass(frozen=True)
+class Engine:
+    simulate: Callable[[Setup, Draws, Runs, NDArray[np.intp]], dict[int, str]]
+    """Fills in the given rows, or as many as it has time for, and returns why any of them FAILED."""
+    runs_per_task: int
+    worth_saving: bool
+    """Whether its runs take longer to make again than to store."""

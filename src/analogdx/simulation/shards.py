@@ -1,0 +1,69 @@
+"""The finished parts of a campaign, kept beside its data set until that is whole."""
+
+import hashlib
+import json
+import shutil
+import uuid
+import zipfile
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit.draws import Draws
+from analogdx.files import replacing, write_json
+from analogdx.simulation import ngspice
+from analogdx.simulation.runs import Runs, Setup
+
+_ARRAYS = ("waveforms", "axis", "rescued", "outcomes")
+
+
+@cache
+def _code_digest() -> bytes:
+    package = Path(__file__).parents[1]
+    files = sorted(file for name in ("circuit", "measurement", "simulation") for file in (package / name).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
+
+
+def fingerprint(setup: Setup, draws: Draws, *more: object) -> str:
+    """Of all that decides these runs, so that no shard outlives an edit."""
+    digest = hashlib.sha256(_code_digest() + repr((setup, draws.parameters, ngspice.version(), more)).encode())
+    for array in (draws.values, draws.delays):
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()[:24]
+
+
+class Shards:
+    def __init__(self, dataset: Path) -> None:
+        self.folder = dataset.absolute().with_name(f".{dataset.name}.shards")
+        self._found: dict[str, list[Path]] = defaultdict(list)
+        for file in self.folder.glob("*.npz"):
+            self._found[file.name.split("-")[0]].append(file)
+
+    def save(self, key: str, runs: Runs, rows: NDArray[np.intp], causes: list[str]) -> None:
+        with replacing(self.folder / f"{key}-{uuid.uuid4().hex}.npz") as partial, partial.open("wb") as file:
+            np.savez(file, rows=rows, causes=causes, **{name: getattr(runs, name)[rows] for name in _ARRAYS})
+
+    def restore(self, key: str, runs: Runs) -> None:
+        for file in self._found[key]:
+            # A shard that a power cut has damaged fails its checksum, and its runs are made again.
+            with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile), np.load(file) as stored:
+                shard = dict(stored)
+                for name in _ARRAYS:
+                    getattr(runs, name)[shard["rows"]] = shard[name]
+                runs.causes.update(zip(shard["rows"].tolist(), shard["causes"].tolist(), strict=False))
+
+    def note(self, key: str, content: Any) -> None:
+        write_json(content, self.folder / f"{key}.json")
+
+    def noted(self, key: str) -> Any:
+        with suppress(OSError, ValueError):
+            return json.loads((self.folder / f"{key}.json").read_bytes())
+        return None
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,0 +1,116 @@
+"""What makes a real bench differ from the plain simulation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import ROOT, part_values, shipped
+
+from analogdx.errors import AnalogdxError
+from analogdx.report.campaign_notes import campaign_notes
+from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.run_decks import deck_of
+from analogdx.simulation.runs import Solver
+from analogdx.simulation.traces import run_transient
+
+ENGINES = pytest.mark.parametrize("engine", ["ngspice", "linear"])
+QUIET = "instrument: {jitter: 0, noise: {voltage: 1m}}\n"
+RC = "t\nVin in 0 {source}\nR1 in out 1k\nC1 out 0 {farads}\n"
+
+
+def circuit(engine, more, stop="1m", faults="[{parts: R1, kind: [high, low]}]"):
+    head = f"netlist: rc.cir\nprobes: v(out)\nwindow: {{stop: {stop}, samples: 50}}\nruns: 4\n"
+    return f"{head}engine: {engine}\nfaults: {faults}\n{more}"
+
+
+@ENGINES
+@pytest.mark.parametrize("delay", ["0", "0.8m", "7.3m"])
+def test_every_draw_settles_though_it_would_take_a_hundred_thousand_periods(campaign, engine, delay):
+    data = campaign(circuit(engine, QUIET), RC.format(source=f"PULSE(0 4 {delay} 1u 1u 249u 1m)", farads="10m"))
+    assert data.noiseless == pytest.approx(1, abs=1e-3)  # the mean of the pulses
+
+
+@ENGINES
+def test_the_generator_the_probe_and_ac_coupling_act_as_their_circuits(campaign, engine):
+    bench = """\
+stimulus: {resistance: 500}
+spreads: {amplitude: 10%}
+instrument: {jitter: 0, noise: {voltage: 1m}, coupling: ac, load: {resistance: 2k, capacitance: 1u}}
+"""
+    data = campaign(circuit(engine, bench, stop="20m"), RC.format(source="SIN(3 1 50 2m)", farads="1u"))
+    R, C, amplitude = part_values(data, "R1", "C1", "amplitude")
+    s = 2j * np.pi * 50
+    gain = amplitude / (1 + (R + 500) * (1 / 2e3 + s * (C + 1e-6))) * s / (s + 2 * np.pi * 10)
+    assert 0.05 < np.ptp(amplitude) < 0.2
+    assert data.noiseless[:, 0] == pytest.approx(np.imag(gain * np.exp(s * (data.axis - 2e-3))), abs=3e-4)
+
+
+def test_supply_temperature_and_gain_vary_from_run_to_run(campaign):
+    netlist = "t\nVcc vcc 0 DC 5V\nVin in 0 SIN(0 1 1k)\nR1 vcc out 1k\nD1 out 0 d\nQ1 in in in q\n.temp 60\n"
+    netlist += ".model d D(is=1e-14)\n.model q NPN\n"
+    spreads = "spreads: {supply: 6%, temperature: [15, 40], transistor_gain: [-50%, +100%]}\n"
+    data = campaign(circuit("auto", spreads + QUIET).replace("runs: 4", "runs: 20"), netlist)
+    R, supply, celsius, gain = part_values(data, "R1", "Vcc", "temperature", "Q1.gain")
+    for values, low, high in [(supply, 4.7, 5.3), (celsius, 15, 40), (gain, 50, 200)]:
+        assert low <= values.min() and values.max() <= high and np.ptp(values) > 0.8 * (high - low)
+    volts, ratio, thermal = data.noiseless[:, 0, :1], (celsius + 273.15) / 300.15, 8.617333e-5 * (celsius + 273.15)
+    saturation = 1e-14 * ratio**3 * np.exp((ratio - 1) * 1.11 / thermal)
+    assert volts == pytest.approx(thermal * np.log((supply - volts) / R / saturation), abs=2e-4)
+
+
+def test_a_faulty_amplifier_is_measured_as_after_hundreds_of_periods(workers):
+    bench = shipped("transistor_amplifier", workers, runs=2)
+    chosen = ["healthy", "R4 short", "R2 high", "Q1 B-C leak"]
+    bench = replace(bench, faults=[fault for fault in bench.faults if fault.label in chosen])
+    data = run_campaign(bench, workers)
+    for fault in bench.faults:
+        setup, draws = bench.setup(fault, data.meta["noise"]), bench.draw(fault, 2, 0, "benchmark")
+        patient = workers.call(run_transient, replace(setup, solver=Solver(5)), deck_of(setup, draws, 1), 0.502)
+        expected = patient.at(0.5 + data.axis + draws.delays[1])
+        assert np.abs(data.noiseless[data.labels == fault.label][1] - expected).max() < data.meta["noise"][0] / 2
+    assert not list(campaign_notes(data.meta))
+
+
+def test_a_rectifiers_reservoir_settles_at_the_ripple_that_its_load_gives(campaign):
+    netlist = "t\nVin in 0 SIN(0 10 50)\nRs in a 1\nD1 a out d\nC1 out 0 10m\nR1 out 0 1k\n.model d D\n"
+    data = campaign(circuit("auto", QUIET, stop="20m").replace("samples: 50", "samples: 200"), netlist)
+    R, C = part_values(data, "R1", "C1")
+    trace = data.noiseless[:, 0]
+    assert np.ptp(trace, axis=1) == pytest.approx((trace.mean(axis=1, keepdims=True) * 0.02 / (R * C))[:, 0], rel=0.15)
+    assert np.abs(trace[:, 0] - 2 * trace[:, -1] + trace[:, -2]).max() < 2e-4  # it ends where it began
+
+
+def test_sources_that_do_not_repeat_together_are_seen_from_switch_on(build):
+    netlist = RC.format(source="SIN(0 1 1k)", farads="1u") + "I1 0 out {}\n"
+    yaml = circuit("auto", "stimulus: {source: Vin}", stop="5m")
+    assert build(yaml, netlist.format("SIN(0 1m 2.5k)")).analysis.settle_period == pytest.approx(2e-3)
+    assert build(yaml, netlist.format("PWL(0 0 3m 1m)")).analysis.settle_period is None
+    with pytest.raises(AnalogdxError, match="do not repeat together"):
+        build(yaml.replace("stop:", "settle: true, stop:"), netlist.format("PWL(0 0 3m 1m)"))
+
+
+@ENGINES
+def test_a_sweep_gives_gain_and_phase_of_voltages_and_currents(campaign, engine):
+    yaml = "netlist: rc.cir\nprobes: [v(out), i(C1)]\nsweep: {start: 20, stop: 5k, points_per_decade: 5}\nruns: 5\n"
+    data = campaign(yaml + f"engine: {engine}\ninstrument: {{bits: 16}}", RC.format(source="0", farads="1u"))
+    drifted = np.isin(data.labels, ["healthy", "R1 high", "C1 low"])
+    R, C = (values[drifted] for values in part_values(data, "R1", "C1"))
+    voltage = 1 / (1 + 2j * np.pi * data.axis * R * C)
+    assert (data.axis_unit, data.axis) == ("Hz", pytest.approx(20 * 10 ** (np.arange(12) / 5)))
+    assert data.probes.tolist() == ["v(out) gain", "v(out) phase", "i(C1) gain", "i(C1) phase"]
+    for index, expected in ((0, voltage), (2, (1 - voltage) / R)):
+        assert data.noiseless[drifted, index] == pytest.approx(20 * np.log10(np.abs(expected)), abs=1e-5)
+        assert data.noiseless[drifted, index + 1] == pytest.approx(np.angle(expected, deg=True), abs=1e-4)
+    measured = 10 ** (data.waveforms[drifted, 0] / 20) * np.exp(1j * np.radians(data.waveforms[drifted, 1]))
+    assert (measured - voltage).std() == pytest.approx(0.005 * np.sqrt(2), rel=0.15)
+
+
+def test_an_open_loop_without_rails_is_clipped_and_costs_the_other_classes_no_resolution(campaign):
+    netlist = f't\n.include "{ROOT}/circuits/opamps.lib"\nVin in 0 SIN(0 1 1k)\nR2 in n 10k\nR1 n out 10k\n'
+    data = campaign(circuit("auto", "", faults="[{parts: R1, kind: open}]"), netlist + "X1 0 n out opamp_linear\n")
+    healthy = data.labels == "healthy"
+    assert np.abs(data.noiseless[~healthy]).max() > 1000
+    assert np.abs(data.waveforms - data.noiseless)[healthy].max() < 0.06
+    assert list(campaign_notes(data.meta)) == [
+        "v(out) leaves the instrument's range, and is clipped, with R1 open (4 of 4 runs)."
+    ]
