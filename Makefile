@@ -1,8 +1,9 @@
 PYTHON := .venv/bin/python
 READY := .venv/.ready
+COMPILED := .venv/.compiled
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all quick test setup bytecode
+.PHONY: all quick test test-ngspice setup bytecode
 
 all: bytecode
 	$(PYTHON) -m snakemake
@@ -17,11 +18,19 @@ test: bytecode
 	$(PYTHON) .venv/bin/lint-imports --no-cache
 	$(PYTHON) -m pytest
 
-setup: $(READY)
+# All but the tests that only train models, on another build: make test-ngspice LIBRARY=/path/to/libngspice.so.0
+test-ngspice: bytecode
+	NGSPICE_LIBRARY_PATH="$(LIBRARY)" $(PYTHON) -m pytest $(patsubst %,--ignore tests/test_%.py,models search evaluation workflow)
+
+setup: bytecode
 
 # Every job starts Python afresh, and some machines never write bytecode on their own.
-bytecode: $(READY)
+bytecode: $(COMPILED)
 	@$(PYTHON) -m compileall -q src
+
+$(COMPILED): $(READY) src/analogdx/models/smo.py src/analogdx/simulation/linear/kernel.py
+	@$(PYTHON) scripts/compile.py
+	@touch $@
 
 $(READY): environment.yml pyproject.toml
 	@sh scripts/setup.sh

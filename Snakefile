@@ -16,9 +16,9 @@ except AnalogdxError as error:
     sys.exit(f"error: {error}")
 
 study = plan.study
-RESULTS = plan.results
-CIRCUIT = RESULTS + "/{circuit}"
-LOGS = RESULTS + "/logs"
+CIRCUIT = plan.result("{circuit}")
+LOGS = plan.result("logs")
+REPORT = plan.result("index.html")
 
 
 wildcard_constraints:
@@ -29,7 +29,7 @@ wildcard_constraints:
 
 rule all:
     input:
-        RESULTS + "/index.html",
+        REPORT,
 
 
 include: "workflow/rules/simulate.smk"
@@ -42,4 +42,4 @@ onstart:
 
 
 onsuccess:
-    print(f"The report is {Path(RESULTS, 'index.html').absolute()}", file=sys.stderr)
+    print(f"The report is {Path(REPORT).absolute()}", file=sys.stderr)

@@ -31,6 +31,15 @@ def test_every_draw_settles_though_it_would_take_a_hundred_thousand_periods(camp
 
 
 @ENGINES
+def test_a_window_may_be_a_tiny_part_of_the_period(campaign, engine):
+    yaml = circuit(engine, QUIET + "timeout: 5", "500u, settle: true", "[{parts: R1, value: 10meg}]")
+    data = campaign(yaml, RC.format(source="PULSE(0 1 0 1n 1n 1 2)", farads="100n"))
+    R, C = part_values(data, "R1", "C1")
+    lowest = 1 / (1 + np.exp(np.minimum(1 / (R * C), 50)))
+    assert data.noiseless[:, 0] == pytest.approx(1 - (1 - lowest) * np.exp(-data.axis / (R * C)), abs=3e-4)
+
+
+@ENGINES
 def test_the_generator_the_probe_and_ac_coupling_act_as_their_circuits(campaign, engine):
     bench = """\
 stimulus: {resistance: 500}

@@ -38,3 +38,16 @@ def test_a_mistake_gives_one_line_and_replaces_no_file(analogdx, write_circuit, 
     assert message == f"error: {circuit}: faults[0]: parts: unknown part 'R9'; the nearest is 'R1'"
     assert (tmp_path / "old.npz").read_text() == "old"
     assert "ends in .npz" in analogdx("simulate", write_circuit(), "-o", circuit)[0]
+
+
+def test_a_netlist_goes_through_init_simulate_deck_and_export(analogdx, write_circuit, tmp_path):
+    circuit, data = tmp_path / "new.yaml", tmp_path / "new.npz"
+    code, text = analogdx("init", write_circuit().with_suffix(".cir"), "-o", circuit)
+    assert code == 0
+    assert "v(out)" in text
+    assert analogdx("simulate", circuit, "-o", data, "--runs", 2)[0] == 0
+    assert analogdx("deck", circuit, data, 1, "--label", "R1 open", "-o", tmp_path / "run.cir")[0] == 0
+    assert "R1 open" in (tmp_path / "run.cir").read_text()
+    assert "exists already" in analogdx("deck", circuit, data, 0, "-o", tmp_path / "rc.cir")[0]
+    assert analogdx("export", data, "-o", tmp_path / "samples.csv")[0] == 0
+    assert len((tmp_path / "samples.csv").read_text().splitlines()) == 1 + len(np.load(data)["labels"])

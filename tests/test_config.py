@@ -86,10 +86,22 @@ def test_a_later_file_changes_only_what_it_names_and_keeps_its_own_paths(tmp_pat
 @pytest.mark.parametrize("name", ["quick", "full_budgets"])
 def test_the_shipped_configs_are_valid(name):
     plan = Plan([DEFAULTS, ROOT / "config" / f"{name}.yaml"], {})
-    assert plan.results.endswith(name)
+    assert plan.results.name == name
     assert {"h_delm", "h_selm", "elm", "ml_elm", "svm", "pso_elm", "pso_gmkl_svm", "sca_svm", "dbn"} < set(
         plan.titles()
     )
+
+
+def test_a_path_that_snakemake_would_misread_is_refused(tmp_path):
+    with pytest.raises(AnalogdxError, match="braces in a path"):
+        Plan([DEFAULTS], {"results": str(tmp_path / "{a}")})
+
+
+def test_one_line_adds_the_further_circuits(tmp_path):
+    (tmp_path / "all.yaml").write_text("skip: null")
+    default, every = (load_study([ROOT / "config" / "config.yaml", *more]) for more in ([], [tmp_path / "all.yaml"]))
+    assert [file.stem for file in default.circuit_files] == ["biquad_highpass", "two_stage_lowpass"]
+    assert len(every.circuit_files) == 7
 
 
 def test_only_the_netlist_and_a_probe_are_required(build):

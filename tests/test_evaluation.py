@@ -3,10 +3,17 @@ import pytest
 from conftest import ROOT
 from scipy import stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import accuracy_score
 
 from analogdx.config.circuit import load_circuit
 from analogdx.config.study import load_study
-from analogdx.evaluation.scores import accuracy_interval, corrected_interval, roughness, split_accuracies
+from analogdx.evaluation.scores import (
+    accuracy_interval,
+    corrected_interval,
+    roughness,
+    split_accuracies,
+    weighted_accuracy,
+)
 from analogdx.evaluation.settings import ModelSettings
 from analogdx.evaluation.splits import Split, make_splits
 from analogdx.evaluation.training import cross_predict
@@ -27,6 +34,14 @@ def waveforms(seed=0, probes=1):
 def score(model, data, labels, splits, evaluations=12):
     found = cross_predict(model, data, labels, splits, evaluations, seed=0)
     return accuracy_interval(split_accuracies(labels, splits, found.labels), splits)
+
+
+def test_weighted_accuracy_counts_each_fault_by_its_weight():
+    rng, weights = np.random.default_rng(0), {"b": 1, "c": 4}
+    predicted = [rng.choice(["a", "b", "c"], len(split.test)) for split in SPLITS]
+    truth = np.concatenate([LABELS[split.test] for split in SPLITS])
+    expected = accuracy_score(truth, np.concatenate(predicted), sample_weight=[weights.get(each, 0) for each in truth])
+    assert weighted_accuracy(LABELS, SPLITS, predicted, weights) == pytest.approx(expected)
 
 
 def test_splits_are_stratified_disjoint_and_unmoved_by_a_new_class():

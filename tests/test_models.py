@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, make_classification
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -17,6 +18,7 @@ from analogdx import models
 from analogdx.models.dbn import train_rbm
 from analogdx.models.gmkl import dual_objective
 from analogdx.models.hidden import HiddenLayer
+from analogdx.models.pairwise_svm import PairwiseSVM, rbf, sort_by_class, squared_distances
 from analogdx.models.ridge import solve_ridge
 from analogdx.models.search import predict_candidates
 
@@ -44,6 +46,17 @@ def test_the_elm_is_scikit_learns_ridge_on_sigmoid_features(n_hidden):
     ridge = Ridge(alpha=1 / 100, fit_intercept=False, solver="svd").fit(H, np.eye(4)[y])
     assert elm.coef_ == pytest.approx(ridge.coef_.T, abs=1e-8)
     assert (elm.predict(X) == ridge.predict(H).argmax(axis=1)).all()
+
+
+@pytest.mark.parametrize(("factors", "C"), [(40, 10), (3, 1e8)], ids=["well-conditioned", "ill-conditioned"])
+def test_a_large_fit_gives_the_same_outputs_in_the_precision_that_it_chooses(factors, C):
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(5000, factors))
+    rows, targets = causes @ rng.normal(size=(factors, 40)), np.sin(causes[:, 0]) * causes[:, 1]
+    elm = models.ELMRegressor(200, C, random_state=0).fit(rows, targets)
+    H = expit(StandardScaler().fit_transform(rows) @ elm.hidden_.weights + elm.hidden_.biases)
+    ridge = Ridge(alpha=1 / C, fit_intercept=False, solver="svd").fit(H, targets - targets.mean())
+    assert elm.predict(rows) == pytest.approx(ridge.predict(H) + targets.mean(), abs=2e-3)
 
 
 def test_a_singular_system_falls_back_to_the_pseudo_inverse():
@@ -79,15 +92,18 @@ def test_the_stacks_follow_their_equations(kind, widths, rebuilds_original):
         (models.ELMClassifier(random_state=0), {"n_hidden": [10, 60, 250]}),
         (models.HDELMClassifier(random_state=0), {"n_hidden": [10, 60]}),
         (models.SVMClassifier(), {"gamma": [0.1, 2.0]}),
+        (models.PCAQDAClassifier(), {"n_components": [2, 5], "regularisation": [1e-6, 0.1]}),
     ],
 )
 def test_sharing_work_between_candidates_predicts_what_refitting_does(model, space):
-    space = {"C": [0.1, 1e3], "scaling": ["shared", "column"], **space}
+    space = {"scaling": ["shared", "column"], **space} | ({"C": [0.1, 1e3]} if hasattr(model, "C") else {})
     pipeline = make_pipeline(models.PrincipalComponents(), model)
     names = ["principalcomponents__n_components", *(f"{pipeline.steps[1][0]}__{name}" for name in space)]
     grid = [dict(zip(names, values, strict=True)) for values in product([3, 8], *space.values())]
     for candidate, found in zip(grid, predict_candidates(pipeline, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
-        assert (found == clone(pipeline).set_params(**candidate).fit(X[TRAIN], y[TRAIN]).predict(X[NEW])).all()
+        refitted = clone(pipeline).set_params(**candidate).fit(X[TRAIN], y[TRAIN]).predict(X[NEW])
+        # The SVM's two solvers both stop at a tolerance of 1e-3, so a row on the boundary may fall either way.
+        assert np.sum(found != refitted) <= isinstance(model, models.SVMClassifier)
 
 
 def test_a_subclass_that_changes_predict_is_not_searched_by_the_short_cut():
@@ -114,11 +130,25 @@ def test_baselines_predict_what_scikit_learns_do(ours, theirs):
     assert np.mean(first == second) >= 0.995
 
 
+@pytest.mark.parametrize("C", [0.1, 10, 1e4])
+def test_the_search_solves_libsvms_problem(C):
+    order, ends = sort_by_class(y[TRAIN])
+    rows, labels = np.vstack([X[TRAIN][order], X[NEW]]), y[TRAIN][order]
+    kernel = squared_distances(rows, rows[TRAIN])
+    assert rbf(kernel, 0.03, out=kernel) == pytest.approx(rbf_kernel(rows, rows[TRAIN], gamma=0.03), abs=1e-6)
+    ours, theirs = PairwiseSVM.fit(kernel[TRAIN], ends, C), SVC(C=C, gamma=0.03, tol=1e-6).fit(rows[TRAIN], labels)
+    signed = (ours.alphas[:, 1] * (labels == 0) - ours.alphas[:, 0] * (labels == 1)).astype(float)
+    theirs.set_params(decision_function_shape="ovo")
+    assert kernel[NEW] @ signed + ours.offsets[0, 1] == pytest.approx(theirs.decision_function(X[NEW])[:, 0], abs=5e-3)
+    assert (ours.predict(kernel[NEW]) == theirs.predict(X[NEW])).all()
+
+
 def test_gmkls_gradient_is_the_derivative_of_its_objective():
-    rows, weights = StandardScaler().fit_transform(X), np.linspace(0.05, 0.2, 12)
-    _, gradient, _ = dual_objective(rows, y, weights, C=1)
+    order, ends = sort_by_class(y)
+    rows, weights = StandardScaler().fit_transform(X)[order], np.linspace(0.05, 0.2, 12)
+    _, gradient, _ = dual_objective(rows, ends, weights, C=1)
     for step in 1e-3 * np.eye(12)[[0, 5, 11]]:
-        up, down = (dual_objective(rows, y, weights + sign * step, C=1)[0] for sign in (1, -1))
+        up, down = (dual_objective(rows, ends, weights + sign * step, C=1)[0] for sign in (1, -1))
         assert (up - down) / 2e-3 == pytest.approx(gradient @ step / 1e-3, rel=0.02, abs=0.05)
 
 

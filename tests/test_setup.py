@@ -15,5 +15,5 @@ def test_without_conda_or_ngspice_set_up_prints_the_line_that_installs_it(tmp_pa
         ["/bin/sh", tmp_path / "scripts/setup.sh"], env={"PATH": tools}, capture_output=True, text=True
     )
     assert done.returncode == 1
-    assert done.stderr.endswith("  sudo apt-get install libngspice0\n")
+    assert done.stderr.endswith("  sudo apt-get install libngspice0 ngspice\n")
     assert not (tmp_path / ".venv").exists()

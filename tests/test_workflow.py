@@ -3,11 +3,14 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pandas as pd
+import psutil
 import pytest
 from conftest import RC_NETLIST, RC_YAML, ROOT
 
@@ -30,6 +33,7 @@ models:
       n_neighbors: {between: [1, 4], integer: true}
       pca.n_components: [2, 5]
 """
+ANALOGDX = [sys.executable, "-c", "from analogdx.cli import main; main()"]
 DROPPED = "h_delm_paper h_selm_paper ml_elm elm pso_elm pso_gmkl_svm sca_svm dbn pca_qda"
 
 
@@ -130,16 +134,10 @@ def test_a_second_run_gives_the_same_tables_and_scores_outside_predictions_besid
     outside = "models: {outside: {predictions: {rc: outside.csv}}}"
     (project / "outside.yaml").write_text(outside)
     configs = [project / name for name in ("config/quick.yaml", "study.yaml", "outside.yaml")]
-    command = [
-        sys.executable,
-        "-c",
-        "from analogdx.cli import main; main()",
-        "run",
-        project / "rc.yaml",
-        "-o",
-        "my out",
-    ]
-    subprocess.run([*command, "--", "--configfile", *configs], cwd=tmp_path, check=True)
+    command = [*ANALOGDX, "run", project / "rc.yaml", "-o", "my out"]
+    done = subprocess.run([*command, "--", "--configfile", *configs], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Relative file path" not in done.stderr
 
     second = tmp_path / "my out" / "rc"
     for name in (
@@ -158,3 +156,30 @@ def test_a_second_run_gives_the_same_tables_and_scores_outside_predictions_besid
     )
     assert theirs.accuracy["outside"] == pytest.approx(1 / 3)
     assert (tmp_path / "my out" / "index.html").is_file()
+
+
+def test_a_killed_run_leaves_no_process_and_no_lock_and_odd_names_stay_text(tmp_path):
+    folder = tmp_path / "it's $(touch made) folder"
+    folder.mkdir()
+    (folder / "rc.cir").write_text(RC_NETLIST)
+    circuit = folder / "`touch made`; {x} <b>.yaml"
+    circuit.write_text(RC_YAML.replace("runs: 6", "runs: 400"))
+    command = [*ANALOGDX, "run", circuit, "-o", folder / "out", "--", "--until", "split"]
+
+    first = subprocess.Popen(command, cwd=tmp_path)
+    while not list(folder.glob("out/*/.bench.npz.shards")):
+        assert first.poll() is None
+        time.sleep(0.02)
+    family = psutil.Process(first.pid).children(recursive=True)
+    assert family
+    first.send_signal(signal.SIGSTOP)
+    meanwhile = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    first.kill()
+    first.wait()
+    assert "another run is writing" in meanwhile.stderr
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=5)[1])
+
+    subprocess.run(command, cwd=tmp_path, check=True)
+    [splits] = folder.glob("out/*/splits.csv")
+    assert pd.read_csv(splits).row.nunique() == 1200
+    assert not list(tmp_path.rglob("made"))

@@ -3,7 +3,7 @@ def datasets(wildcards):
 
 
 def for_each_model(folder):
-    return lambda w: [f"{RESULTS}/{w.circuit}/{folder}/{model}.csv" for model in plan.models(w.circuit)]
+    return lambda w: [plan.result(w.circuit, folder, f"{model}.csv") for model in plan.models(w.circuit)]
 
 
 rule split:

@@ -26,11 +26,11 @@ rule illustrate:
 
 rule summarise:
     input:
-        sections=[f"{RESULTS}/{circuit}/section.json" for circuit in plan.benchmarked],
-        twin_test=f"{RESULTS}/{TWIN_TEST}/twin_test.csv" if TWIN_TEST in plan.circuits else [],
+        sections=[plan.result(circuit, "section.json") for circuit in plan.benchmarked],
+        twin_test=plan.result(TWIN_TEST, "twin_test.csv") if TWIN_TEST in plan.circuits else [],
         code=plan.code("summarise"),
     output:
-        page=RESULTS + "/index.html",
+        page=REPORT,
     params:
         titles=plan.titles(),
     log:

@@ -1,19 +1,28 @@
 """The extreme learning machine: a random hidden layer, and output weights by ridge regression."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import get_blas_funcs
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import validate_data
 
 from analogdx.models.base import Classifier, checked_rows, one_hot
-from analogdx.models.hidden import HiddenLayer
-from analogdx.models.ridge import solve_nested, solve_ridge
+from analogdx.models.hidden import HiddenLayer, product
+from analogdx.models.ridge import solve_if_determined, solve_nested, solve_ridge
 from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import Candidate, group_candidates
+
+Precision = Literal["auto", "double"]
+Code = Callable[[slice], NDArray]
+"""The hidden layer's input for some of the training rows."""
+
+_ROWS_AT_ONCE = 4096
+# Rows × inputs. Below this a fit is too short for single precision to save anything.
+_SMALLEST_FOR_SINGLE = 100_000
 
 
 class _ELM(BaseEstimator):
@@ -23,29 +32,68 @@ class _ELM(BaseEstimator):
         C: float = 1e3,
         gain: float = 1.0,
         scaling: Scaling = "column",
+        precision: Precision = "auto",
         random_state: Any = None,
     ) -> None:
         self.n_hidden = n_hidden
         self.C = C
         self.gain = gain
         self.scaling = scaling
+        self.precision = precision
         self.random_state = random_state
 
     def hidden_output(self, X: ArrayLike) -> NDArray:
         """H, the matrix that the output weights `coef_` multiply."""
         rows = checked_rows(self, X)
-        return self.hidden_(self._encode(self.scaler_.transform(rows)))
+        return self.hidden_(self._encode(self.scaler_.scale(rows)))
 
-    def _fit_hidden(self, X: NDArray) -> NDArray:
+    def _outputs(self, X: NDArray) -> NDArray:
+        codes = (self._encode(self.scaler_.scale(X[rows])) for rows in gen_batches(len(X), _ROWS_AT_ONCE))
+        return np.concatenate([self.hidden_(code) @ self.coef_ for code in codes])
+
+    def _fit_weights(self, X: NDArray, T: NDArray) -> None:
+        code = self._fit_hidden(X)
+        if len(X) < self.n_hidden:
+            self.coef_ = solve_ridge(self.hidden_(code(slice(None))), T, self.C)
+            return
+        coef = None
+        if code(slice(1)).dtype == np.float32:
+            coef = solve_if_determined(*self._normal_equations(code, T, np.float32), self.C)
+        if coef is None:
+            gram, right, _ = self._normal_equations(code, T, np.float64)
+            [coef] = solve_nested(gram, right, self.C, [self.n_hidden])
+        self.coef_ = coef
+
+    def _normal_equations(self, code: Code, T: NDArray, dtype: type) -> tuple[NDArray, NDArray, float]:
+        """The upper triangle of HᵀH and HᵀT, a block of rows at a time, and the rounding error of an entry of HᵀH.
+
+        The products are of 2H − 1: the mean of H would take up most of the digits.
+        """
+        gram, right = np.zeros((self.n_hidden, self.n_hidden)), np.zeros((self.n_hidden, T[0].size + 1))
+        blocks = list(gen_batches(len(T), _ROWS_AT_ONCE))
+        for rows in blocks:
+            centred: NDArray = self.hidden_.centred(code(rows)).astype(dtype, copy=False)
+            gram += get_blas_funcs("syrk", dtype=dtype)(0.25, centred.T, lower=True).T
+            right += product(centred.T, np.column_stack([T[rows], np.ones(len(centred))]).astype(dtype))
+        rounding = np.finfo(dtype).eps * gram.diagonal().mean() / np.sqrt(len(blocks))
+        sums = (right[:, -1] + len(T) / 2) / 4
+        gram += sums
+        gram += sums[:, None]
+        return gram, (right[:, :-1].reshape(-1, *T.shape[1:]) + T.sum(axis=0)) / 2, float(rounding)
+
+    def _fit_hidden(self, X: NDArray) -> Code:
+        if self.precision not in ("auto", "double"):
+            raise ValueError(f"precision must be 'auto' or 'double', not {self.precision!r}")
         random = check_random_state(self.random_state)
-        self.scaler_ = WaveformScaler(self.scaling)
-        code = self._fit_code(self.scaler_.fit_transform(X), random)
-        self.hidden_ = HiddenLayer.draw(code.shape[1], self.n_hidden, self.gain, random)
-        return self.hidden_(code)
+        self.scaler_ = WaveformScaler(self.scaling).fit(X)
+        is_single = self.precision == "auto" and X.size >= _SMALLEST_FOR_SINGLE
+        code = self._fit_code(X, np.float32 if is_single else np.float64, random)
+        self.hidden_ = HiddenLayer.draw(code(slice(1)).shape[1], self.n_hidden, self.gain, random)
+        return code
 
-    def _fit_code(self, scaled: NDArray, random: np.random.RandomState) -> NDArray:
-        """Learn what the hidden layer takes as its input. Here that is the input itself."""
-        return scaled
+    def _fit_code(self, X: NDArray, dtype: type, random: np.random.RandomState) -> Code:
+        """Learn what the hidden layer takes as its input. Here that is the scaled input itself."""
+        return lambda rows: self.scaler_.scale(X[rows], dtype)
 
     def _encode(self, scaled: NDArray) -> NDArray:
         return scaled
@@ -55,15 +103,16 @@ class ELMClassifier(Classifier, _ELM):
     """`n_hidden` is the literature's L, and a larger `C` regularises less.
 
     `gain` is the spread of a hidden node's input: the smaller, the nearer the network is to linear.
+    With `precision="auto"` a large fit takes H in single precision, and HᵀH too where its conditioning allows.
     """
 
     _solved_together: tuple[str, ...] = ("C", "n_hidden")
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self.coef_ = solve_ridge(self._fit_hidden(X), one_hot(codes), self.C)
+        self._fit_weights(X, one_hot(codes))
 
     def _predict(self, X: NDArray) -> NDArray:
-        return (self.hidden_(self._encode(self.scaler_.transform(X))) @ self.coef_).argmax(axis=1)
+        return self._outputs(X).argmax(axis=1)
 
     def predict_candidates(
         self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
@@ -75,12 +124,12 @@ class ELMClassifier(Classifier, _ELM):
             sizes = {i: candidate.get("n_hidden", model.n_hidden) for i, candidate in group.items()}
             penalties = {i: candidate.get("C", model.C) for i, candidate in group.items()}
             rows, codes = model.set_params(n_hidden=max(sizes.values()))._training_rows(X, y)
-            H, H_new = model._fit_hidden(rows), model.hidden_output(X_new)
-            gram, right = H.T @ H, H.T @ one_hot(codes)
+            gram, right, _ = model._normal_equations(model._fit_hidden(rows), one_hot(codes), np.float64)
+            H_new = model.hidden_output(X_new)
             for C in set(penalties.values()):
                 members = [i for i in group if penalties[i] == C]
                 for i, beta in zip(members, solve_nested(gram, right, C, [sizes[i] for i in members]), strict=True):
-                    predictions[i] = model.classes_[(H_new[:, : len(beta)] @ beta).argmax(axis=1)]
+                    predictions[i] = model.classes_[product(H_new, beta).argmax(axis=1)]
         return predictions
 
 
@@ -90,11 +139,11 @@ class ELMRegressor(RegressorMixin, _ELM):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         rows, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
         self.intercept_ = targets.mean(axis=0)
-        self.coef_ = solve_ridge(self._fit_hidden(rows), targets - self.intercept_, self.C)
+        self._fit_weights(rows, targets - self.intercept_)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
-        return self.hidden_output(X) @ self.coef_ + self.intercept_
+        return self._outputs(checked_rows(self, X)) + self.intercept_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

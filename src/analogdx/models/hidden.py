@@ -5,6 +5,13 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import get_blas_funcs
+
+
+def product(left: NDArray, right: NDArray) -> NDArray:
+    """By SciPy's BLAS, which also does the solving: NumPy has its own, and their threads would fight for the cores."""
+    a, b = (each if each.flags.f_contiguous else each.T for each in (right, left))
+    return get_blas_funcs("gemm", (a, b))(1, a, b, trans_a=a is right, trans_b=b is left).T
 
 
 def sigmoid_in_place(z: NDArray) -> NDArray:
@@ -35,6 +42,15 @@ class HiddenLayer:
         return cls.from_uniforms(random.random_sample((nodes, inputs + 1)), gain)
 
     def __call__(self, X: NDArray) -> NDArray:
-        z = X @ self.weights
-        z += self.biases
-        return sigmoid_in_place(z)
+        """In the precision of X."""
+        H = self.centred(X)
+        H *= 0.5
+        H += 0.5
+        return H
+
+    def centred(self, X: NDArray) -> NDArray:
+        """2H − 1, which is tanh of half the argument."""
+        weights, biases = (np.multiply(each, 0.5, dtype=X.dtype) for each in (self.weights, self.biases))
+        z = product(X, weights)
+        z += biases
+        return np.tanh(z, out=z)

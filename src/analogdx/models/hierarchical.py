@@ -1,5 +1,6 @@
 """Stacks of ELM auto-encoders under an ELM classifier: ML-ELM, H-SELM and H-DELM."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analogdx.models.base import checked_rows
-from analogdx.models.elm import ELMClassifier
+from analogdx.models.elm import ELMClassifier, Precision
 from analogdx.models.hidden import HiddenLayer, sigmoid_in_place
 from analogdx.models.ridge import solve_ridge
 from analogdx.models.scaling import Scaling
@@ -35,12 +36,12 @@ class AutoEncoder:
         for width in widths:
             H = HiddenLayer.draw(H.shape[1], width, _RANDOM_LAYER_GAIN, random)(H)
         beta = solve_ridge(H, target, C)
-        z = target @ beta.T
-        stretch = CODE_GAIN / (z.std() or 1.0)
+        z = target @ beta.T.astype(target.dtype)
+        stretch = CODE_GAIN / (float(z.std()) or 1.0)
         code = sigmoid_in_place(z * stretch)
-        mean = code.mean(axis=0)
+        mean = code.mean(axis=0, dtype=np.float64)
         code -= mean
-        spread = code.std() or 1.0
+        spread = float(code.std()) or 1.0
         return cls(beta, stretch, mean, spread), code / spread
 
     def __call__(self, target: NDArray) -> NDArray:
@@ -64,9 +65,10 @@ class HSELMClassifier(ELMClassifier):
         C: float = 1e4,
         gain: float = 0.3,
         scaling: Scaling = "shared",
+        precision: Precision = "auto",
         random_state: Any = None,
     ) -> None:
-        super().__init__(n_hidden, C, gain, scaling, random_state)
+        super().__init__(n_hidden, C, gain, scaling, precision, random_state)
         self.layers = layers
 
     def encode(self, X: ArrayLike) -> NDArray:
@@ -74,13 +76,14 @@ class HSELMClassifier(ELMClassifier):
         rows = checked_rows(self, X)
         return self._encode(self.scaler_.transform(rows))
 
-    def _fit_code(self, scaled: NDArray, random: np.random.RandomState) -> NDArray:
-        self.encoders_, code = [], scaled
+    def _fit_code(self, X: NDArray, dtype: type, random: np.random.RandomState) -> Callable[[slice], NDArray]:
+        self.encoders_ = []
+        code = scaled = self.scaler_.scale(X, dtype)
         for widths in self.layers:
             target = scaled if self._rebuilds_original else code
             encoder, code = AutoEncoder.fit(code, target, tuple(np.atleast_1d(widths)), self.C, random)
             self.encoders_.append(encoder)
-        return code
+        return code.__getitem__
 
     def _encode(self, scaled: NDArray) -> NDArray:
         # Where every β maps to the original input, the earlier layers only serve to learn the last.
@@ -99,9 +102,10 @@ class HDELMClassifier(HSELMClassifier):
         C: float = 1e4,
         gain: float = 0.3,
         scaling: Scaling = "shared",
+        precision: Precision = "auto",
         random_state: Any = None,
     ) -> None:
-        super().__init__(layers, n_hidden, C, gain, scaling, random_state)
+        super().__init__(layers, n_hidden, C, gain, scaling, precision, random_state)
 
 
 class MLELMClassifier(HSELMClassifier):

@@ -1,15 +1,17 @@
 """Principal components as features, and quadratic discriminant analysis on them."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import validate_data
 
 from analogdx.models.base import Classifier, checked_rows
 from analogdx.models.scaling import Scaling, WaveformScaler
+from analogdx.models.search import Candidate, group_candidates
 
 
 class PrincipalComponents(TransformerMixin, BaseEstimator):
@@ -43,10 +45,33 @@ class PCAQDAClassifier(Classifier):
         self.scaling = scaling
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
+        self._fit_classes(self._fit_scores(X), codes)
+
+    def _predict(self, X: NDArray) -> NDArray:
+        return self._classify(self.pca_.transform(self.scaler_.transform(X)))
+
+    def predict_candidates(
+        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    ) -> dict[int, NDArray]:
+        """What each candidate would predict, at the cost of one PCA for each scaling."""
+        predictions = {}
+        for _, group in group_candidates(candidates, apart_from=("n_components", "regularisation")):
+            models = {i: clone(self).set_params(**candidate) for i, candidate in group.items()}
+            widest = max(models.values(), key=lambda model: model.n_components)
+            rows, codes = widest._training_rows(X, y)
+            scores, new_scores = widest._fit_scores(rows), widest.pca_.transform(widest.scaler_.transform(X_new))
+            for i, model in models.items():
+                model._fit_classes(scores[:, : model.n_components], codes)
+                predictions[i] = widest.classes_[model._classify(new_scores[:, : model.n_components])]
+        return predictions
+
+    def _fit_scores(self, X: NDArray) -> NDArray:
         self.scaler_ = WaveformScaler(self.scaling)
         self.pca_ = PrincipalComponents(self.n_components, whiten=True)
-        scores = self.pca_.fit_transform(self.scaler_.fit_transform(X))
-        groups = [scores[codes == code] for code in range(len(self.classes_))]
+        return self.pca_.fit_transform(self.scaler_.fit_transform(X))
+
+    def _fit_classes(self, scores: NDArray, codes: NDArray) -> None:
+        groups = [scores[codes == code] for code in range(codes.max() + 1)]
         self.means_ = np.array([group.mean(axis=0) for group in groups])
         centred = [group - mean for group, mean in zip(groups, self.means_, strict=True)]
         covariances = np.array([rows.T @ rows / len(rows) for rows in centred])
@@ -55,7 +80,6 @@ class PCAQDAClassifier(Classifier):
         self.whiteners_ = axes / np.sqrt(variances)[:, None, :]
         self.offsets_ = np.log(np.bincount(codes)) - np.log(variances).sum(axis=1) / 2
 
-    def _predict(self, X: NDArray) -> NDArray:
-        scores = self.pca_.transform(self.scaler_.transform(X))
+    def _classify(self, scores: NDArray) -> NDArray:
         distances = np.square((scores - self.means_[:, None, :]) @ self.whiteners_).sum(axis=2)
         return (self.offsets_[:, None] - distances / 2).argmax(axis=0)

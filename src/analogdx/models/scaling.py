@@ -5,6 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
 from analogdx.models.base import checked_rows
@@ -12,6 +13,7 @@ from analogdx.models.base import checked_rows
 Scaling = Literal["shared", "column"]
 SCALINGS = ("shared", "column")
 _ROUNDING = 1e-12
+_ROWS_AT_ONCE = 256
 
 
 class WaveformScaler(TransformerMixin, BaseEstimator):
@@ -29,7 +31,10 @@ class WaveformScaler(TransformerMixin, BaseEstimator):
         if self.scaling not in SCALINGS:
             raise ValueError(f"scaling must be one of {SCALINGS}, not {self.scaling!r}")
         rows = validate_data(self, X, dtype=np.float64)
-        self.mean_, variance = rows.mean(axis=0), rows.var(axis=0)
+        self.mean_, variance = rows.mean(axis=0), np.zeros(rows.shape[1])
+        for block in gen_batches(len(rows), _ROWS_AT_ONCE):
+            centred = rows[block] - self.mean_
+            variance += np.einsum("ij,ij->j", centred, centred) / len(rows)
         if self.scaling == "shared":
             blocks = variance.reshape(self.n_probes, -1)
             variance = np.repeat(blocks.mean(axis=1), blocks.shape[1])
@@ -38,6 +43,10 @@ class WaveformScaler(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> NDArray:
-        rows = checked_rows(self, X) - self.mean_
-        rows /= self.scale_
-        return rows
+        return self.scale(checked_rows(self, X))
+
+    def scale(self, rows: NDArray, dtype: type = np.float64) -> NDArray:
+        """`transform` for rows that have been checked."""
+        scaled: NDArray = np.subtract(rows, self.mean_, out=np.empty(rows.shape, dtype), casting="same_kind")
+        scaled /= self.scale_.astype(dtype)
+        return scaled

@@ -8,24 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVC
 
 from analogdx.models.base import Classifier
+from analogdx.models.pairwise_svm import MOST_ITERATIONS, PairwiseSVM, rbf, sort_by_class, squared_distances
 from analogdx.models.scaling import SCALINGS, Scaling, WaveformScaler
 from analogdx.models.search import Candidate, Interval, Space, group_candidates
 from analogdx.models.self_tuning import SelfTuningClassifier
 
-# libsvm can take minutes over two classes that overlap, at a penalty that no search would keep.
-_ITERATIONS_PER_ROW = 50
 # Past this, a search leaves the kernel to libsvm's cache instead of holding rows × rows of it.
-_MOST_ROWS_PRECOMPUTED = 8000
-
-
-def fit_svc(matrix: NDArray, codes: NDArray, **parameters: Any) -> SVC:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return SVC(max_iter=max(100_000, _ITERATIONS_PER_ROW * len(codes)), **parameters).fit(matrix, codes)
+_MOST_ROWS_PRECOMPUTED = 12_000
 
 
 class SVMClassifier(Classifier):
@@ -38,7 +30,10 @@ class SVMClassifier(Classifier):
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         self.scaler_ = WaveformScaler(self.scaling)
-        self.svc_ = fit_svc(self.scaler_.fit_transform(X), codes, C=self.C, gamma=self.gamma / X.shape[1])
+        self.svc_ = SVC(C=self.C, gamma=self.gamma / X.shape[1], max_iter=MOST_ITERATIONS)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            self.svc_.fit(self.scaler_.fit_transform(X), codes)
 
     def _predict(self, X: NDArray) -> NDArray:
         return self.svc_.predict(self.scaler_.transform(X))
@@ -51,16 +46,18 @@ class SVMClassifier(Classifier):
         if len(X) > _MOST_ROWS_PRECOMPUTED:
             return {i: model.fit(X, y).predict(X_new) for i, model in enumerate(models)}
         predictions = {}
+        classes, codes = np.unique(y, return_inverse=True)
+        order, ends = sort_by_class(codes)
         for _, same_scaling in group_candidates(candidates, apart_from=("C", "gamma")):
             scaler = WaveformScaler(models[min(same_scaling)].scaling)
-            rows = np.vstack([scaler.fit_transform(X), scaler.transform(X_new)])
-            distances = euclidean_distances(rows, rows[: len(X)], squared=True)
+            rows = np.vstack([scaler.fit_transform(X)[order], scaler.transform(X_new)])
+            distances = squared_distances(rows, rows[: len(X)])
             kernel = np.empty_like(distances)
             for gamma in {models[i].gamma for i in same_scaling}:
-                np.exp(np.multiply(distances, -gamma / X.shape[1], out=kernel), out=kernel)
+                rbf(distances, gamma / X.shape[1], out=kernel)
                 for i in (i for i in same_scaling if models[i].gamma == gamma):
-                    svc = fit_svc(kernel[: len(X)], y, C=models[i].C, kernel="precomputed")
-                    predictions[i] = svc.predict(kernel[len(X) :])
+                    machine = PairwiseSVM.fit(kernel[: len(X)], ends, models[i].C)
+                    predictions[i] = classes[machine.predict(kernel[len(X) :])]
         return predictions
 
 

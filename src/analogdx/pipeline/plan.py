@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,11 @@ def _short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def _check_paths(paths: Iterable[Path]) -> None:
+    for path in (path for path in map(_short, paths) if {"{", "}"} & set(path)):
+        raise AnalogdxError(f"{path}: Snakemake reads braces in a path as a wildcard; rename the file or its folder")
+
+
 def folder_name(circuit: Path) -> str:
     """The file's name, less whatever a shell, a link or a wildcard might read as more than text."""
     return re.sub(r"[^\w.-]+|^[.-]", "_", circuit.stem)
@@ -37,7 +43,7 @@ class Plan:
     def __init__(self, config_files: Iterable[Path | str], overrides: Mapping[str, Any]) -> None:
         files = [Path(_short(Path(file))) for file in config_files]
         self.study = load_study(files, overrides)
-        self.results = _short(self.study.results)
+        self.results = Path(_short(self.study.results))
         self.files: dict[str, Path] = {}
         self.circuits: dict[str, CircuitFile] = {}
         self._netlists: dict[str, tuple[Path, ...]] = {}
@@ -57,14 +63,19 @@ class Plan:
         twin = self.study.controls.twin_circuit
         if twin and self.chosen(TWIN_TEST) and any("paper" in each.protocols for each in self.circuits.values()):
             self._add_circuit(TWIN_TEST, twin, workers)
+        outside = (model.predictions.values() for model in self.study.models.values())
+        _check_paths(chain([self.results], *self._netlists.values(), *self._model_sources.values(), *outside))
+
+    def result(self, *parts: str) -> str:
+        return str(self.results.joinpath(*parts))
 
     def lock(self) -> None:
         """Held until this process ends. Snakemake's own lock outlives a kill, and would block the next run."""
-        Path(self.results).mkdir(parents=True, exist_ok=True)
+        self.results.mkdir(parents=True, exist_ok=True)
         try:
-            fcntl.lockf(os.open(Path(self.results, ".lock"), os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.lockf(os.open(self.results / ".lock", os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
-            sys.exit(f"error: another run is writing to {Path(self.results).absolute()}")
+            sys.exit(f"error: another run is writing to {self.results.absolute()}")
 
     def _check_models(self, circuits: set[str]) -> None:
         for name, model in self.study.models.items():
@@ -106,7 +117,7 @@ class Plan:
 
     def datasets(self, circuit: str) -> list[str]:
         """`bench` first."""
-        return [f"{self.results}/{circuit}/{name}.npz" for name in sorted(set(self.circuits[circuit].protocols))]
+        return [self.result(circuit, f"{name}.npz") for name in sorted(set(self.circuits[circuit].protocols))]
 
     def models(self, circuit: str) -> list[str]:
         return [name for name, each in self.study.models.items() if each.class_name or circuit in each.predictions]

@@ -52,7 +52,8 @@ def run_campaign(
     ]
     run_batches(batches, workers, name, shards)
 
-    meta = _describe(testbench, choice, methods, batches) | {"protocol": protocol, "seed": seed, "stream": stream}
+    meta = _describe(testbench, choice, methods, batches)
+    meta.update(protocol=protocol, seed=seed, stream=stream)
     kept = np.flatnonzero(runs.measured)
     if not len(kept):
         raise SimulationError(f"every run failed; the first because {meta['failed_runs'][0]['cause']}")

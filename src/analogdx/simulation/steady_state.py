@@ -61,6 +61,10 @@ class _Circuit:
         count = min(max(round(self.period / self.window.step), 50), 2000)
         self.phases = (np.arange(count) + 0.5) * self.period / count
 
+    def finer(self, levels: int) -> "_Circuit":
+        solver = self.setup.solver
+        return _Circuit(replace(self.setup, solver=replace(solver, level=solver.level + levels)), self.deck)
+
     def run(self, state: _State | None, stop: float, save_all: bool = False) -> Trace:
         """From switch-on where there is no state."""
         if state is None:
@@ -156,8 +160,7 @@ def settle(setup: Setup, deck: Deck, latest: float) -> Trace:
         best = attempt(circuit, state)
         # The solver's own error differs from period to period too, but it yields to a finer step.
         while not best.is_settled and periods <= _ROUNDS[1] and circuit.setup.solver.level + _FINER <= _FINEST:
-            solver = circuit.setup.solver
-            finer = _Circuit(replace(setup, solver=replace(solver, level=solver.level + _FINER)), deck)
+            finer = circuit.finer(_FINER)
             second = attempt(finer, state)
             if not (second.is_shot > best.is_shot or (best.change > _REPEATS and second.change < best.change / 2)):
                 break
@@ -176,7 +179,8 @@ def _try_to_shoot(circuit: _Circuit, state: _State, keys: tuple[str, ...]) -> _S
     try:
         return circuit.shoot(state, keys) if keys else None
     except SimulationError:
-        return None  # a wild guess, not the circuit's fault
+        # A wild guess, not the circuit's fault. A nudge to one of two parallel capacitors can stall a fine step.
+        return _try_to_shoot(circuit.finer(-_FINER), state, keys) if circuit.setup.solver.level >= _FINER else None
 
 
 def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:

@@ -18,6 +18,8 @@ _SAFER_OPTIONS = "method=gear itl1=1000 itl4=200 abstol=1e-7 rshunt=1e12"
 # Coulombs for each farad at some 10 V, and ngspice's first step as a share of the one that it is given.
 _CHARGE_ROUNDING, _FIRST_STEP_SHARE, _LARGEST_ABSTOL = 5e-15, 0.01, 1e-7
 _STUCK = 10
+# A period may be a million times the window. Then the truncation tolerance alone resolves the window.
+_MOST_STEPS_PER_PERIOD = 2000
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def transient_text(setup: Setup, deck: Deck, stop: float, restart: bool = False,
         return _text(setup, deck, "", f".tran {window.step!r} {float(stop)!r}{start}", save_all)
     # A smaller largest step alone stalls at the error on the stimulus's edges. The truncation
     # tolerance refines those, and the first argument of .tran sets the first, unchecked, step.
-    first, largest = float(window.step / 4**level), float(window.step / 2 ** (level / 3))
+    pace = max(window.step, (window.settle_period or 0) / _MOST_STEPS_PER_PERIOD)
+    first, largest = float(window.step / 4**level), float(pace / 2 ** (level / 3))
     options, stated = {"trtol": 7 / 4**level}, " ".join(card for card in deck.cards if card.startswith(".options"))
     if level >= _LEVEL_FOR_TIGHT_NEWTON and "reltol" not in stated:
         options = {"trtol": 70 / 4**level, "reltol": 1e-4}  # the same step, which follows their product

@@ -18,8 +18,8 @@ from analogdx.simulation.run_decks import with_instance_values
 from analogdx.simulation.runs import PHYSICAL_LIMIT, Engine, Outcome, Runs, Setup
 from analogdx.simulation.wiring import probe_node
 
-# A sample's step is at least 2 ** 18 ticks, and the sources' shortest edge at least 64.
-_STEP_LEVELS = (18, 44)
+# A sample's step is at least 2 ** 17 ticks, and the sources' shortest edge at least 64.
+_STEP_LEVELS = (17, 44)
 _TICKS_PER_EDGE = 64
 _NUMBERS_AT_ONCE = 2**20
 _THREADS = ThreadpoolController()
@@ -67,7 +67,7 @@ def _transient(
     # The probes are read one Euler step after the state.
     firsts = ticks(starts - kernel.GAMMA * tick)
     firsts += ticks(period) * (firsts <= 0)
-    longest = max(firsts.max(), ticks(period), 16 * 2.0**step_level)
+    longest = max(firsts.max(), ticks(period), kernel.BLOCK * 2.0**step_level)
     waveforms = np.empty((len(delays), len(probes), window.samples))
     stable = kernel.transients(
         matrices, equations.size, equations.physical_states, probes, initial, events,

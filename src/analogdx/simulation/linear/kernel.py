@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 # The two-stage diagonally implicit Runge-Kutta method of order 2 is two Euler steps of this share of a tick.
 GAMMA = 1 - 0.5**0.5
-_BLOCK = 16
+BLOCK = 32
 _DC_SECONDS = 1e12
 # A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
 _SLOWEST_DECAY = 1e-10
@@ -23,31 +23,29 @@ compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"
 @compiled
 def _solve(system: NDArray, size: int) -> None:
     """Gaussian elimination in place, on a matrix followed by its right-hand sides. It skips the many zeros."""
-    width = system.shape[1]
+    width = np.uint64(system.shape[1])  # unsigned indices need no check for wrapping, so their loops vectorise
     for k in range(size):
-        best = k
+        best, largest = k, abs(system[k, k])
         for i in range(k + 1, size):
-            if abs(system[i, k]) > abs(system[best, k]):
-                best = i
-        pivot, other = system[k, k:], system[best, k:]
+            if abs(system[i, k]) > largest:
+                best, largest = i, abs(system[i, k])
         if best != k:
-            for j in range(width - k):
-                pivot[j], other[j] = other[j], pivot[j]
+            for j in range(np.uint64(k), width):
+                system[k, j], system[best, j] = system[best, j], system[k, j]
         for i in range(k + 1, size):
             if system[i, k] != 0:
-                factor, row = system[i, k] / pivot[0], system[i, k:]
-                for j in range(width - k):
-                    row[j] -= factor * pivot[j]
+                factor = system[i, k] / system[k, k]
+                for j in range(np.uint64(k), width):
+                    system[i, j] -= factor * system[k, j]
     for k in range(size - 1, -1, -1):
-        row = system[k, size:]
         for i in range(k + 1, size):
-            if system[k, i] != 0:
-                factor, known = system[k, i], system[i, size:]
-                for j in range(width - size):
-                    row[j] -= factor * known[j]
+            factor = system[k, i]
+            if factor != 0:
+                for j in range(np.uint64(size), width):
+                    system[k, j] -= factor * system[i, j]
         factor = 1 / system[k, k]
-        for j in range(width - size):
-            row[j] *= factor
+        for j in range(np.uint64(size), width):
+            system[k, j] *= factor
 
 
 @compiled
@@ -111,31 +109,26 @@ def _operating_point(matrices: tuple, draw: int, physical: int, system: NDArray,
 def _combine(first: NDArray, second: NDArray, result: NDArray, a: float, b: float) -> None:
     """a (first + second) + b first second: with a = b = 1, one change followed by the other."""
     np.dot(first, second, result)
-    left, right, flat = first.ravel(), second.ravel(), result.ravel()
-    for index in range(len(flat)):
-        flat[index] = a * (left[index] + right[index]) + b * flat[index]
-
-
-@compiled
-def _apply(change: NDArray, share: float, state: NDArray, spare: NDArray) -> None:
-    for i in range(len(state)):
-        total = 0.0
-        for j in range(len(state)):
-            total += change[i, j] * state[j]
-        spare[i] = total
-    for i in range(len(state)):
-        state[i] += share * spare[i]
+    for index in range(result.size):
+        result.flat[index] = a * (first.flat[index] + second.flat[index]) + b * result.flat[index]
 
 
 @compiled
 def _advance(ladder: NDArray, ticks: float, state: NDArray, spare: NDArray) -> None:
-    whole, level = int(ticks), 0
-    if ticks > whole:
-        _apply(ladder[0], ticks - whole, state, spare)
-    while whole > 0:
-        if whole & 1:
-            _apply(ladder[level], 1.0, state, spare)
-        whole, level = whole >> 1, level + 1
+    """By what is left of a tick, and then by each power of two in the whole ticks."""
+    whole, level = int(ticks), -1
+    share = ticks - whole
+    while share or whole:
+        if share:
+            rung = np.uint64(max(level, 0))
+            for i in range(len(state)):
+                total = 0.0
+                for j in range(len(state)):
+                    total += ladder[rung, i, j] * state[j]
+                spare[i] = total
+            for i in range(len(state)):
+                state[i] += share * spare[i]
+        share, whole, level = float(whole & 1), whole >> 1, level + 1
 
 
 @compiled
@@ -201,13 +194,15 @@ def transients(
     states, samples, step = len(initial), waveforms.shape[2], 2.0**step_level
     system, dc_system = np.empty((size, size + states)), np.empty((size, size + 1))
     ladder, euler = np.empty((levels + _DOUBLINGS_TO_DECAY, states, states)), np.empty((states, states))
-    readouts, spare = np.empty((_BLOCK * len(probes), states)), np.empty(states)
+    readouts, spare = np.empty((BLOCK * len(probes), states)), np.empty(states)
+    by_state, block = np.empty((states, len(readouts))), np.empty(len(readouts))
     stable, is_biased = np.zeros(len(firsts), np.bool_), np.abs(initial).max() > 0
     for draw in range(len(firsts)):
         _euler_step(matrices, draw, GAMMA * tick, probes, system, euler, readouts)
         _combine(euler, euler, ladder[0], 0.5 / GAMMA, 1 / GAMMA - 1)
         for level in range(1, len(ladder)):
-            _combine(ladder[level - 1], ladder[level - 1], ladder[level], 1.0, 1.0)
+            half = ladder[level - 1]
+            _combine(half, half, ladder[level], 1.0, 1.0)
             if level + 1 >= levels and _has_decayed(ladder[level], physical):
                 stable[draw] = True
                 break
@@ -219,6 +214,9 @@ def transients(
                 for j in range(states):
                     readouts[rows + i, j] += readouts[i, j]
             rows, level = 2 * rows, level + 1
+        for row in range(len(block)):
+            for j in range(states):
+                by_state[j, row] = readouts[row, j]
 
         state = initial.copy()
         if is_biased:
@@ -230,13 +228,14 @@ def transients(
             time, count = firsts[draw] + sample * step, 1
             if time > 0:
                 event, now = _march(ladder, events, event, now, time, state, spare), time
-                room = (events[0][event] - time) / step if event < len(events[0]) else _BLOCK
-                count = min(int(min(room, _BLOCK - 1)) + 1, samples - sample)
-            for k in range(count):
-                for probe in range(len(probes)):
-                    total = 0.0
-                    for j in range(states):
-                        total += readouts[k * len(probes) + probe, j] * state[j]
-                    waveforms[draw, probe, sample + k] = total
+                room = (events[0][event] - time) / step if event < len(events[0]) else BLOCK
+                count = min(int(min(room, BLOCK - 1)) + 1, samples - sample)
+            block[:] = 0
+            for j in range(states):
+                for row in range(len(block)):
+                    block[row] += by_state[j, row] * state[j]
+            for probe in range(len(probes)):
+                for k in range(count):
+                    waveforms[draw, probe, sample + k] = block[k * len(probes) + probe]
             sample += count
     return stable

@@ -1,0 +1,28 @@
+"""Fill numba's cache, so that the first run after set-up is as quick as any other."""
+
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+
+def compile_linear_engine() -> None:
+    from analogdx.config.circuit import load_circuit
+    from analogdx.simulation.engine_choice import choose_engine
+    from analogdx.simulation.testbench import Testbench
+    from analogdx.simulation.workers import Workers
+
+    circuit = Path(__file__).parents[1] / "config" / "circuits" / "biquad_highpass.yaml"
+    choose_engine(Testbench.build(load_circuit(circuit, engine="linear"), Workers()), Workers())
+
+
+def compile_svm() -> None:
+    from analogdx.models import GMKLSVMClassifier
+
+    GMKLSVMClassifier().fit([[0], [1]], [0, 1]).predict([[0]])
+
+
+if __name__ == "__main__":
+    print("Compiling the inner loops")
+    with ProcessPoolExecutor(1) as beside:
+        svm = beside.submit(compile_svm)
+        compile_linear_engine()
+        svm.result()
