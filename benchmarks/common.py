@@ -12,7 +12,6 @@ from analogdx.simulation.workers import Workers
 
 ROOT = Path(__file__).parents[1]
 FILTERS = ("biquad_highpass", "two_stage_lowpass")
-os.environ.setdefault("TQDM_DISABLE", "1")
 
 
 def shipped(name: str, **overrides: object) -> Testbench:

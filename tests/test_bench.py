@@ -15,6 +15,7 @@ from analogdx.simulation.traces import run_transient
 
 ENGINES = pytest.mark.parametrize("engine", ["ngspice", "linear"])
 QUIET = "instrument: {jitter: 0, noise: {voltage: 1m}}\n"
+PULSES, REPEATED_PWL = "PULSE(0 4 {} 1u 1u 249u 1m)", "PWL(0 4 50u 4 51u 0 800u 0 801u 4 1m 4) r=0"
 RC = "t\nVin in 0 {source}\nR1 in out 1k\nC1 out 0 {farads}\n"
 
 
@@ -24,9 +25,9 @@ def circuit(engine, more, stop="1m", faults="[{parts: R1, kind: [high, low]}]"):
 
 
 @ENGINES
-@pytest.mark.parametrize("delay", ["0", "0.8m", "7.3m"])
-def test_every_draw_settles_though_it_would_take_a_hundred_thousand_periods(campaign, engine, delay):
-    data = campaign(circuit(engine, QUIET), RC.format(source=f"PULSE(0 4 {delay} 1u 1u 249u 1m)", farads="10m"))
+@pytest.mark.parametrize("source", [*map(PULSES.format, ["0", "0.8m", "7.3m"]), REPEATED_PWL])
+def test_every_draw_settles_though_it_would_take_a_hundred_thousand_periods(campaign, engine, source):
+    data = campaign(circuit(engine, QUIET), RC.format(source=source, farads="10m"))
     assert data.noiseless == pytest.approx(1, abs=1e-3)  # the mean of the pulses
 
 

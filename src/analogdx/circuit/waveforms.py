@@ -18,6 +18,8 @@ FUNCTION = re.compile(
 )
 _ARGUMENT_COUNTS = {"pulse": range(2, 9), "sin": range(3, 7), "exp": range(2, 7), "pwl": range(2, 10**6, 2)}
 _NEVER = 1e9
+# ngspice searches a PWL's corners at every step.
+_MOST_SPELT_OUT = 5000
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,15 @@ class Waveform:
         times = (times + period * np.arange(cycles)[:, None]).ravel()
         rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + 1e-12 * period * (cycles > 1)))
         return times[rising], np.tile(levels, cycles)[rising]
+
+    def spelt_out(self, stop: float) -> Self:
+        """Corner by corner, where ngspice 39 would step over them: in a repeated PWL, or after a negative delay."""
+        is_missed = self.options == "r=0" or (self.kind == "pulse" and self.padded[2] < 0)
+        corners = self.corners(stop) if is_missed else None
+        if corners is None or len(corners[0]) > _MOST_SPELT_OUT:
+            return self
+        times = np.append(0.0, corners[0][corners[0] > 0])
+        return type(self)("pwl", tuple(np.column_stack([times, np.interp(times, *corners)]).ravel().tolist()))
 
     @property
     def shown(self) -> str:

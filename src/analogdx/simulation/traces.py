@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck
+from analogdx.circuit.stimulus import with_each_waveform
 from analogdx.errors import SimulationError
 from analogdx.measurement.analyses import AcSweep, Analysis, Transient
 from analogdx.simulation import ngspice
@@ -55,6 +56,8 @@ def transient_text(setup: Setup, deck: Deck, stop: float, restart: bool = False,
     start = " uic" * (restart or window.initial_conditions)
     if window.protocol == "paper":
         return _text(setup, deck, "", f".tran {window.step!r} {float(stop)!r}{start}", save_all)
+    if any(waveform.spelt_out(stop) is not waveform for waveform in setup.drive.waveforms):
+        deck = with_each_waveform(deck, lambda waveform: waveform.spelt_out(stop))
     # A smaller largest step alone stalls at the error on the stimulus's edges. The truncation
     # tolerance refines those, and the first argument of .tran sets the first, unchecked, step.
     pace = max(window.step, (window.settle_period or 0) / _MOST_STEPS_PER_PERIOD)

@@ -6,8 +6,8 @@ from analogdx.simulation.linear.sources import UnsupportedError
 from analogdx.simulation.runs import Setup
 
 # Seconds, fitted to benchmarks/ladder.py. Only their ratios matter.
-_PER_STATE_CUBED, _PER_UNKNOWN_SQUARED = 1.5e-9, 3e-9
-_NGSPICE_PER_PART_AND_SAMPLE, _NGSPICE_PER_RUN = 2e-7, 1e-3
+_PER_STATE_CUBED, _PER_UNKNOWN_SQUARED = 1.3e-9, 3e-9
+_NGSPICE_PER_PART_AND_SAMPLE, _NGSPICE_PER_RUN = 1.2e-7, 2e-3
 
 
 def why_not_linear(setup: Setup, must_be_faster: bool) -> str:
