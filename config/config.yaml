@@ -65,7 +65,7 @@ models:
     features:
       wavelet_packet:
         level: 6
-        output: energy
+        output: log_energy
     parameters:
       evaluations: 30
   sca_svm:

@@ -125,11 +125,11 @@ class ELMClassifier(Classifier, _ELM):
             penalties = {i: candidate.get("C", model.C) for i, candidate in group.items()}
             rows, codes = model.set_params(n_hidden=max(sizes.values()))._training_rows(X, y)
             gram, right, _ = model._normal_equations(model._fit_hidden(rows), one_hot(codes), np.float64)
-            H_new = model.hidden_output(X_new)
+            H_new = np.asfortranarray(model.hidden_output(X_new))
             for C in set(penalties.values()):
                 members = [i for i in group if penalties[i] == C]
                 for i, beta in zip(members, solve_nested(gram, right, C, [sizes[i] for i in members]), strict=True):
-                    predictions[i] = model.classes_[product(H_new, beta).argmax(axis=1)]
+                    predictions[i] = model.classes_[product(H_new[:, : sizes[i]], beta[: sizes[i]]).argmax(axis=1)]
         return predictions
 
 

@@ -26,6 +26,8 @@ def dual_objective(X: NDArray, ends: NDArray, weights: NDArray, C: float) -> tup
     kernel = product_kernel(X, X, weights)
     machine = PairwiseSVM.fit(kernel, ends, C)
     support, pairs = np.flatnonzero(machine.alphas.any(axis=1)), math.comb(len(ends) - 1, 2)
+    # Picking out the support vectors pays only where they are few.
+    support = support if len(support) < 0.7 * len(X) else np.arange(len(X))
     terms, vectors = machine.pair_products(support), X[support]
     terms *= kernel if len(support) == len(X) else kernel.take(support, axis=0).take(support, axis=1)
     sums = terms.sum(axis=1)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 _TOLERANCE = 1e-3
 _FLATTEST = 1e-12
 _ROW_BITS = 2**20 - 1
+_VOTERS = 16
 
 
 @njit(cache=True, error_model="numpy")
@@ -101,23 +102,24 @@ def _solve_pair(
     return (highest + lowest) / 2
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@njit(cache=True, error_model="numpy")
 def vote(kernel: NDArray, ends: NDArray, alphas: NDArray, offsets: NDArray) -> NDArray:
-    classes = len(ends) - 1
-    pulls, votes, winners = np.empty((classes, classes)), np.empty(classes, np.int64), np.empty(len(kernel), np.intp)
-    supports = np.flatnonzero(alphas.sum(axis=1))
-    codes = np.searchsorted(ends, supports, side="right") - 1
-    for new in range(len(kernel)):
-        pulls[:], votes[:] = 0, 0
-        for index, row in enumerate(supports):
-            code, likeness = codes[index], kernel[new, row]
-            for other in range(classes):
-                pulls[code, other] += likeness * alphas[row, other]
+    classes, winners = len(ends) - 1, np.empty(len(kernel), np.intp)
+    likeness, pulls = np.zeros((kernel.shape[1], _VOTERS)), np.empty((classes, classes, _VOTERS))
+    for start in range(0, len(kernel), _VOTERS):
+        count, votes = min(_VOTERS, len(kernel) - start), np.zeros((classes, _VOTERS), np.int64)
+        for row in range(kernel.shape[1]):
+            for new in range(count):
+                likeness[row, new] = kernel[start + new, row]
+        for code in range(classes):
+            np.dot(alphas[ends[code] : ends[code + 1]].T, likeness[ends[code] : ends[code + 1]], pulls[code])
         for first in range(classes):
-            won = 0
-            for second in range(np.uint64(first + 1), np.uint64(classes)):
-                wins = pulls[first, second] - pulls[second, first] + offsets[first, second] > 0
-                won, votes[second] = won + wins, votes[second] + 1 - wins
-            votes[first] += won
-        winners[new] = votes.argmax()
+            for second in range(first + 1, classes):
+                offset = offsets[first, second]
+                for new in range(_VOTERS):
+                    wins = pulls[first, second, new] - pulls[second, first, new] + offset > 0
+                    votes[first, new] += wins
+                    votes[second, new] += 1 - wins
+        for new in range(count):
+            winners[start + new] = votes[:, new].argmax()
     return winners
