@@ -31,7 +31,7 @@ def test_files_as_spreadsheets_save_them_give_the_same_predictions(study):
         (table.to_csv(sep=";", index=False, lineterminator="\r\n"), "utf-8-sig"),
         (table.to_csv(sep="\t", index=False).upper(), "utf-16"),
         ("My predicted labels\n\n" + table.to_csv(index=False).replace(",", ", ") + "\n,,,,,,\n", "cp1252"),
-        (table.astype({"row": float}).assign(fit_seconds=1.5).to_csv(sep=";", decimal=","), "utf-8"),
+        (table.astype({"row": float}).assign(**{"Fit Seconds": 1.5}).to_csv(sep=";", decimal=","), "utf-8"),
     ]:
         found = read(text, encoding)
         assert np.concatenate(found.labels).tolist() == table.label.tolist()

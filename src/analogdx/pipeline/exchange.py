@@ -104,7 +104,7 @@ def _read_table(text: str) -> pd.DataFrame:
         )
     except pd.errors.ParserError as error:
         raise AnalogdxError(f"is not a table: {error}") from None
-    table = table.rename(columns=lambda name: name.strip().lower()).apply(lambda column: column.str.strip())
+    table = table.rename(columns=lambda name: "_".join(name.lower().split())).apply(lambda column: column.str.strip())
     if missing := [name for name in _REQUIRED_COLUMNS if list(table).count(name) != 1]:
         raise AnalogdxError(f"needs one column '{missing[0]}'; start from a copy of splits.csv")
     return table.assign(protocol=table.protocol.str.lower(), checksum=table.checksum.str.lower())
@@ -128,7 +128,7 @@ def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset)
                 if answer.lower() not in spelling:
                     raise unknown("label", answer, spelling.values())
         labels.append(block.predicted.str.lower().map(spelling).to_numpy(str))
-        fits.append(Fit(float(block.fit_seconds.iloc[0])))
+        fits.append(Fit(float(block.fit_seconds.median())))
     return Predictions(labels, fits)
 
 

@@ -5,12 +5,12 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.patches import Patch
-from matplotlib.ticker import EngFormatter, NullLocator
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from numpy.typing import NDArray
 
 from analogdx.circuit.faults import HEALTHY
 from analogdx.quantities import format_quantity
-from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, new_figure, panels
+from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, add_legends, new_figure, panels
 from analogdx.report.results import CircuitResults
 
 _PANELS_PER_FIGURE = 20
@@ -50,8 +50,9 @@ def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
                 ax.semilogx(curve.frequency, curve.gain, color=colour, label=_legend_label(label, part))
             bottom, top = ax.get_ylim()
             ax.set(title=part, ylim=(max(bottom, top - _DECIBELS_SHOWN), top))
-            ax.xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
-            ax.legend(handlelength=1)
+            decades = LogLocator(numticks=6)
+            ax.xaxis.set(major_locator=decades, major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
+        add_legends(figure, axes)
         figure.supxlabel("Frequency (Hz)", size=8)
         figure.supylabel(f"Gain to {probe} (dB)", size=8)
         yield Picture(name, f"Small-signal response at {probe} for each fault, with the other parts nominal.", figure)
@@ -72,7 +73,7 @@ def waveforms(results: CircuitResults) -> Iterator[Picture]:
                     ax.fill_between(time, runs.min(axis=0), runs.max(axis=0), color=colour, alpha=0.2, linewidth=0)
                     ax.plot(time, runs.mean(axis=0), color=colour, label=_legend_label(label, part))
             ax.set(title=part, xscale="log" if is_sweep else "linear")
-            ax.legend(handlelength=1)
+        add_legends(figure, axes)
         figure.supxlabel("Frequency (Hz)" if is_sweep else f"Time ({prefix}s)", size=8)
         figure.supylabel(f"{dataset.probes[index]} ({dataset.units[index]})", size=8)
         span = f" The first {shown} of {len(axis)} samples are shown." if shown < len(axis) else ""

@@ -59,3 +59,13 @@ def panels(count: int) -> tuple[Figure, list[Axes]]:
     rows = math.ceil(count / columns)
     figure = new_figure(1.7 * rows + 0.5)
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def add_legends(figure: Figure, axes: list[Axes]) -> None:
+    """One above the panels where each colour has one meaning, since one inside may cover a curve."""
+    lines = {(line.get_label(), line.get_color()): line for ax in axes for line in ax.get_lines()}
+    if len({colour for _, colour in lines}) == len(lines):
+        figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=7)
+        return
+    for ax in axes:
+        ax.legend(handlelength=1)
