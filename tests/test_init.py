@@ -42,6 +42,16 @@ def test_the_window_covers_the_ringing_after_one_short_pulse(guessed):
     assert 200e-6 <= settings.window.stop <= 500e-6
 
 
+def test_a_circuit_without_memory_gets_a_window_that_a_bench_can_take(guessed):
+    assert guessed("t\nV1 a 0 10\nR1 a out 9k\nR2 out 0 1k\n")[0].window.stop == 1e-3
+
+
+def test_where_the_top_level_has_no_parts_those_of_its_subcircuits_can_fail(guessed):
+    inverter = ".subckt inv a y s\nM1 y a 0 0 n\nM2 y a s s p\n.model n nmos\n.model p pmos\n.ends\n"
+    settings, _ = guessed(f"t\nVin in 0 SIN(1 1 1k)\nVdd s 0 2\nX1 in out s inv\n{inverter}")
+    assert settings.faults[0].parts == ["X1.M1", "X1.M2"]
+
+
 def test_a_made_up_step_does_not_overdrive_an_amplifier(guessed):
     netlist = (ROOT / "circuits" / "transistor_amplifier.cir").read_text().replace("SIN(0 100m 1k)", "AC 1")
     assert guessed(netlist)[0].stimulus.waveform.endswith(" 0.1)")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from analogdx.circuit.dialects import to_ascii
+from analogdx.circuit.dialects import BSIM3_LEVEL, to_ascii
 from analogdx.circuit.waveforms import NUMBER, Waveform
 from analogdx.errors import AnalogdxError, unknown
 from analogdx.quantities import read_spice_value
@@ -87,6 +87,7 @@ class Deck:
         lines = (re.sub(r"(?<=\w) +\(", "(", line) if line[:1] == "b" else line for line in lines)
         # PSpice writes a controlling pair of nodes as (a,b).
         lines = (re.sub("[(),]", " ", line) if line[:1] in ("e", "g") else line for line in lines)
+        lines = (_readable_model(" ".join(line.split())) if line[:6] == ".model" else line for line in lines)
         rows = [line.split() for line in lines if line.strip() and line[0] != "*" and line.strip() != ".end"]
         models = {re.sub(r"\.\d+$", "", row[1]) for row in rows if row[0] == ".model"}
         elements = {}
@@ -151,6 +152,13 @@ class Deck:
     def text(self) -> str:
         lines = (" ".join((element.key, *element.nodes, element.rest)) for element in self.elements.values())
         return as_spice([*lines, *self.cards])
+
+
+def _readable_model(card: str) -> str:
+    """ngspice translates these as it reads them, and would translate its own translation again."""
+    if match := re.match(r"(\.model \S+ vdmos)([np])\b(.*)", card):
+        return f"{match[1]} {match[2]}chan {re.sub('[()]', ' ', match[3])}"
+    return re.sub(r"\blevel=8(?= version=3)", f"level={BSIM3_LEVEL}", card)
 
 
 def as_spice(lines: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, located
 from analogdx.quantities import read_spice_value
 
+BSIM3_LEVEL = 49
 _MICRO = re.compile(r"(?<=[\d.])[\u00b5\u03bc]")
 _OHM = re.compile("[\u2126\u03a9]")
 _PREFIX_AS_POINT = re.compile(r"(?<![\w.])\d+(?:meg|[rgkmunp])\d+(?:f|h|ohms?)?(?![\w.])", re.IGNORECASE)
@@ -39,7 +40,7 @@ def to_ngspice(statement: Statement) -> list[Statement]:
         # Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once.
         text = _RANDOM_OFFSET.sub("0", _RANDOM_CALL.sub(r"(\1)", text))
         text = _PWL_POINTS.sub(_absolute_times, _spell_out_values(text))
-        kind = text[0].lower()
+        text, kind = _keep_mos_level(text), text[0].lower()
         texts = _expand_parasitics(text) if kind in "rclv" else _expand_coupling(text) if kind == "k" else [text]
     return [replace(statement, text=to_ascii(text)) for text in texts]
 
@@ -48,6 +49,17 @@ def to_ascii(text: str) -> str:
     """Names stay distinct. LTspice's section sign only separates a prefix from the name."""
     text = _BRACKETED_NET.sub(r"\1-_\2_", text.replace("\u00a7", ""))
     return re.sub(r"[^ -~]|`", lambda match: f"_{ord(match[0]):x}_", text)
+
+
+def _keep_mos_level(text: str) -> str:
+    """ngspice would take levels 6 and 8 for PSpice's, which are other models than its own. The parameters tell."""
+    if not re.match(r"\.model \S+ [np]mos\b", text, re.IGNORECASE):
+        return text
+    if not re.search(r"\btoxe ?=|\bversion ?= ?4", text, re.IGNORECASE):
+        text = re.sub(r"\blevel ?= ?8\b(?:\.0*)?", f"level={BSIM3_LEVEL}", text, flags=re.IGNORECASE)
+    if re.search(r"\bk[cv] ?=", text, re.IGNORECASE):
+        text = re.sub(r"\blevel ?= ?6\b(?:\.0*)?", "level=60e-1", text, flags=re.IGNORECASE)
+    return text
 
 
 def _absolute_times(points: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from analogdx.circuit.deck import Deck, Element
@@ -140,7 +141,10 @@ def _model_body(deck: Deck, device: Element) -> str:
 def _settings(deck: Deck, device: Element) -> dict[str, tuple[str, float]]:
     """By every name that it goes by: each parameter's name in ngspice, and its value."""
     body = _model_body(deck, device)
-    stated = {key: read_spice_value(text) for key, text in _SETTING.findall(f"{body} {device.rest}")}
+    stated = {}
+    for key, text in _SETTING.findall(f"{body} {device.rest}"):
+        with suppress(AnalogdxError):  # such as version=4.3.0
+            stated[key] = read_spice_value(text)
     values = stated | {k: v for k, v in _MODEL_DEFAULTS.get(device.kind, {}).items() if body and k not in stated}
     found = {key: (key, value) for key, value in values.items()}
     for alias, keys in _ALIASES.get(device.kind, {}).items():

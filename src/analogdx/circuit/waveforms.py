@@ -32,7 +32,9 @@ class Waveform:
     @classmethod
     def _from_match(cls, match: re.Match[str], read: Callable[[str], float]) -> Self:
         kind = match[1].lower().replace("sine", "sin")
-        options = re.sub(r" ?= ?", "=", match[3].strip().lower())
+        # ngspice looks for `r` among the times by exact comparison, so it must be spelt as they will be.
+        given = re.findall(rf"(r|td) ?= ?({NUMBER})", match[3].lower())
+        options = " ".join(f"{name}={read(text) or 0!r}" for name, text in given)
         return cls(kind, tuple(map(read, re.findall(NUMBER, match[2]))), options)
 
     @classmethod

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import jinja2
 
 from analogdx.circuit.deck import PASSIVE_UNITS, Deck
-from analogdx.circuit.selection import select
+from analogdx.circuit.selection import PIN_NAMES, select
 from analogdx.quantities import format_spice
 from analogdx.simulation.guessing import Guess
 
@@ -25,7 +25,7 @@ def starter_text(netlist: str, deck: Deck, guess: Guess, classes: int, runs: int
         "alternatives": _alternatives,
     }
     passives, junctions = select(["passives"], deck), select(["junctions"], deck)
-    inner = [part.name for part in deck.elements.values() if part.kind in PASSIVE_UNITS and part.value]
+    inner = [p.name for p in deck.elements.values() if p.kind in PIN_NAMES or (p.kind in PASSIVE_UNITS and p.value)]
     return environment.get_template("circuit.yaml.j2").render(
         netlist=netlist,
         netlist_name=_scalar(netlist.rpartition("/")[2]),

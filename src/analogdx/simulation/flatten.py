@@ -7,6 +7,7 @@ from analogdx.circuit.deck import Deck, as_spice
 from analogdx.circuit.hierarchy import used_statements
 from analogdx.circuit.instances import Instances
 from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.selection import PIN_NAMES
 from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, SimulationError, located
 from analogdx.simulation import ngspice
@@ -22,13 +23,31 @@ def flatten(netlist: Netlist, swaps: Mapping[str, str], workers: Workers) -> tup
     try:
         listing = workers.call(_list, as_spice(statement.text for statement in statements))
     except SimulationError as error:
-        if "unable to find definition of model a" in str(error):
-            raise AnalogdxError(f"{netlist.path}: needs ngspice's code models. {ngspice.INSTALL_HINT}") from None
         place = _blame(str(error), statements) or netlist.path
-        raise AnalogdxError(f"{place}: ngspice cannot read this: {error}") from None
+        hint = f". Are its code models missing? {ngspice.INSTALL_HINT}" * ("definition of model a" in str(error))
+        raise AnalogdxError(f"{place}: ngspice cannot read this: {error}{hint}") from None
     spelling = {statement.keyword: statement.words[0] for statement in reversed(statements)}
     with located(netlist.path):
-        return Deck.from_listing(listing, spelling), Instances(tuple(statements))
+        deck = Deck.from_listing(listing, spelling)
+    _check_settings_are_kept(statements, deck)
+    return deck, Instances(tuple(statements))
+
+
+def _check_settings_are_kept(statements: Sequence[Statement], deck: Deck) -> None:
+    """ngspice lists a model or a device without those of its parameters that are expressions of the temperature."""
+    if not any(re.search(r"[{'][^{}']*\btemp(?:er)?\b", each.text, re.IGNORECASE) for each in statements):
+        return
+    flat: dict[tuple[bool, str], list[str]] = {}
+    for key, element in deck.elements.items():
+        flat.setdefault((False, key.rpartition(".")[2]), []).append(element.rest)
+    for card in (card for card in deck.cards if card.startswith(".model")):
+        flat.setdefault((True, card.split()[1].rpartition(":")[2]), []).append(card)
+    for statement in (each for each in statements if each.keyword == ".model" or each.keyword[0] in PIN_NAMES):
+        is_model = not statement.is_element
+        texts = flat.get((is_model, statement.lowered[is_model]), [])
+        for name in re.findall(r"(\w+) ?= ?[{']", statement.text.lower()):
+            if texts and not any(re.search(rf"\b{name} ?=", text) for text in texts):
+                raise AnalogdxError(f"{statement.place}: '{name}' depends on the temperature; give it a number")
 
 
 def _list(text: str) -> list[str]:

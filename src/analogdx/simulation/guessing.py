@@ -23,7 +23,7 @@ from analogdx.simulation.workers import Workers
 
 GENERATOR_OHMS = 50.0
 _SAMPLES = 400
-_TIMEOUT, _LONGEST_WINDOW = 60.0, 100.0
+_TIMEOUT, _PLAIN_WINDOW, _LONGEST_WINDOW = 60.0, 1e-3, 100.0
 _AT_REST = 0.01
 # A source that a generator's resistance changes by more than this share of the swing is no generator.
 _MOST_GENERATOR_EFFECT = 0.3
@@ -61,7 +61,7 @@ class _Lab:
     def signal(self, stop: float) -> Waveform:
         if self.made_up_step:
             # A source with only a DC level is switched on, and one marked as an AC input keeps its bias.
-            rest = (self.source.value or 0.0) * bool(stimulus.AC_PART.search(self.source.rest))
+            rest = (self.source.value or 0.0) if stimulus.AC_PART.search(self.source.rest) else 0.0
             return Waveform("pwl", (0.0, rest, _round_up(stop / _SAMPLES / 10), rest + self.made_up_step))
         assert self.source.waveform
         return self.source.waveform
@@ -122,17 +122,20 @@ def _small_signal(lab: _Lab) -> tuple[float, float]:
     source, sweep = lab.source, AcSweep(1e-2, 1e10, 10)
     setup = replace(lab.setup(1e-3), analysis=sweep)
     text = sweep_text(setup, stimulus.with_ac_drive(setup.deck, source.key), save_all=True)
-    voltages = lab.workers.call(solve, setup, text, sweep.stop).voltages
+    try:
+        voltages = lab.workers.call(solve, setup, text, sweep.stop).voltages
+    except SimulationError:
+        return _PLAIN_WINDOW, 1.0  # some models have no small-signal form
     gains = np.array([voltages[node] for node in _board_nodes(lab.deck) if node in voltages])
     bends = np.abs(np.diff(gains, axis=1)).sum(axis=0)
-    span = 3 / sweep.axis[bends.argmax()] if bends.max() > 1e-6 * np.abs(gains).max() else 1e-3
+    span = 3 / sweep.axis[bends.argmax()] if bends.max() > 1e-6 * np.abs(gains).max() else _PLAIN_WINDOW
     return _round_up(span), float(np.abs(gains).max())
 
 
 def _step_height(source: Element, gain: float) -> float:
     if source.value and not stimulus.AC_PART.search(source.rest):
         return source.value
-    return min(10 ** math.floor(math.log10(3 / max(gain, 1e-3))), 1.0 if source.kind == "v" else 0.1)
+    return min(10 ** math.floor(math.log10(3 / min(max(gain, 1e-3), 1e6))), 1.0 if source.kind == "v" else 0.1)
 
 
 def _board_nodes(deck: Deck) -> list[str]:
@@ -218,6 +221,8 @@ def _window(lab: _Lab, output: str, span: float) -> tuple[float, float, str]:
             span *= 10
         elif rest - begins < (span - begins) / 30 and span > 1e-4 * first_span:
             span = begins + 10 * (rest - begins)
+        elif lab.made_up_step and rest < 1.5 * lab.signal(span).arguments[2]:
+            return 0.0, lab.netlist.stop_time or _PLAIN_WINDOW, "any would do, since the output follows at once"
         else:
             length = _round_up(1.2 * (rest - begins))
             start = begins if begins > 2 * length else 0.0

@@ -20,6 +20,7 @@ START_UP_COMMANDS = "set ngbehavior=ltpsa\nset num_threads=1\n"
 # Debian keeps the code models, which vendor macromodels need, apart from the library.
 _INSTALL = "brew install libngspice" if sys.platform == "darwin" else "sudo apt-get install libngspice0 ngspice"
 INSTALL_HINT = f"Install with: {_INSTALL}"
+_WARNING = re.compile(r"\s*(?:unrecognized parameter |warning[ :,])", re.IGNORECASE)
 _CHATTER = re.compile(r"note\b|trying gmin|supplies reduced|using |compatibility", re.IGNORECASE)
 
 
@@ -94,7 +95,9 @@ def flat_listing(text: str) -> list[str]:
     simulator.load(text)
     if any(re.search(r"\berror\b|undefined parameter", line, re.IGNORECASE) for line in simulator.remarks):
         raise SimulationError(complaint())
+    # A card that ngspice had a warning for is followed by that warning, on a line like any other.
     lines = simulator.exec_command("listing runnable").splitlines()[1:]
+    lines = [line for line in lines if not _WARNING.match(line)]
     if not lines:
         raise SimulationError(complaint())
     return lines
