@@ -55,6 +55,14 @@ def values(deck):
         ("10u", "10\u00b5F"),
         ("10u", "10\u03bc"),
         ("10u", '10u V=16 Irms=0.1 Rser=0 mfg="Some One"'),
+        ("4.7k", "{r}\n.param r 4k7"),
+        ("4.7k", "R_R1 4k7 TC=0,0\n.model R_R1 RES R=1 DEV=5% TC1=0 TC2=0"),
+        ("4.7k", "Rtwice {2350}\n.MODEL Rtwice RES(R=2 DEV/GAUSS 1% LOT 5%)"),
+        ("10u", "C_C1 10u IC=0 TC=0,0\n.model C_C1 CAP C=1 DEV=10% TC1=0 TC2=0 VC1=0 VC2=0"),
+        ("10u", "Cbreak 20u\n.model Cbreak CAP (C=0.5)"),
+        ("SIN(0 1 1k)", "SINE() AC 1"),
+        ("SIN(0 1 1k)", '"" AC 1'),
+        (".end", '.STMLIB "deck.stl"\n.savebias bias.txt'),
         ("divider\n", ""),
         ("divider", ""),
         ("divider", "R and C in a row"),
@@ -99,6 +107,10 @@ def test_any_node_name_can_be_probed_and_settled(nominal, node):
             "L1 out 0 1\nL2 a 0 1\nL3 b 0 1\nR8 a 0 9\nR9 b 0 9\nK1 L1 L2 L3 0.9",
             "L1 out 0 1\nL2 a 0 1\nL3 b 0 1\nR8 a 0 9\nR9 b 0 9\nK1 L1 L2 0.9\nK2 L1 L3 0.9\nK3 L2 L3 0.9",
         ),
+        ("L1 out 0 Lbreak 1m\n.model Lbreak IND L=2 DEV=5%", "L1 out 0 2m"),
+        ("R9 out 0 warm 100 TC=0,0\n.model warm RES TC1=0.01\n.temp 127", "R9 out 0 200"),
+        ("B1 0 out I=table(V(in,0),0,0,0.5,1m)", "B1 0 out I=2m*min(max(v(in),0),0.5)"),
+        ("Q1 out in 0 q\n.model q NPN(BF=50 DEV 10% IS=1f)", "Q1 out in 0 q\n.model q NPN(BF=50 IS=1f)"),
         ("D1 in out 1N1\n.model 1N1 D(\n+ is=1n\n)", "D1 in out d\n.model d D(is=1n)"),
     ],
 )
@@ -107,6 +119,13 @@ def test_another_dialect_gives_the_same_response(nominal, odd, plain):
     found, expected = (nominal(yaml, CLEAN.replace(".end", text)) for text in (odd, plain))
     assert np.abs(expected - nominal(yaml, CLEAN)).max() > 1e-3
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_output_of_a_polynomial_source_can_be_probed(nominal):
+    found = nominal(
+        YAML.replace("v(out)", "[v(in), v(square)]"), CLEAN.replace(".end", "E1 square 0 POLY(1) in 0 0 0 1")
+    )
+    assert found[1] == pytest.approx(found[0] ** 2, abs=2e-3)
 
 
 def test_the_netlists_initial_conditions_count_where_it_asks_for_them(nominal):

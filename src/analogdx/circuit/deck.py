@@ -125,6 +125,8 @@ class Deck:
 
     def node(self, name: str) -> str:
         nodes = {GROUND, *(node for element in self.elements.values() for node in element.nodes)}
+        code_models = (element for element in self.elements.values() if element.kind == "a")
+        nodes |= {word for element in code_models for word in element.rest.split()[:-1] if word[0] not in "%[]()"}
         wanted = GROUND if name.lower() == "gnd" else to_ascii(name).lower()
         if wanted not in nodes:
             raise unknown("node", name, nodes)

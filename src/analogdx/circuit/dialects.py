@@ -18,6 +18,10 @@ _COMMA_AMONG_SPACES = re.compile(r"\b(?:sine?|pulse|exp) ?\((?=[^)]*\d,\d)[^(){}
 _DETACHED_PREFIX = re.compile(r"[-+]?[\d.]+ (?:meg|[gkmunp\u00b5\u03bc])(?:f|h|v|a|ohms?)?(?= |$)(?! ?=)", re.I)
 _RANDOM_CALL = re.compile(r"\b(?:mc|agauss|aunif|unif|gauss) ?\(([^(),]+|[^(),]*\([^()]*\)[^(),]*),[^()]*\)", re.I)
 _RANDOM_OFFSET = re.compile(r"\b(?:flat|gauss) ?\((?:[^(),]|\([^()]*\))*\)", re.IGNORECASE)
+_MODEL_TOLERANCE = re.compile(r" (?:dev|lot)(?:/\w+)*(?: ?= ?| )[\d.]+\w*%?", re.IGNORECASE)
+_PARAM_WITHOUT_EQUALS = re.compile(r"^(\.param \w+) (?=[^=]+$)", re.IGNORECASE)
+_EMPTY_SOURCE = re.compile(r" (?:(?:sine?|pulse|pwl|exp|sffm) ?\( ?\)|\"\")", re.IGNORECASE)
+_TABLE_CALL = re.compile(r"\b(?:table|tbl) ?\(((?:[^(),]|\([^()]*\))+),([^()]+)\)", re.IGNORECASE)
 _BRACKETED_NET = re.compile(r"\b(net|unconnected)-\(([^()\s]*)\)", re.IGNORECASE)
 _PWL_POINTS = re.compile(r"(?<=\bpwl\()[^(){}]*", re.IGNORECASE)
 # ngspice would fail on these without saying why, or run something else.
@@ -37,12 +41,18 @@ def to_ngspice(statement: Statement) -> list[Statement]:
         for pattern, cause in _UNSUPPORTED.items():
             if re.match(pattern, text, re.IGNORECASE):
                 raise AnalogdxError(f"{statement.words[0]}: {cause}")
-        # Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once.
-        text = _RANDOM_OFFSET.sub("0", _RANDOM_CALL.sub(r"(\1)", text))
+        text = _PARAM_WITHOUT_EQUALS.sub(r"\1=", without_tolerances(text))
+        text = _expand_tables(_EMPTY_SOURCE.sub("", text) if text[0].lower() in "vi" else text)
         text = _PWL_POINTS.sub(_absolute_times, _spell_out_values(text))
         text, kind = _keep_mos_level(text), text[0].lower()
         texts = _expand_parasitics(text) if kind in "rclv" else _expand_coupling(text) if kind == "k" else [text]
     return [replace(statement, text=to_ascii(text)) for text in texts]
+
+
+def without_tolerances(text: str) -> str:
+    """Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once."""
+    text = _MODEL_TOLERANCE.sub("", text) if text.lower().startswith(".model") else text
+    return _RANDOM_OFFSET.sub("0", _RANDOM_CALL.sub(r"(\1)", text))
 
 
 def to_ascii(text: str) -> str:
@@ -60,6 +70,16 @@ def _keep_mos_level(text: str) -> str:
     if re.search(r"\bk[cv] ?=", text, re.IGNORECASE):
         text = re.sub(r"\blevel ?= ?6\b(?:\.0*)?", "level=60e-1", text, flags=re.IGNORECASE)
     return text
+
+
+def _expand_tables(text: str) -> str:
+    """LTspice's table() is ngspice's pwl(), but stays level beyond its ends."""
+
+    def as_pwl(call: re.Match[str]) -> str:
+        points = call[2].split(",")
+        return f"pwl(min(max({call[1]},{points[0]}),{points[-2]}),{call[2]})" if len(points) > 3 else call[0]
+
+    return _TABLE_CALL.sub(as_pwl, text) if text[0].lower() == "b" else text
 
 
 def _absolute_times(points: re.Match[str]) -> str:

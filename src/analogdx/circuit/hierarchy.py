@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from analogdx.circuit.dialects import to_ngspice
 from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.passive_models import passive_models, without_model
 from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, located, unknown
 
@@ -40,7 +41,9 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
 
     used: list[Statement] = []
     pending, calls = [_TOP], defaultdict[str, list[str]](list)
+    everywhere = passive_models(bodies[_TOP])
     for scope in pending:
+        of_passives = ChainMap(passive_models(bodies[scope]), everywhere)
         for statement in bodies[scope]:
             words, kind = positional_words(statement), statement.keyword[0]
             if kind == "x":
@@ -60,7 +63,7 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
             elif kind == "a" and words[-1].lower() not in models:
                 cause = f"is LTspice's own {words[-1]} device or lacks that model; ngspice cannot run it"
                 raise AnalogdxError(f"{statement.place}: {words[0]} {cause}")
-            used.extend(to_ngspice(statement))
+            used.extend(to_ngspice(without_model(statement, of_passives)))
     _check_size(bodies, calls, netlist)
     return [*used, *_implied_parameters(used, netlist)]
 

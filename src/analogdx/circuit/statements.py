@@ -13,6 +13,7 @@ _CIRCUIT_CARDS = ".subckt .ends .model .param .func .global .ic .nodeset .if .el
 _RUN_CARDS = (
     ".title .op .dc .ac .tran .tf .sens .noise .disto .pz .sp .pss .four .fourier .step .mc .wcase .meas"
     " .measure .print .plot .probe .probe64 .save .width .backanno .wave .net .watch .autoconverge .csparam"
+    " .savebias .distribution .stmlib"
 )
 _VALUE = r"[-+]?[\d.][\w.+-]*|\{[^{}\"]*\}|'[^{}'\"]*'|[a-z_]\w*"
 _OPTION = re.compile(
