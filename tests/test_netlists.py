@@ -56,6 +56,8 @@ def values(deck):
         ("10u", "10\u03bc"),
         ("10u", '10u V=16 Irms=0.1 Rser=0 mfg="Some One"'),
         ("4.7k", "{r}\n.param r 4k7"),
+        ("4.7k", "'4700*int(1.9)*sign(3)'"),
+        ("4.7k", "{4700*step(1)*limexp(0)}"),
         ("4.7k", "R_R1 4k7 TC=0,0\n.model R_R1 RES R=1 DEV=5% TC1=0 TC2=0"),
         ("4.7k", "Rtwice {2350}\n.MODEL Rtwice RES(R=2 DEV/GAUSS 1% LOT 5%)"),
         ("10u", "C_C1 10u IC=0 TC=0,0\n.model C_C1 CAP C=1 DEV=10% TC1=0 TC2=0 VC1=0 VC2=0"),

@@ -16,6 +16,12 @@ from analogdx.errors import AnalogdxError, located, unknown
 _FEWEST_NODES_BEFORE_MODEL = {"d": 2, "q": 3, "j": 3, "z": 3, "m": 3, "s": 4}
 _AREA = re.compile(r"[\d.]+|\{.*|off|thermal", re.IGNORECASE)
 _STEP = re.compile(r"\.step (?:(?:lin|oct|dec) )?param (\w+) (?:list )?(\S+)", re.IGNORECASE)
+# ngspice's own int() calls sign(), which it lacks. The others are from a file that comes with Qucs-S.
+_FUNCTIONS = {
+    "sign|int": "sign(x) {sgn(x)}",
+    "step": "step(x) {(1+sgn(x))/2}",
+    "limexp": "limexp(x) {exp(min(x,80))*(1+max(x-80,0))}",
+}
 _TOP = ""
 MAX_PARTS = 200_000
 
@@ -65,7 +71,7 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
                 raise AnalogdxError(f"{statement.place}: {words[0]} {cause}")
             used.extend(to_ngspice(without_model(statement, of_passives)))
     _check_size(bodies, calls, netlist)
-    return [*used, *_implied_parameters(used, netlist)]
+    return [*used, *_implied_definitions(used, netlist)]
 
 
 def _check_size(bodies: Mapping[str, list[Statement]], calls: Mapping[str, list[str]], netlist: Netlist) -> None:
@@ -80,13 +86,17 @@ def _check_size(bodies: Mapping[str, list[Statement]], calls: Mapping[str, list[
         raise AnalogdxError(f"{netlist.path}: has {sizes[_TOP]:,} parts, past the limit of {MAX_PARTS:,}")
 
 
-def _implied_parameters(used: list[Statement], netlist: Netlist) -> Iterator[Statement]:
-    """LTspice knows pi, and a parameter that only a .step sets. That one takes its first value."""
+def _implied_definitions(used: list[Statement], netlist: Netlist) -> Iterator[Statement]:
+    """What other simulators know untold: some functions, pi, and the first value of a parameter that a .step sets."""
     implied = {"pi": Statement(f".param pi={math.pi}", (netlist.path, 1))}
     for request in netlist.requests:
         if match := _STEP.match(request.text):
             implied[match[1].lower()] = replace(request, text=f".param {match[1]}={match[2]}")
     text = "\n".join(statement.text for statement in used).lower()
+    for calls, definition in _FUNCTIONS.items():
+        name = definition.partition("(")[0]
+        if re.search(rf"\b(?:{calls}) ?\(", text) and not re.search(rf"^\.(?:func|param) {name} ?\(", text, re.M):
+            yield Statement(f".func {definition}", (netlist.path, 1))
     for name, statement in implied.items():
         if re.search(rf"(?:^\.param.*|\{{[^}}]*)\b{name}\b", text, re.M) and not re.search(rf"\b{name} ?=", text):
             yield from to_ngspice(statement)
