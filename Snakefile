@@ -1,5 +1,7 @@
 """Every table and figure. The config files say what to run, and analogdx.pipeline does the work."""
 
+import os
+import shlex
 import sys
 from pathlib import Path
 
@@ -14,6 +16,11 @@ try:
     )
 except AnalogdxError as error:
     sys.exit(f"error: {error}")
+
+# Snakemake puts this path in a shell line unquoted, where a space would break it.
+if shlex.quote(sys.executable) != sys.executable:
+    folder, sys.executable = os.path.split(sys.executable)
+    os.environ["PATH"] = folder + os.pathsep + os.environ["PATH"]
 
 study = plan.study
 CIRCUIT = plan.result("{circuit}")

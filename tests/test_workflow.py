@@ -164,7 +164,9 @@ def test_a_killed_run_leaves_no_process_and_no_lock_and_odd_names_stay_text(tmp_
     (folder / "rc.cir").write_text(RC_NETLIST)
     circuit = folder / "`touch made`; {x} <b>.yaml"
     circuit.write_text(RC_YAML.replace("runs: 6", "runs: 400"))
-    command = [*ANALOGDX, "run", circuit, "-o", folder / "out", "--", "--until", "split"]
+    (folder / "env").symlink_to(sys.prefix)
+    python = folder / "env" / "bin" / "python"
+    command = [python, *ANALOGDX[1:], "run", circuit, "-o", folder / "out", "--", "--until", "split"]
 
     first = subprocess.Popen(command, cwd=tmp_path)
     while not list(folder.glob("out/*/.bench.npz.shards")):
