@@ -33,7 +33,7 @@ def fingerprint(setup: Setup, draws: Draws, *more: object) -> str:
     """Of all that decides these runs, so that no shard outlives an edit."""
     digest = hashlib.sha256(_code_digest() + repr((setup, draws.parameters, ngspice.version(), more)).encode())
     for array in (draws.values, draws.delays):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()[:24]
 
 
