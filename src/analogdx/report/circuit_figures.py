@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import cycle
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 from numpy.typing import NDArray
@@ -36,6 +37,13 @@ def _legend_label(label: str, part: str) -> str:
     return label.removeprefix(part).strip() or label
 
 
+def _in_decades(ax: Axes) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set(
+        major_locator=LogLocator(numticks=6), major_formatter=EngFormatter(sep=""), minor_locator=NullLocator()
+    )
+
+
 def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
     if results.dataset.axis_unit == "Hz":
         return  # the measurements themselves show it
@@ -48,10 +56,9 @@ def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
             for label, colour in classes:
                 curve = decibels.get_group(label)
                 ax.semilogx(curve.frequency, curve.gain, color=colour, label=_legend_label(label, part))
-            bottom, top = ax.get_ylim()
-            ax.set(title=part, ylim=(max(bottom, top - _DECIBELS_SHOWN), top))
-            decades = LogLocator(numticks=6)
-            ax.xaxis.set(major_locator=decades, major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
+            floor = decibels.get_group(HEALTHY.label).gain.max() - _DECIBELS_SHOWN
+            ax.set(title=part, ylim=(max(ax.get_ylim()[0], floor), None))
+            _in_decades(ax)
         add_legends(figure, axes)
         figure.supxlabel("Frequency (Hz)", size=8)
         figure.supylabel(f"Gain to {probe} (dB)", size=8)
@@ -72,7 +79,9 @@ def waveforms(results: CircuitResults) -> Iterator[Picture]:
                     time = axis[:shown] / scale
                     ax.fill_between(time, runs.min(axis=0), runs.max(axis=0), color=colour, alpha=0.2, linewidth=0)
                     ax.plot(time, runs.mean(axis=0), color=colour, label=_legend_label(label, part))
-            ax.set(title=part, xscale="log" if is_sweep else "linear")
+            ax.set_title(part)
+            if is_sweep:
+                _in_decades(ax)
         add_legends(figure, axes)
         figure.supxlabel("Frequency (Hz)" if is_sweep else f"Time ({prefix}s)", size=8)
         figure.supylabel(f"{dataset.probes[index]} ({dataset.units[index]})", size=8)

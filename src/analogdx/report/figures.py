@@ -62,10 +62,10 @@ def panels(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def add_legends(figure: Figure, axes: list[Axes]) -> None:
-    """One above the panels where each colour has one meaning, since one inside may cover a curve."""
+    """One above the panels where each colour has one meaning, and else one beside each. None covers a curve."""
     lines = {(line.get_label(), line.get_color()): line for ax in axes for line in ax.get_lines()}
     if len({colour for _, colour in lines}) == len(lines):
         figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=7)
         return
     for ax in axes:
-        ax.legend(handlelength=1)
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0, handlelength=0.6, fontsize=6)
