@@ -65,6 +65,7 @@ class Plan:
             self._add_circuit(TWIN_TEST, twin, workers)
         outside = (model.predictions.values() for model in self.study.models.values())
         _check_paths(chain([self.results], *self._netlists.values(), *self._model_sources.values(), *outside))
+        self._check_results_are_ours()
 
     def result(self, *parts: str) -> str:
         return str(self.results.joinpath(*parts))
@@ -76,6 +77,14 @@ class Plan:
             fcntl.lockf(os.open(self.results / ".lock", os.O_CREAT | os.O_WRONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
             sys.exit(f"error: another run is writing to {self.results.absolute()}")
+
+    def _check_results_are_ours(self) -> None:
+        """Snakemake deletes whatever stands where a rule will write, whole folders too."""
+        if any((self.results / mark).exists() for mark in (".lock", "logs/summarise.log")):
+            return
+        folders = (self.results / circuit / name for circuit in self.circuits for name in ("figures", "tables"))
+        for path in filter(Path.exists, [self.results / "index.html", *folders]):
+            raise AnalogdxError(f"{path.absolute()}: is not from an earlier run, and would be replaced; move it")
 
     def _check_models(self, circuits: set[str]) -> None:
         for name, model in self.study.models.items():
