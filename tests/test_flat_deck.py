@@ -38,6 +38,11 @@ def test_the_netlists_temperature_holds(current, card, celsius):
     assert current(WARMING + card) == pytest.approx(1e-3 / (1 + 0.01 * (celsius - 27)))
 
 
+def test_the_nominal_temperature_is_the_one_that_ngspice_takes(build):
+    bench = build(YAML + "spreads: {temperature: [15, 40]}", WARMING + ".temp 30\n.options temp=50")
+    assert bench.population.nominal["temperature"] == 30
+
+
 def test_a_spread_takes_the_place_of_the_netlists_temperature(campaign):
     data = campaign(YAML + "spreads: {temperature: [15, 40]}", WARMING + ".temp 77")
     celsius, R = part_values(data, "temperature", "R1")

@@ -62,7 +62,7 @@ class Amplitude(Parameter):
 
 class Temperature(Parameter):
     def apply(self, deck: Deck, value: float) -> Deck:
-        return deck.without_cards(".temp").with_cards(f".temp {float(value)!r}")
+        return deck.with_cards(f".temp {float(value)!r}")
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def amplitude_of(source_key: str) -> Amplitude:
 
 
 def temperature_of(deck: Deck) -> Temperature:
-    stated = re.findall(rf"^(?:\.temp|\.options.*\btemp ?=) ?({NUMBER})", "\n".join(sorted(deck.cards)), re.MULTILINE)
+    stated = re.findall(rf"^\.options.*\btemp ?= ?({NUMBER})", "\n".join(deck.cards), re.MULTILINE)
     return Temperature("temperature", read_spice_value(stated[-1]) if stated else _ROOM_TEMPERATURE, "°C", "")
 
 
