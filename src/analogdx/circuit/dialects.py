@@ -41,10 +41,12 @@ def to_ngspice(statement: Statement) -> list[Statement]:
         for pattern, cause in _UNSUPPORTED.items():
             if re.match(pattern, text, re.IGNORECASE):
                 raise AnalogdxError(f"{statement.words[0]}: {cause}")
-        text = _PARAM_WITHOUT_EQUALS.sub(r"\1=", without_tolerances(text))
-        text = _expand_tables(_EMPTY_SOURCE.sub("", text) if text[0].lower() in "vi" else text)
-        text = _PWL_POINTS.sub(_absolute_times, _spell_out_values(text))
-        text, kind = _keep_mos_level(text), text[0].lower()
+        text, kind = _PARAM_WITHOUT_EQUALS.sub(r"\1=", without_tolerances(text)), text[0].lower()
+        if kind in "vi":
+            text = _EMPTY_SOURCE.sub("", text)
+        elif kind == "b":
+            text = _TABLE_CALL.sub(_table_as_pwl, text)
+        text = _keep_mos_level(_PWL_POINTS.sub(_absolute_times, _spell_out_values(text)))
         texts = _expand_parasitics(text) if kind in "rclv" else _expand_coupling(text) if kind == "k" else [text]
     return [replace(statement, text=to_ascii(text)) for text in texts]
 
@@ -72,14 +74,10 @@ def _keep_mos_level(text: str) -> str:
     return text
 
 
-def _expand_tables(text: str) -> str:
+def _table_as_pwl(call: re.Match[str]) -> str:
     """LTspice's table() is ngspice's pwl(), but stays level beyond its ends."""
-
-    def as_pwl(call: re.Match[str]) -> str:
-        points = call[2].split(",")
-        return f"pwl(min(max({call[1]},{points[0]}),{points[-2]}),{call[2]})" if len(points) > 3 else call[0]
-
-    return _TABLE_CALL.sub(as_pwl, text) if text[0].lower() == "b" else text
+    points = call[2].split(",")
+    return f"pwl(min(max({call[1]},{points[0]}),{points[-2]}),{call[2]})" if len(points) > 3 else call[0]
 
 
 def _absolute_times(points: re.Match[str]) -> str:

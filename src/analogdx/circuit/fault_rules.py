@@ -1,14 +1,13 @@
 """The `faults` of a circuit file, as they are written."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from analogdx.errors import AnalogdxError
-from analogdx.settings import OneOrMore, Percent, Quantity, Settings
+from analogdx.settings import OneOrMore, Percent, Positive, Quantity, Settings
 
 Kind = Literal["high", "low", "open", "short", "leak"]
-Positive = Annotated[Quantity, Field(gt=0)]
 
 
 class FaultRule(Settings):

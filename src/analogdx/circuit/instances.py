@@ -10,7 +10,8 @@ from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError
 from analogdx.quantities import read_spice_value
 
-_SETTING = re.compile(r"\b([a-z]\w*) ?= ?(\{[^}]*\}|'[^']*'|\S+)", re.IGNORECASE)
+_VALUE = r" ?= ?(\{[^}]*\}|'[^']*'|\S+)"
+_SETTING = re.compile(rf"\b([a-z]\w*){_VALUE}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,6 @@ class Instances:
         statements = list(self.statements)
         for (instance, setting), value in changes.items():
             index = next(i for i, each in enumerate(statements) if each.keyword == instance)
-            others = re.sub(rf"\b{setting} ?= ?(\{{[^}}]*\}}|'[^']*'|\S+)", "", statements[index].text, flags=re.I)
+            others = re.sub(rf"\b{setting}{_VALUE}", "", statements[index].text, flags=re.I)
             statements[index] = replace(statements[index], text=f"{others} {setting}={float(value)!r}")
         return as_spice(statement.text for statement in statements)

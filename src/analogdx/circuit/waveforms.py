@@ -139,10 +139,14 @@ class Waveform:
         rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + 1e-12 * period * (cycles > 1)))
         return times[rising], np.tile(levels, cycles)[rising]
 
+    @property
+    def is_stepped_over(self) -> bool:
+        """ngspice 39 misses the corners of a repeated PWL, and those of a pulse with a negative delay."""
+        return self.options == "r=0" or (self.kind == "pulse" and self.padded[2] < 0)
+
     def spelt_out(self, stop: float) -> Self:
-        """Corner by corner, where ngspice 39 would step over them: in a repeated PWL, or after a negative delay."""
-        is_missed = self.options == "r=0" or (self.kind == "pulse" and self.padded[2] < 0)
-        corners = self.corners(stop) if is_missed else None
+        """Corner by corner, if it would be stepped over."""
+        corners = self.corners(stop) if self.is_stepped_over else None
         if corners is None or len(corners[0]) > _MOST_SPELT_OUT:
             return self
         times = np.append(0.0, corners[0][corners[0] > 0])

@@ -10,12 +10,12 @@ from pydantic import Field, field_validator
 from analogdx.config.yaml_file import read_yaml, validate
 from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.settings import EvaluationSettings, ModelSettings
-from analogdx.settings import Count, OneOrMore, PlainName, Quantity, RelativePath, Settings
+from analogdx.settings import Count, OneOrMore, PlainName, Positive, RelativePath, Settings
 
 
 class Surfaces(Settings):
     models: OneOrMore[str] = Field(default_factory=list)
-    C: Annotated[list[Annotated[Quantity, Field(gt=0)]], Field(min_length=2)] = [1.0, 1e4]  # noqa: RUF012
+    C: Annotated[list[Positive], Field(min_length=2)] = [1.0, 1e4]  # noqa: RUF012
     n_hidden: Annotated[list[Count], Field(min_length=2)] = [100, 1000]  # noqa: RUF012
 
     @field_validator("C", "n_hidden")

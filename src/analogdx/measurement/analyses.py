@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from analogdx.errors import AnalogdxError
-from analogdx.settings import Count, Quantity, Settings
+from analogdx.settings import Count, Positive, Quantity, Settings
 
 Protocol = Literal["bench", "paper"]
 MAX_SAMPLES = 1_000_000
@@ -31,7 +31,7 @@ class Window(Settings):
 
 
 class Sweep(Settings):
-    start: Annotated[Quantity, Field(gt=0)]
+    start: Positive
     stop: Quantity
     points_per_decade: Annotated[Count, Field(le=10_000)] = 20
 
@@ -56,6 +56,10 @@ class Transient:
     @property
     def step(self) -> float:
         return (self.stop - self.start) / self.samples
+
+    def end(self, jitter: float) -> float:
+        """How far a run from switch-on must go, for a trigger up to `jitter` late. `paper` has no trigger."""
+        return self.stop + jitter * (self.protocol == "bench")
 
     @cached_property
     def axis(self) -> NDArray[np.float64]:

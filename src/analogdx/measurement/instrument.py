@@ -11,7 +11,7 @@ from pydantic import Field
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.probes import Probe
 from analogdx.seeds import normals
-from analogdx.settings import Count, Quantity, Settings
+from analogdx.settings import Count, Positive, Quantity, Settings
 
 MAX_JITTER_STEPS = 100
 AC_COUPLING_HZ = 10.0
@@ -22,8 +22,6 @@ _LOWEST_DEFAULT_NOISE = {"V": 1e-4, "A": 1e-7}
 # The range grows for a fault up to this many times the nominal peak, and for any voltage that a board's rails allow.
 _WIDEST_RANGE, _RAIL_VOLTS = 16, 30.0
 _NUMBERS_AT_ONCE = 2**15
-
-Positive = Annotated[Quantity, Field(gt=0)]
 
 
 class Noise(Settings):

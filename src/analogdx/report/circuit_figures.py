@@ -55,7 +55,7 @@ def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
         for ax, (part, classes) in zip(axes, parts, strict=True):
             for label, colour in classes:
                 curve = decibels.get_group(label)
-                ax.semilogx(curve.frequency, curve.gain, color=colour, label=_legend_label(label, part))
+                ax.plot(curve.frequency, curve.gain, color=colour, label=_legend_label(label, part))
             floor = decibels.get_group(HEALTHY.label).gain.max() - _DECIBELS_SHOWN
             ax.set(title=part, ylim=(max(ax.get_ylim()[0], floor), None))
             _in_decades(ax)

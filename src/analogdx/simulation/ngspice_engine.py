@@ -27,7 +27,7 @@ def respond(setup: Setup, deck: Deck, jitter: float) -> Trace:
         return solve(setup, sweep_text(setup, deck), analysis.axis[-1])
     if analysis.settle_period:
         return settle(setup, deck, jitter)
-    return run_transient(setup, deck, analysis.stop + jitter * (analysis.protocol == "bench"))
+    return run_transient(setup, deck, analysis.end(jitter))
 
 
 def judge(setup: Setup, deck: Deck, trace: Trace) -> Outcome:

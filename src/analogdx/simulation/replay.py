@@ -79,7 +79,7 @@ def _replay(setup: Setup, draw: Draws, was_linear: bool, failed: bool) -> tuple[
         slow_parts = find_slow_parts(setup, deck) if settles else ()
         setup = replace(setup, solver=replace(setup.solver, level=_FINE_LEVEL, slow_parts=slow_parts))
     if not settles:
-        return transient_text(setup, deck, analysis.stop + delay * (analysis.protocol == "bench")), 0.0
+        return transient_text(setup, deck, analysis.end(delay)), 0.0
     try:
         trace = ngspice_engine.respond(setup, deck, delay)
     except SimulationError as error:

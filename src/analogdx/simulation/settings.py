@@ -11,7 +11,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.measurement.analyses import Sweep, Window
 from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.probes import Probe
-from analogdx.settings import Count, OneOrMore, Quantity, RelativePath, Settings
+from analogdx.settings import Count, OneOrMore, Positive, RelativePath, Settings
 
 
 class CampaignSettings(Settings):
@@ -27,7 +27,7 @@ class CampaignSettings(Settings):
     runs: Count | None = None
     instrument: Instrument = Instrument()
     engine: Literal["auto", "ngspice", "linear"] = "auto"
-    timeout: Annotated[Quantity, Field(gt=0)] = 60.0
+    timeout: Positive = 60.0
 
     @field_validator("probes")
     @classmethod

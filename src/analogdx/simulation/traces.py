@@ -56,7 +56,7 @@ def transient_text(setup: Setup, deck: Deck, stop: float, restart: bool = False,
     start = " uic" * (restart or window.initial_conditions)
     if window.protocol == "paper":
         return _text(setup, deck, "", f".tran {window.step!r} {float(stop)!r}{start}", save_all)
-    if any(waveform.spelt_out(stop) is not waveform for waveform in setup.drive.waveforms):
+    if any(waveform.is_stepped_over for waveform in setup.drive.waveforms):
         deck = with_each_waveform(deck, lambda waveform: waveform.spelt_out(stop))
     # A smaller largest step alone stalls at the error on the stimulus's edges. The truncation
     # tolerance refines those, and the first argument of .tran sets the first, unchecked, step.
