@@ -7,11 +7,11 @@ from pathlib import Path
 
 from common import machine, race
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.config.circuit import load_circuit
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engine_choice import choose_engine, engine_named
-from analogdx.simulation.linear.costs import why_not_linear
+from analogdx.simulation.engines.linear.costs import why_not_linear
+from analogdx.simulation.engines.selection import choose_engine, engine_named
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 

@@ -19,7 +19,7 @@ import numpy as np
 from common import machine
 
 from analogdx.circuit.deck import Deck
-from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.circuit.parameters import find_parameter
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.pipeline.diagnose import diagnose

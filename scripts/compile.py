@@ -6,7 +6,7 @@ from pathlib import Path
 
 def compile_linear_engine() -> None:
     from analogdx.config.circuit import load_circuit
-    from analogdx.simulation.engine_choice import choose_engine
+    from analogdx.simulation.engines.selection import choose_engine
     from analogdx.simulation.testbench import Testbench
     from analogdx.simulation.workers import Workers
 

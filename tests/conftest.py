@@ -11,7 +11,7 @@ from analogdx.cli import main
 from analogdx.config.circuit import load_circuit
 from analogdx.pipeline.train import train
 from analogdx.simulation.campaign import run_campaign
-from analogdx.simulation.engine_choice import choose_engine
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 

@@ -11,7 +11,7 @@ from analogdx.report.campaign_notes import campaign_notes
 from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Solver
-from analogdx.simulation.traces import run_transient
+from analogdx.simulation.solver_output import run_transient
 
 ENGINES = pytest.mark.parametrize("engine", ["ngspice", "linear"])
 QUIET = "instrument: {jitter: 0, noise: {voltage: 1m}}\n"

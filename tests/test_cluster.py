@@ -16,7 +16,8 @@ from conftest import RC_YAML, ROOT
 from analogdx.pipeline.simulate import simulate
 from analogdx.pipeline.simulate_shard import simulate_shard
 from analogdx.processes import in_threads
-from analogdx.simulation import batches, engine_choice
+from analogdx.simulation import batches
+from analogdx.simulation.engines import selection
 from analogdx.workflow.launch import with_shipped_profiles
 from analogdx.workflow.overrides import check_for_cluster
 from analogdx.workflow.results_folder import lock
@@ -45,7 +46,7 @@ def test_shards_leave_ngspice_nothing_to_do_and_change_no_data(
         return run_task(task)
 
     monkeypatch.setattr(batches._Task, "__call__", watched)
-    monkeypatch.setattr(engine_choice, "_try_pilots", lambda *_: redone.touch())
+    monkeypatch.setattr(selection, "_try_pilots", lambda *_: redone.touch())
     simulate(circuit, sharded, protocol, seed=3)
     assert not redone.exists()
     with np.load(whole) as expected, np.load(sharded) as found:

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from conftest import trained
 
-from analogdx.diagnosis.board_simulator import BoardSimulator
+from analogdx.diagnosis.confirmation.board_simulator import BoardSimulator
+from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
+from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
 from analogdx.diagnosis.diagnoser import Diagnoser
-from analogdx.diagnosis.likelihoods import floored_likelihoods
-from analogdx.diagnosis.parameter_space import ParameterSpace
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.diagnose import diagnose
 from analogdx.pipeline.init import init

@@ -272,7 +272,7 @@ def test_a_diagnosis_loads_no_library_for_training_or_drawing(rlc, save):
     loaded = subprocess.run(
         [sys.executable, "-c", script, rlc, save(TIME, ringing(TIME))], capture_output=True, text=True
     )
-    assert "analogdx.diagnosis.verification" in loaded.stdout
+    assert "analogdx.diagnosis.confirmation.verification" in loaded.stdout
     assert not {"sklearn", "pandas", "matplotlib"} & set(loaded.stdout.split())
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from conftest import part_values
 
-from analogdx.circuit.dialects import Dialect, detect_dialect
-from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.netlist.dialects import Dialect, detect_dialect
+from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.simulation import ngspice
 from analogdx.simulation.flatten import flatten
 

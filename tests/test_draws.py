@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 from analogdx.circuit.draws import Population
-from analogdx.circuit.faults import HEALTHY, Change, Fault
+from analogdx.circuit.faults.fault import HEALTHY, Change, Fault
 from analogdx.circuit.parameters import PartValue
 from analogdx.circuit.tolerances import Variation
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.seeds import draw_ids, normals, uniforms
 
 IDS = draw_ids(5000, 0, "test")

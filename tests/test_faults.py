@@ -6,8 +6,8 @@ from conftest import ROOT, part_values
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analogdx.circuit.faults import HEALTHY, Change, Fault
-from analogdx.circuit.listing import read_listing
+from analogdx.circuit.faults.fault import HEALTHY, Change, Fault
+from analogdx.circuit.netlist.listing import read_listing
 from analogdx.errors import AnalogdxError
 
 EXACT = "tolerances: {resistors: 0%, capacitors: 0%}\ninstrument: {jitter: 0, noise: {voltage: 1m}}\nruns: 3\n"

@@ -7,7 +7,7 @@ from conftest import ROOT, shipped
 
 from analogdx.pipeline import testability as stage
 from analogdx.simulation.campaign import run_campaign
-from analogdx.simulation.engine_choice import choose_engine
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.responses import frequency_responses, sensitivities
 
 FILTERS = ["biquad_highpass", "two_stage_lowpass"]

@@ -6,13 +6,13 @@ from scipy.signal import lfilter, lfiltic
 
 from analogdx.config.study_files import Claims, load_study_file
 from analogdx.errors import AnalogdxError
-from analogdx.identification.experiment import Identified, run_experiment
-from analogdx.identification.record import Record
-from analogdx.identification.rivals import rivals
-from analogdx.identification.settings import IdentificationSettings
-from analogdx.identification.stand_in import step_record
 from analogdx.pipeline.study_data import load_record
 from analogdx.report.claims import claims_table
+from analogdx.studies.identification.experiment import Identified, run_experiment
+from analogdx.studies.identification.record import Record
+from analogdx.studies.identification.rivals import rivals
+from analogdx.studies.identification.settings import IdentificationSettings
+from analogdx.studies.identification.stand_in import step_record
 
 SHIPPED = ROOT / "config" / "identification"
 SETTINGS = IdentificationSettings(

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from analogdx.inference.ambiguity_groups import find_groups, members
 from analogdx.inference.coordinates import Cloud
-from analogdx.inference.fault_groups import find_groups, members
 from analogdx.inference.mixtures import Mixture
 from analogdx.inference.verdicts import Verdicts
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.seeds import draw_ids
 from analogdx.testability.attainable import THINNING, attainable
 from analogdx.testability.bayes_rule import judge

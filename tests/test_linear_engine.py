@@ -7,13 +7,13 @@ import pytest
 from conftest import RC_NETLIST, RC_YAML, ROOT, shipped
 from test_real_netlists import DECKS, bench_of
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.errors import AnalogdxError
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engine_choice import choose_engine
-from analogdx.simulation.linear import engine as linear
-from analogdx.simulation.linear.costs import why_not_linear
-from analogdx.simulation.ngspice_engine import NGSPICE
+from analogdx.simulation.engines.linear import engine as linear
+from analogdx.simulation.engines.linear.costs import why_not_linear
+from analogdx.simulation.engines.ngspice.engine import NGSPICE
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.runs import Solver
 
 OPAMPS = f'.include "{ROOT}/circuits/opamps.lib"\n'

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analogdx.circuit import netlist as reading
-from analogdx.circuit.expressions import Definitions
-from analogdx.circuit.hierarchy import MAX_NESTING
-from analogdx.circuit.netlist import read_netlist
-from analogdx.circuit.remarks import remarks_on, remarks_on_parts
-from analogdx.circuit.statements import Statement
-from analogdx.circuit.translation import Context, to_ngspice
+from analogdx.circuit.netlist import reader as reading
+from analogdx.circuit.netlist.expressions import Definitions
+from analogdx.circuit.netlist.hierarchy import MAX_NESTING
+from analogdx.circuit.netlist.reader import read_netlist
+from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
+from analogdx.circuit.netlist.statements import Statement
+from analogdx.circuit.netlist.translation import Context, to_ngspice
 from analogdx.errors import AnalogdxError
 from analogdx.quantities import read_spice_value
 from analogdx.simulation.flatten import flatten

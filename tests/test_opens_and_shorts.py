@@ -5,7 +5,7 @@ import pytest
 from conftest import part_values
 from scipy import stats
 
-from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import AnalogdxError
 from analogdx.simulation.campaign import run_campaign

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 
-from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.errors import AnalogdxError, SimulationError
 from analogdx.files import read_text
 from analogdx.simulation import ngspice

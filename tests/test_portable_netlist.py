@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-from analogdx.circuit.netlist import portable_text, read_netlist, read_portable
+from analogdx.circuit.netlist.reader import portable_text, read_netlist, read_portable
 from analogdx.errors import AnalogdxError
 from analogdx.simulation.flatten import flatten
 

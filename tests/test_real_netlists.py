@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.config.circuit import CircuitFile, load_circuit
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.init import init
 from analogdx.simulation import ngspice
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engine_choice import choose_engine
-from analogdx.simulation.ngspice_engine import NGSPICE
+from analogdx.simulation.engines.ngspice.engine import NGSPICE
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.testbench import Testbench
 
 FOLDER = Path(os.environ.get("ANALOGDX_TEST_DATA", "unset"), "netlists")

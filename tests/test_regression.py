@@ -10,11 +10,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from analogdx.errors import AnalogdxError
-from analogdx.evaluation.regression import Rival, cross_validate, regression_scores
-from analogdx.evaluation.regressors import RegressionSettings, regressors
-from analogdx.evaluation.standard_functions import FUNCTIONS, ComparisonSettings, convergence
 from analogdx.pipeline.regress import regress
 from analogdx.report.convergence import convergence_findings
+from analogdx.studies.optimisers import FUNCTIONS, ComparisonSettings, convergence
+from analogdx.studies.regression.cross_validation import Rival, cross_validate, regression_scores
+from analogdx.studies.regression.regressors import RegressionSettings, regressors
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
 Y = 3 + np.sin(2 * X[:, 0]) + X[:, 1] ** 2

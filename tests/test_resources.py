@@ -10,7 +10,7 @@ import pytest
 from conftest import RC_YAML
 
 from analogdx.errors import AnalogdxError
-from analogdx.pipeline import stress
+from analogdx.pipeline import score_robustness
 from analogdx.pipeline.simulate import simulate
 from analogdx.simulation import campaign, memory
 
@@ -82,7 +82,9 @@ def test_a_fit_that_is_killed_names_its_model_and_not_ngspice(write_circuit, tmp
     (tmp_path / "svm.csv").write_text(
         "protocol,fit_seconds,evaluations,validation_accuracy,chosen,train_runs\nbench,1,1,1,{},1\n"
     )
-    monkeypatch.setattr(stress, "_accuracies", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    monkeypatch.setattr(score_robustness, "_accuracies", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
     models = {"svm": {"class": "sklearn.svm.SVC"}}
     with pytest.raises(AnalogdxError, match=r"^models\.svm: its fit was killed"):
-        stress.stress(tmp_path / "index.csv", [tmp_path / "svm.csv"], tmp_path / "out.csv", models, [], {}, seed=0)
+        score_robustness.score_robustness(
+            tmp_path / "index.csv", [tmp_path / "svm.csv"], tmp_path / "out.csv", models, [], {}, seed=0
+        )

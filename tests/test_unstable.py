@@ -7,11 +7,11 @@ import pytest
 from conftest import ROOT, shipped
 
 from analogdx.circuit.stimulus import Stimulus
-from analogdx.measurement.analyses import Sweep, Window
+from analogdx.measurement.measurements import Sweep, Window
 from analogdx.report.campaign_notes import campaign_notes
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import run_campaign
-from analogdx.simulation.engine_choice import choose_engine, engine_named
+from analogdx.simulation.engines.selection import choose_engine, engine_named
 from analogdx.simulation.responses import frequency_responses
 from analogdx.simulation.runs import Outcome
 

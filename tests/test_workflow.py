@@ -171,7 +171,7 @@ def test_an_edited_result_stops_the_run_before_any_job(project, file, option):
             "src/analogdx/models/hierarchical.py",
             "= 0.3",
             "= 0.4",
-            {"predict_h_delm", "predict_h_selm", "explore", "stress"},
+            {"predict_h_delm", "predict_h_selm", "accuracy_surfaces", "score_robustness"},
         ),
         ("study.yaml", "[2, 5]", "[2, 6]", {"predict_mine"}),
     ],
@@ -180,8 +180,8 @@ def test_editing_a_model_reruns_that_model_and_no_simulation(project, file, old,
     with edited(project / file, old, new):
         stages = would_rerun(project)
     names = "rc", "two_stage_lowpass", "measured"
-    expected = {f"{name}/{stage}" for name in names for stage in (*rerun, "score", "illustrate")}
-    assert stages == expected - {"measured/stress"} | {"summarise"}
+    expected = {f"{name}/{stage}" for name in names for stage in (*rerun, "score", "report_circuit")}
+    assert stages == expected - {"measured/score_robustness"} | {"summarise"}
 
 
 @pytest.mark.parametrize(("file", "old", "new"), [("rc.cir", "1k", "2k"), ("rc.yaml", "500u", "600u")])
@@ -194,9 +194,9 @@ def test_editing_a_circuit_reruns_that_circuit_only(project, file, old, new):
 
 def test_a_new_title_reruns_only_the_report_and_a_new_capture_its_diagnosis(project):
     with edited(project / "rc.yaml", "runs:", "title: New\nruns:"):
-        assert would_rerun(project) == {"rc/illustrate", "summarise"}
+        assert would_rerun(project) == {"rc/report_circuit", "summarise"}
     with edited(project / "results" / "rc" / "boards" / "15.csv", "Out", "CH1"):
-        assert would_rerun(project) == {"rc/diagnose", "rc/illustrate", "summarise"}
+        assert would_rerun(project) == {"rc/diagnose", "rc/report_circuit", "summarise"}
 
 
 def test_a_second_run_gives_the_same_tables_and_scores_outside_predictions_beside_them(project, tmp_path):

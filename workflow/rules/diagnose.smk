@@ -23,7 +23,7 @@ rule train:
         "../scripts/stage.py"
 
 
-rule try_diagnoser:
+rule predict_diagnoser:
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -34,9 +34,9 @@ rule try_diagnoser:
     wildcard_constraints:
         circuit=one_of(name for name in plan.circuits if plan.has_diagnoser(name)),
     params:
-        code=plan.code("try_diagnoser"),
+        code=plan.code("predict_diagnoser"),
     log:
-        f"{LOGS}/{{circuit}}/try_diagnoser.log",
+        f"{LOGS}/{{circuit}}/predict_diagnoser.log",
     resources:
         **needs(mem_mb=2000, minutes=30),
     conda:

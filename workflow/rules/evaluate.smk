@@ -66,7 +66,7 @@ rule score:
         "../scripts/stage.py"
 
 
-rule explore:
+rule accuracy_surfaces:
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -80,9 +80,9 @@ rule explore:
         C=study.surfaces.C,
         n_hidden=study.surfaces.n_hidden,
         seed=study.seed,
-        code=plan.code("explore", plan.chosen("surfaces")),
+        code=plan.code("accuracy_surfaces", plan.chosen("surfaces")),
     log:
-        f"{LOGS}/{{circuit}}/explore.log",
+        f"{LOGS}/{{circuit}}/accuracy_surfaces.log",
     priority: 1
     resources:
         **needs(mem_mb=2000, minutes=60),
@@ -92,9 +92,9 @@ rule explore:
         "../scripts/stage.py"
 
 
-rule stress:
+rule score_robustness:
     input:
-        index=rules.vary.output.index,
+        index=rules.simulate_robustness.output.index,
         fits=[f"{CIRCUIT}/fits/{model}.csv" for model in plan.chosen("robustness")],
     output:
         robustness=f"{CIRCUIT}/robustness.csv",
@@ -103,9 +103,9 @@ rule stress:
         training_size=study.robustness.training_size,
         evaluation=study.evaluation.model_dump(),
         seed=study.seed,
-        code=plan.code("stress", plan.chosen("robustness")),
+        code=plan.code("score_robustness", plan.chosen("robustness")),
     log:
-        f"{LOGS}/{{circuit}}/stress.log",
+        f"{LOGS}/{{circuit}}/score_robustness.log",
     threads: workflow.cores
     resources:
         **needs(mem_mb=2000, minutes=60),
@@ -134,7 +134,7 @@ rule audit:
         "../scripts/stage.py"
 
 
-rule control:
+rule run_controls:
     input:
         datasets=datasets,
     output:
@@ -144,7 +144,7 @@ rule control:
         models=lambda w: plan.chosen(w.kind),
         evaluation=study.evaluation.model_dump(),
         seed=study.seed,
-        code=lambda w: plan.code("control", plan.chosen(w.kind)),
+        code=lambda w: plan.code("run_controls", plan.chosen(w.kind)),
     log:
         f"{LOGS}/{{circuit}}/{{kind}}.log",
     resources:

@@ -1,15 +1,15 @@
-rule illustrate:
+rule report_circuit:
     input:
         results=[
             *rules.score.output,
             *rules.audit.output,
-            *(rules.explore.output if plan.chosen("surfaces") else []),
+            *(rules.accuracy_surfaces.output if plan.chosen("surfaces") else []),
             *([f"{CIRCUIT}/shuffled_labels.csv"] if plan.chosen("shuffled_labels") else []),
         ],
         simulated=if_simulated(
-            *rules.describe.output,
+            *rules.describe_circuit.output,
             *rules.testability.output,
-            *(rules.stress.output if plan.chosen("robustness") else []),
+            *(rules.score_robustness.output if plan.chosen("robustness") else []),
         ),
         diagnoses=lambda w: if_simulated(rules.diagnose.output.diagnoses)(w) if plan.captures(w.circuit) else [],
         datasets=datasets,
@@ -20,9 +20,9 @@ rule illustrate:
         **section_folders(CIRCUIT),
         presentation=lambda w: plan.presentation(w.circuit),
         titles=plan.titles(),
-        code=plan.code("illustrate"),
+        code=plan.code("report_circuit"),
     log:
-        f"{LOGS}/{{circuit}}/illustrate.log",
+        f"{LOGS}/{{circuit}}/report_circuit.log",
     resources:
         **needs(mem_mb=2000, minutes=10),
     conda:

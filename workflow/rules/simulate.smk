@@ -81,7 +81,7 @@ rule gather:
         "../scripts/stage.py"
 
 
-rule describe:
+rule describe_circuit:
     output:
         parts=f"{CIRCUIT}/parts.csv",
         frequency_response=f"{CIRCUIT}/frequency_response.csv",
@@ -89,9 +89,9 @@ rule describe:
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
         campaign=lambda w: plan.campaign(w.circuit),
-        code=plan.code("describe"),
+        code=plan.code("describe_circuit"),
     log:
-        f"{LOGS}/{{circuit}}/describe.log",
+        f"{LOGS}/{{circuit}}/describe_circuit.log",
     resources:
         **needs(mem_mb=1000, minutes=10),
     conda:

@@ -23,7 +23,7 @@ rule testability:
         "../scripts/stage.py"
 
 
-rule vary:
+rule simulate_robustness:
     input:
         bench=bench,
     output:
@@ -37,9 +37,9 @@ rule vary:
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,
-        code=plan.code("vary"),
+        code=plan.code("simulate_robustness"),
     log:
-        f"{LOGS}/{{circuit}}/vary.log",
+        f"{LOGS}/{{circuit}}/simulate_robustness.log",
     threads: workflow.cores
     priority: 2
     resources:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from analogdx.circuit import expansions
-from analogdx.circuit.dialects import hide_dollars, to_ascii
+from analogdx.circuit.netlist import expansions
+from analogdx.circuit.netlist.dialects import hide_dollars, to_ascii
 from analogdx.circuit.waveforms import NUMBER, Waveform
 from analogdx.errors import unknown
 from analogdx.quantities import read_spice_value

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.faults import Fault
+from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.parameters import Parameter
 from analogdx.circuit.tolerances import Shape, Variation
 from analogdx.seeds import uniforms

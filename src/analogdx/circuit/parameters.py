@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.devices import device_settings, model_body, model_family, with_setting
-from analogdx.circuit.dialects import to_ascii
-from analogdx.circuit.instances import Instances
+from analogdx.circuit.netlist.dialects import to_ascii
+from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.selection import TRANSISTORS, board_parts
 from analogdx.circuit.stimulus import AC_PART, with_waveform
 from analogdx.circuit.waveforms import NUMBER

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from analogdx.circuit.deck import Deck, Element
-from analogdx.circuit.dialects import to_ascii
+from analogdx.circuit.netlist.dialects import to_ascii
 from analogdx.errors import AnalogdxError, unknown
 
 PIN_NAMES = {"d": "AK", "q": "CBE", "j": "DGS", "z": "DGS", "m": "DGS"}

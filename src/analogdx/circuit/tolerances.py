@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from analogdx.circuit import parameters
 from analogdx.circuit.deck import Deck, Element
-from analogdx.circuit.instances import Instances
+from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.parameters import Parameter, find_parameter
 from analogdx.circuit.selection import select
 from analogdx.errors import AnalogdxError, located

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from analogdx.config.circuit import Presentation
 from analogdx.config.yaml_file import read_yaml, validate
-from analogdx.measurement.analyses import MAX_SAMPLES
+from analogdx.measurement.measurements import MAX_SAMPLES
 from analogdx.settings import Count, OneOrMore, Quantity, RelativePath, Settings
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from analogdx.config.yaml_file import read_yaml, validate
 from analogdx.diagnosis.settings import DiagnoserSettings
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.analyses import Protocol
+from analogdx.measurement.measurements import Protocol
 from analogdx.settings import OneOrMore, Percent, Quantity, Settings
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.testability.settings import TestabilitySettings

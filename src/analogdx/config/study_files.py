@@ -7,11 +7,11 @@ from pydantic import AfterValidator, Field, model_validator
 
 from analogdx.config.yaml_file import read_yaml, validate
 from analogdx.errors import AnalogdxError, located, unknown
-from analogdx.evaluation.regressors import RegressionSettings
-from analogdx.evaluation.standard_functions import ComparisonSettings
-from analogdx.identification.settings import IdentificationSettings, Step
 from analogdx.named_columns import column_key
 from analogdx.settings import Count, OneOrMore, Positive, RelativePath, Settings
+from analogdx.studies.identification.settings import IdentificationSettings, Step
+from analogdx.studies.optimisers import ComparisonSettings
+from analogdx.studies.regression.regressors import RegressionSettings
 
 
 class StudyFile(Settings):

@@ -53,7 +53,7 @@ class Calibration:
         rate: float,
     ) -> Self:
         """`shares` are the classes' in a benchmark, and `priors` theirs among real boards."""
-        from analogdx.inference.fault_groups import find_groups  # a diagnosis must not wait for SciPy
+        from analogdx.inference.ambiguity_groups import find_groups  # a diagnosis must not wait for SciPy
         from analogdx.inference.verdicts import Verdicts
 
         rows, weights = np.arange(len(truth)), priors[truth] / np.bincount(truth)[truth]

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.bench import Bench
+from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.calibration import Calibration
 from analogdx.diagnosis.model_file import DAMAGE, not_a_model, read_model, write_model
 from analogdx.diagnosis.patches import Patches
-from analogdx.diagnosis.readings import Readings
 from analogdx.diagnosis.stored_circuit import StoredCircuit
 from analogdx.diagnosis.view import View
 from analogdx.files import is_archive_with
 from analogdx.inference.discriminant import Blend, Discriminant, posteriors
+from analogdx.inference.readings import Readings
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Judge:
 
 @dataclass(frozen=True)
 class Diagnoser:
-    bench: Bench
+    bench: BenchSetup
     faults: list[dict[str, Any]]
     """As a data set describes them, the healthy class first."""
     shares: NDArray[np.float64]
@@ -77,7 +77,7 @@ class Diagnoser:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a model of this or an earlier format, and raise an AnalogdxError if it is damaged."""
-        kinds = cls, Judge, View, Patches, Calibration, Discriminant, Blend, Bench, StoredCircuit
+        kinds = cls, Judge, View, Patches, Calibration, Discriminant, Blend, BenchSetup, StoredCircuit
         model = read_model(Path(path), kinds)
         with suppress(*DAMAGE), np.errstate(all="ignore"):
             if model._is_consistent():
@@ -87,7 +87,7 @@ class Diagnoser:
     def _is_consistent(self) -> bool:
         """Return whether the parts fit together, which is tried by scoring the nominal board."""
         bench, classes = self.bench, len(self.faults)
-        readings = Readings.on_grid(bench, bench.nominal[None])
+        readings = Readings.on_grid(bench.nominal[None], bench.noises, bench.quanta)
         for judge in [self.in_time, *filter(None, [self.by_phase])]:
             evidence = judge.view.weigh(bench, readings)
             if not np.isfinite(posteriors(judge.calibrations[0].scores(evidence), self.priors)).all():

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.diagnosis.alignment.resampling import Aligned, align
 from analogdx.diagnosis.answers import Diagnosis, Explanation
-from analogdx.diagnosis.assessment import Assessment, Screening
 from analogdx.diagnosis.calibration import fault_odds
+from analogdx.diagnosis.conclusion import Conclusion, Screening
+from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
 from analogdx.diagnosis.diagnoser import Diagnoser, Judge
-from analogdx.diagnosis.likelihoods import floored_likelihoods
-from analogdx.diagnosis.readings import Readings
 from analogdx.diagnosis.reasons import conclude
-from analogdx.diagnosis.resampling import Aligned, align
 from analogdx.diagnosis.symptoms import is_flat, what_to_check
 from analogdx.errors import AnalogdxError
 from analogdx.inference.discriminant import posteriors
+from analogdx.inference.readings import Readings
 from analogdx.measurement.captures import Capture
 
 if TYPE_CHECKING:
-    from analogdx.diagnosis.board_fit import FittedBoard
-    from analogdx.diagnosis.board_simulator import BoardSimulator
+    from analogdx.diagnosis.confirmation.board_fit import FittedBoard
+    from analogdx.diagnosis.confirmation.board_simulator import BoardSimulator
 
 _INPUT_ERROR, _LEAST_LOADED_INPUT = 0.15, 0.7
 
@@ -78,7 +78,7 @@ class Examiner:
 
     @cached_property
     def simulator(self) -> "BoardSimulator":
-        from analogdx.diagnosis.board_simulator import BoardSimulator
+        from analogdx.diagnosis.confirmation.board_simulator import BoardSimulator
 
         return BoardSimulator(self.model, self.cores)
 
@@ -90,7 +90,7 @@ class Examiner:
         judge = model.by_phase if aligned.by_phase and model.by_phase else model.in_time
         screening, samples = self._screen(judge, aligned.readings), aligned.readings.samples[0]
         if model.circuit and not aligned.complaint:
-            from analogdx.diagnosis.verification import verify
+            from analogdx.diagnosis.confirmation.verification import verify
 
             found = verify(self.simulator, aligned, screening, self.seconds)
         else:
@@ -117,7 +117,7 @@ class Examiner:
         is_familiar = bool(calibration.explains(evidence, 0))
         return Screening(calibration, np.exp(scores - scores.max()), is_familiar, raises_alarm, evidence.logs[0])
 
-    def _without_simulation(self, aligned: Aligned, screening: Screening) -> Assessment:
+    def _without_simulation(self, aligned: Aligned, screening: Screening) -> Conclusion:
         model, gain = self.model, aligned.input_gain or 1.0
         # A model of format 1 does not know how far a healthy board loads the generator.
         least = _LEAST_LOADED_INPUT if model.bench.is_loaded else 1 - _INPUT_ERROR
@@ -125,7 +125,7 @@ class Examiner:
         counts = np.full(len(model.faults), model.runs / len(model.faults))
         odds = floored_likelihoods(screening.likelihoods, counts, model.shares) * model.weights
         is_known = screening.is_familiar and amplitude == 1 and not aligned.complaint
-        return Assessment(
+        return Conclusion(
             is_healthy=is_known and not screening.raises_alarm,
             is_faulty=is_known and screening.raises_alarm,
             probabilities=odds / odds.sum(),
@@ -137,6 +137,8 @@ class Examiner:
 
 def likeliest_labels(model: Diagnoser, waveforms: NDArray) -> NDArray[np.str_]:
     """For runs on the model's own time grid, with every class as likely as in a benchmark."""
-    evidence = model.in_time.view.weigh(model.bench, Readings.on_grid(model.bench, waveforms))
+    evidence = model.in_time.view.weigh(
+        model.bench, Readings.on_grid(waveforms, model.bench.noises, model.bench.quanta)
+    )
     chances = posteriors(model.in_time.calibrations[0].scores(evidence), model.shares)
     return np.array([fault["label"] for fault in model.faults])[chances.argmax(axis=1)]

@@ -28,7 +28,9 @@ def write_model(model: object, path: Path) -> None:
 
     def plain(item: Any) -> Any:
         if is_dataclass(item):
-            return {"@": type(item).__name__} | {each.name: getattr(item, each.name) for each in fields(item)}
+            return {"@": type(item).__name__.removesuffix("Setup")} | {
+                each.name: getattr(item, each.name) for each in fields(item)
+            }
         arrays[name := f"array_{len(arrays)}"] = item
         return {"@": name}
 
@@ -39,7 +41,7 @@ def write_model(model: object, path: Path) -> None:
 
 def read_model(path: Path, kinds: tuple[type, ...]) -> Any:
     """Return the tree that `write_model` wrote. No class is built but those of `kinds`."""
-    by_name = {kind.__name__: kind for kind in kinds}
+    by_name = {kind.__name__.removesuffix("Setup"): kind for kind in kinds}
 
     def built(item: dict[str, Any]) -> Any:
         name = item.pop("@", None)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.answers import Candidate, Diagnosis, candidates_for, value_text
-from analogdx.diagnosis.assessment import Assessment
 from analogdx.diagnosis.calibration import Calibration
+from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.wording import listing
 
@@ -18,7 +18,7 @@ _UNCONFIRMED = (
 )
 
 
-def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Assessment, advice: str) -> Diagnosis:
+def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Conclusion, advice: str) -> Diagnosis:
     """Return the diagnosis of a capture. `advice` says what to check, should nothing explain it."""
     labels, is_known = [fault["label"] for fault in model.faults], found.is_healthy or found.is_faulty
     always_in_set = [*np.flatnonzero(model.shares == 0), *[0] * bool(found.is_healthy or found.setup_errors)]
@@ -47,7 +47,7 @@ def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Asses
     return replace(answer, reason=reason)
 
 
-def _bench_first(found: Assessment) -> str:
+def _bench_first(found: Conclusion) -> str:
     for error in found.setup_errors[:1]:
         return f"First check {error.check}: a healthy board looks like this if {error.symptom}."
     if found.amplitude == 1:
@@ -68,7 +68,7 @@ def _not_excluded(model: Diagnoser, chances: NDArray, candidates: list[Candidate
     ]
 
 
-def _healthy(model: Diagnoser, found: Assessment, answer: Diagnosis) -> list[str]:
+def _healthy(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]:
     first = "A simulated healthy board reproduces this capture."
     if found.false_alarms is not None:
         first = f"Healthy is not rejected at a false-alarm rate of {100 * found.false_alarms:.2g}%."
@@ -81,7 +81,7 @@ def _healthy(model: Diagnoser, found: Assessment, answer: Diagnosis) -> list[str
     ]
 
 
-def _faulty(model: Diagnoser, found: Assessment, answer: Diagnosis) -> list[str]:
+def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]:
     faults = [each for each in answer.candidates if each.changes]
     named = [each for each in faults if each.label in answer.confirmed]
     named = named or [each for each in faults if each.label not in model.unlearnt]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.bench import Bench
-from analogdx.diagnosis.readings import Readings
+from analogdx.diagnosis.bench_setup import BenchSetup
+from analogdx.inference.readings import Readings
 
 # White noise up to this share of the nominal swing is put down to the instrument, whatever the circuit file says.
 NOISIEST = 0.02
@@ -26,7 +26,7 @@ class Sightings:
     """The variance of what the coordinates cannot express, as a multiple of that."""
 
 
-def sight(bench: Bench, centre: NDArray, axes: NDArray, readings: Readings) -> Sightings:
+def sight(bench: BenchSetup, centre: NDArray, axes: NDArray, readings: Readings) -> Sightings:
     """By weighted least squares. `axes` are probes × samples × coordinates."""
     noises, flat_axes = bench.noises[:, None], axes.reshape(-1, axes.shape[2])
     traces = (readings.samples - centre) / noises
@@ -37,7 +37,7 @@ def sight(bench: Bench, centre: NDArray, axes: NDArray, readings: Readings) -> S
     scatters = np.maximum(1 + rounding, np.minimum(white, np.square(NOISIEST * bench.swings[:, None] / noises)))
     steps = np.diff(readings.samples, prepend=readings.samples[..., :1], append=readings.samples[..., -1:]) / noises
     slips = readings.timing[:, None, None] * np.maximum(np.abs(steps[..., 1:]), np.abs(steps[..., :-1]))
-    own = scatters + readings.doubts / noises**2
+    own = scatters + readings.variances / noises**2
     # Without noise to dither it, the rounding error also comes again in each period.
     repeats = 1 + (max(bench.periods, 1) - 1) * np.clip(1 - 1 / np.sqrt(rounding + 1e-9), 0, 1)
     runs = _run_lengths(readings.samples)

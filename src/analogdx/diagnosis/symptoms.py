@@ -3,20 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.bench import Bench
+from analogdx.diagnosis.bench_setup import BenchSetup
 
 _FLAT, _MOSTLY = 0.02, 0.8
 _ELSE = "If all are right, the fault is not in the list."
 
 
-def is_flat(bench: Bench, samples: NDArray) -> bool:
+def is_flat(bench: BenchSetup, samples: NDArray) -> bool:
     """Return whether every probe's trace is flat, where a healthy board's is not."""
     seen, usual = samples.std(axis=1), bench.nominal.std(axis=1)
     limits = _FLAT * usual + 1.5 * bench.noises
     return bool((seen < limits).all() and (usual >= limits).any())
 
 
-def what_to_check(bench: Bench, healthy_band: NDArray, samples: NDArray) -> str:
+def what_to_check(bench: BenchSetup, healthy_band: NDArray, samples: NDArray) -> str:
     """Return one or two sentences on the likeliest cause. `healthy_band` is its two edges × probes × samples."""
     if is_flat(bench, samples):
         return f"The trace is flat or very small. Check the probe, the stimulus and the power. {_ELSE}"

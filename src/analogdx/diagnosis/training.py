@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.faults import Fault
-from analogdx.circuit.netlist import portable_text
-from analogdx.diagnosis.assumptions import bench_of, with_bench_errors
-from analogdx.diagnosis.bench import Bench
+from analogdx.circuit.faults.fault import Fault
+from analogdx.circuit.netlist.reader import portable_text
+from analogdx.diagnosis.alignment.phase import advanced, phase_lags
+from analogdx.diagnosis.alignment.resampling import with_grid_doubt
+from analogdx.diagnosis.bench_from_circuit import bench_of, with_bench_errors
+from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.calibration import Calibration
 from analogdx.diagnosis.diagnoser import Diagnoser, Judge
 from analogdx.diagnosis.patches import Patches
-from analogdx.diagnosis.phase import advanced, phase_lags
-from analogdx.diagnosis.readings import Readings
-from analogdx.diagnosis.resampling import with_grid_doubt
 from analogdx.diagnosis.settings import DiagnoserSettings
 from analogdx.diagnosis.stored_circuit import FEWEST_TRUSTED_RUNS, StoredCircuit
 from analogdx.diagnosis.view import View
 from analogdx.errors import AnalogdxError
 from analogdx.inference.coordinates import Lens
 from analogdx.inference.discriminant import Discriminant
-from analogdx.measurement.analyses import AcSweep
-from analogdx.measurement.instrument import Channel
+from analogdx.inference.readings import Readings
+from analogdx.measurement.adc import Channel
+from analogdx.measurement.measurements import AcSweep
 from analogdx.processes import in_threads
 from analogdx.progress import progress_bar
 from analogdx.seeds import normals, uniforms
@@ -134,13 +134,13 @@ def _nudged_boards(simulator: Simulator) -> NDArray[np.float64]:
                 jobs.append((index, draws))
                 places.append((index, column))
     changes = max(len(fault.changes) for fault in testbench.faults)
-    nudged = np.zeros((len(testbench.faults), changes, 2, *simulator.choice.nominal.waveforms.shape))
+    nudged = np.zeros((len(testbench.faults), changes, 2, *simulator.selection.nominal.waveforms.shape))
     for place, runs in zip(places, simulator.run(jobs)[1] if jobs else [], strict=True):
         nudged[place] = runs.waveforms if runs.measured.all() else 0
     return nudged
 
 
-def _put_in_phase(bench: Bench, true: NDArray, ids: NDArray) -> None:
+def _put_in_phase(bench: BenchSetup, true: NDArray, ids: NDArray) -> None:
     """In place, and as a capture would be: from any phase, and misled by noise."""
     for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ids), _ROWS_AT_ONCE)):
         lags = uniforms(ids[rows], "phase")[:, 0] * bench.period / bench.step
@@ -149,7 +149,7 @@ def _put_in_phase(bench: Bench, true: NDArray, ids: NDArray) -> None:
 
 
 def _teach(
-    bench: Bench,
+    bench: BenchSetup,
     channels: Sequence[Channel],
     held: NDArray[np.bool_],
     shares: NDArray,
@@ -185,7 +185,9 @@ def _teach(
         view, priors = view_of(~held), shares * [fault.weight for fault in faults]
 
         def calibrate(instrument: Sequence[Channel]) -> Calibration:
-            readings = Readings.on_grid(bench, _measure(instrument, boards.true[held], boards.ids[held]))
+            readings = Readings.on_grid(
+                _measure(instrument, boards.true[held], boards.ids[held]), bench.noises, bench.quanta
+            )
             evidence = view.weigh(bench, with_grid_doubt(bench, readings) if by_phase else readings)
             # Small campaigns are repeated, each time with other noise.
             rows = np.tile(np.flatnonzero(~held), max(_ROWS_FOR_VOTES // len(held), 1))
@@ -198,7 +200,7 @@ def _teach(
         return Judge(view_of(np.ones(len(held), bool)), in_threads(calibrate, instruments, cores))
 
 
-def _instruments(bench: Bench, stated: Sequence[Channel], exact: Sequence[Channel]) -> list[Sequence[Channel]]:
+def _instruments(bench: BenchSetup, stated: Sequence[Channel], exact: Sequence[Channel]) -> list[Sequence[Channel]]:
     """The circuit file's, one with no steps, and 8 bits over twice the healthy signal, as far as those differ."""
     zoomed = []
     for channel, nominal in zip(stated, bench.nominal, strict=True):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.bench import Bench
+from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.patches import Patches
-from analogdx.diagnosis.readings import Readings
 from analogdx.diagnosis.sightings import sight
 from analogdx.inference.bells import log_sum_by, whiten
+from analogdx.inference.readings import Readings
 
 # A patch is scored with the capture's own noise if a rough score puts it within this of the best, in log likelihood.
 _PLAUSIBLE, _MOST_PATCHES = 25.0, 40
@@ -44,7 +44,7 @@ class View:
     slopes: NDArray[np.float64]
     """Classes × changes × coordinates: how a value that is listed as one number moves the board. Else 0."""
 
-    def weigh(self, bench: Bench, readings: Readings) -> Evidence:
+    def weigh(self, bench: BenchSetup, readings: Readings) -> Evidence:
         size = max(self.axes.size, self.patches.means.size, _MOST_PATCHES * self.patches.dimensions**2 // 4)
         step = max(_NUMBERS_AT_ONCE // size, 1)
         parts = [
@@ -52,7 +52,7 @@ class View:
         ]
         return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _weigh(self, bench: Bench, readings: Readings) -> tuple[NDArray, ...]:
+    def _weigh(self, bench: BenchSetup, readings: Readings) -> tuple[NDArray, ...]:
         seen, patches, classes = sight(bench, self.centre, self.axes, readings), self.patches, len(self.slopes)
         offsets = patches.offsets(seen.points)
         # An oscillation that is free of the trigger shows only in what the coordinates leave over.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.dataset import ranks_within
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.processes import in_threads
 
 _MOST_COORDINATES = 48

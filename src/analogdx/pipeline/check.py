@@ -12,11 +12,11 @@ from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
-from analogdx.measurement.analyses import AcSweep
 from analogdx.measurement.instrument import Load
+from analogdx.measurement.measurements import AcSweep
 from analogdx.pipeline.paths import with_paths
 from analogdx.quantities import format_quantity
-from analogdx.simulation.engine_choice import choose_engine
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers

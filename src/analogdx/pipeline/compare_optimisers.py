@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from analogdx.config.study_files import OptimisersFile, load_as
-from analogdx.evaluation.standard_functions import FUNCTIONS, convergence
 from analogdx.files import write_csv
 from analogdx.pipeline.study_section import write_study_section
 from analogdx.progress import progress_bar
 from analogdx.report.convergence import convergence_blocks, convergence_findings
+from analogdx.studies.optimisers import FUNCTIONS, convergence
 
 
 def compare_optimisers(file: Path, curves: Path, section: Path, seed: int) -> None:

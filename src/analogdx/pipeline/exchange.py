@@ -14,7 +14,7 @@ from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.predictions import Fit, Predictions
 from analogdx.evaluation.splits import Split
 from analogdx.files import write_csv
-from analogdx.measurement.analyses import Protocol
+from analogdx.measurement.measurements import Protocol
 from analogdx.named_columns import read_table
 from analogdx.pipeline.result_tables import read_result_table
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from analogdx.config.circuit import CircuitFile
 from analogdx.dataset import Dataset
-from analogdx.measurement.instrument import Channel
-from analogdx.simulation.engine_choice import Method, choose_engine, choose_methods
+from analogdx.measurement.adc import Channel
+from analogdx.simulation.engines.selection import Method, choose_engine, choose_methods
 from analogdx.simulation.recording import channels_of
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench

@@ -11,7 +11,7 @@ from analogdx.config.captures import CapturesFile, CaptureWindow, load_captures_
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.files import is_archive_with
-from analogdx.measurement.captures import Capture, Channel, read_capture
+from analogdx.measurement.captures import Capture, Trace, read_capture
 from analogdx.ownership import check_output
 from analogdx.pipeline.label_table import Entry, healthy_label, read_entries, scarce_labels
 from analogdx.pipeline.paths import with_paths
@@ -74,7 +74,7 @@ def _captures(entries: Sequence[Entry], description: str) -> Iterator[Capture]:
             bar.update()
 
 
-def _channel(capture: Capture, name: str) -> Channel:
+def _channel(capture: Capture, name: str) -> Trace:
     for channel in (each for each in capture.channels if each.name.lower() == name.lower()):
         return channel
     raise unknown("channel", name, (each.name for each in capture.channels))

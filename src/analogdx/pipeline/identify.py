@@ -4,10 +4,10 @@ from pathlib import Path
 
 from analogdx.config.study_files import IdentificationFile, load_as
 from analogdx.files import write_csv
-from analogdx.identification.experiment import run_experiment
 from analogdx.pipeline.study_data import load_record
 from analogdx.pipeline.study_section import write_study_section
 from analogdx.report.identification import identification_blocks, identification_findings
+from analogdx.studies.identification.experiment import run_experiment
 
 
 def identify(

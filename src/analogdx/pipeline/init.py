@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from analogdx.circuit.netlist import read_netlist
+from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.circuit.selection import with_board
 from analogdx.config.circuit import CircuitFile
 from analogdx.config.starter import starter_text

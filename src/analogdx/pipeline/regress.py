@@ -9,9 +9,6 @@ from sklearn.pipeline import make_pipeline
 from analogdx.config.study_files import FaultSizeFile, RegressionFile, load_as
 from analogdx.dataset import Dataset
 from analogdx.errors import located
-from analogdx.evaluation.fault_sizes import fault_sizes
-from analogdx.evaluation.regression import cross_validate, regression_scores
-from analogdx.evaluation.regressors import regressors
 from analogdx.evaluation.training import as_rows
 from analogdx.files import write_csv
 from analogdx.models.pca import PrincipalComponents
@@ -20,6 +17,9 @@ from analogdx.pipeline.study_data import load_rows
 from analogdx.pipeline.study_section import write_study_section
 from analogdx.progress import progress_bar
 from analogdx.report.regression import Regressed, regression_blocks, regression_findings
+from analogdx.studies.regression.cross_validation import cross_validate, regression_scores
+from analogdx.studies.regression.fault_sizes import fault_sizes
+from analogdx.studies.regression.regressors import regressors
 
 
 def regress(file: Path, source: Path, kind: str, scores: Path, predictions: Path, section: Path, seed: int) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from analogdx.config.circuit import load_circuit
 from analogdx.dataset import Dataset
 from analogdx.errors import located
-from analogdx.measurement.analyses import Protocol
+from analogdx.measurement.measurements import Protocol
 from analogdx.ownership import check_output
 from analogdx.pipeline.paths import with_paths
 from analogdx.simulation.campaign import run_campaign

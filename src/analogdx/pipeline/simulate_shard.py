@@ -5,7 +5,7 @@ from pathlib import Path
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
 from analogdx.files import write_json
-from analogdx.measurement.analyses import Protocol
+from analogdx.measurement.measurements import Protocol
 from analogdx.simulation.campaign import run_ahead
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.testbench import Testbench

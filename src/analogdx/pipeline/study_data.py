@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 
 from analogdx.config.study_files import IdentificationFile, RegressionFile
 from analogdx.errors import located
-from analogdx.identification.record import Record
-from analogdx.identification.stand_in import step_record
 from analogdx.named_columns import read_numbers
 from analogdx.seeds import seed_for
+from analogdx.studies.identification.record import Record
+from analogdx.studies.identification.stand_in import step_record
 
 
 def load_record(study: IdentificationFile, source: Path, seed: int) -> Record:

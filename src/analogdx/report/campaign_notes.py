@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from analogdx.simulation.convergence import ERROR_SHARE_OF_NOISE
+from analogdx.simulation.engines.ngspice.convergence import ERROR_SHARE_OF_NOISE
 from analogdx.wording import listing
 
 _COARSE_STEP = 0.05

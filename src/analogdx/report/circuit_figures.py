@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, add_legends, first_response, new_figure, panels
 from analogdx.report.magnitudes import unit_for
 from analogdx.report.results import CircuitResults

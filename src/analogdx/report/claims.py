@@ -1,9 +1,9 @@
 """The identification paper's claims, beside what is measured."""
 
 from analogdx.config.study_files import Claims
-from analogdx.identification.experiment import Identified
 from analogdx.report.magnitudes import significant
 from analogdx.report.tables import Table
+from analogdx.studies.identification.experiment import Identified
 
 _NEAR = 3
 _LEVEL = 0.8

@@ -6,11 +6,11 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 from analogdx.evaluation.scores import CONFIDENCE
-from analogdx.evaluation.standard_functions import OPTIMISERS, ComparisonSettings
 from analogdx.report.blocks import Block
 from analogdx.report.figures import COLOURS, Picture, add_legends, panels
 from analogdx.report.magnitudes import log_scale, significant
 from analogdx.report.tables import Table
+from analogdx.studies.optimisers import OPTIMISERS, ComparisonSettings
 from analogdx.wording import listing
 
 # Below this a function counts as solved: what is left says more of rounding than of the optimiser.

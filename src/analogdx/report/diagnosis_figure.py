@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from analogdx.diagnosis.bench import Bench
+from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.examination import Finding
 from analogdx.files import replacing
 from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, first_response, house_style, new_figure
@@ -13,7 +13,7 @@ from analogdx.report.magnitudes import unit_for
 _SMALL = 0.1
 
 
-def save_diagnosis_figure(bench: Bench, finding: Finding, path: Path) -> None:
+def save_diagnosis_figure(bench: BenchSetup, finding: Finding, path: Path) -> None:
     """Draw a board's capture. The only curve beside it is a real simulation, so an unexplained capture has none."""
     found, capture, band, simulated = finding.diagnosis, finding.capture, finding.healthy_band, finding.simulated
     assert capture is not None and band is not None

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from analogdx.config.study_files import IdentificationFile
-from analogdx.identification.experiment import SWEPT, Identified
-from analogdx.identification.record import Record
 from analogdx.report.blocks import Block
 from analogdx.report.claims import claims_table
 from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, add_legends, new_figure, panels
 from analogdx.report.magnitudes import log_scale, significant
 from analogdx.report.tables import Table
+from analogdx.studies.identification.experiment import SWEPT, Identified
+from analogdx.studies.identification.record import Record
 
 
 def identification_findings(found: Identified) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from analogdx.evaluation.scores import Estimate
-from analogdx.inference.fault_groups import TOLD_APART
+from analogdx.inference.ambiguity_groups import TOLD_APART
 from analogdx.report.tables import Snippet, Table
 from analogdx.report.testability_text import budget_note, estimate, points
 from analogdx.testability.detection_limits import DETECTED

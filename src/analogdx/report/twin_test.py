@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.dataset import Dataset
 from analogdx.report.blocks import Block, save_blocks
 from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, Picture, first_response, new_figure

@@ -27,7 +27,7 @@ class Budget:
 
 def charges(simulator: Simulator) -> NDArray[np.float64]:
     """Seconds for a run of each class."""
-    samples = simulator.choice.nominal.waveforms.nbytes / 8
+    samples = simulator.selection.nominal.waveforms.nbytes / 8
     return np.maximum(simulator.seconds, _LEAST_SECONDS * max(samples / _SAMPLES_AT_LEAST_COST, 1))
 
 
@@ -36,7 +36,7 @@ def affordable(simulator: Simulator, seconds: float, most: int, needs: NDArray |
     costs, seconds = charges(simulator), seconds - cost(simulator, [0] * len(simulator.methods))
     shares = needs / np.sqrt(costs)
     counts = np.minimum(seconds * shares / (shares @ costs), most)
-    counts *= min(_MOST_BYTES / max(counts.sum() * simulator.choice.nominal.waveforms.nbytes, 1), 1)
+    counts *= min(_MOST_BYTES / max(counts.sum() * simulator.selection.nominal.waveforms.nbytes, 1), 1)
     return np.maximum(counts, FEWEST_RUNS).astype(int).tolist()
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from analogdx.dataset import Dataset
-from analogdx.measurement.analyses import AcSweep, Protocol
+from analogdx.measurement.measurements import AcSweep, Protocol
 from analogdx.simulation import ngspice
-from analogdx.simulation.engine_choice import Choice, Method, choose_engine, choose_methods
+from analogdx.simulation.engines.selection import EngineSelection, Method, choose_engine, choose_methods
 from analogdx.simulation.memory import campaign_bytes, check_memory
 from analogdx.simulation.recording import record
 from analogdx.simulation.runs import Outcome, Runs
@@ -38,14 +38,14 @@ def run_campaign(
     check_memory(campaign_bytes(testbench))
     testbench, name = _under(protocol, testbench)
     simulator = Simulator.prepare(testbench, workers, seed, name, shards)
-    if simulator.choice.reason:
-        print(f"{name}: with ngspice, since {simulator.choice.reason}", file=sys.stderr)
+    if simulator.selection.reason:
+        print(f"{name}: with ngspice, since {simulator.selection.reason}", file=sys.stderr)
     responses = simulator.sample([testbench.runs] * len(testbench.faults), stream, name, shards)
     dataset = as_dataset(simulator, responses)
     dataset.meta.update(protocol=protocol, seed=seed, stream=stream)
     if protocol == "paper":
         return dataset
-    return record(dataset, simulator.channels(responses), simulator.choice.nominal, workers.cores)
+    return record(dataset, simulator.channels(responses), simulator.selection.nominal, workers.cores)
 
 
 def run_ahead(
@@ -90,7 +90,7 @@ def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
         draw_ids=responses.ids,
         parts=np.array(list(testbench.population.variations), dtype=str),
         values=responses.values,
-        meta=_describe(testbench, simulator.choice, simulator.methods, responses.by_class),
+        meta=_describe(testbench, simulator.selection, simulator.methods, responses.by_class),
     )
 
 
@@ -100,7 +100,9 @@ def deck_digest(testbench: Testbench) -> str:
     return hashlib.sha256(f"{setup.deck.text()}{setup.analysis}".encode()).hexdigest()
 
 
-def _describe(testbench: Testbench, choice: Choice, methods: list[Method], by_class: list[Runs]) -> dict[str, Any]:
+def _describe(
+    testbench: Testbench, choice: EngineSelection, methods: list[Method], by_class: list[Runs]
+) -> dict[str, Any]:
     classes = list(zip(testbench.faults, methods, by_class, strict=True))
     errors = [method.error for method in methods if method.error is not None]
     return {

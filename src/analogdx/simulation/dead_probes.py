@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from analogdx.circuit.connections import dangling_nodes, driven_nodes
 from analogdx.circuit.deck import GROUND, Deck, Element
-from analogdx.circuit.dialects import to_ascii
-from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.netlist.dialects import to_ascii
+from analogdx.circuit.netlist.reader import Netlist
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.probes import Probe
 from analogdx.wording import listing

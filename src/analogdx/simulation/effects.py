@@ -8,7 +8,7 @@ import numpy as np
 
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.devices import model_bodies
-from analogdx.circuit.faults import Fault
+from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.parameters import DeviceParameter, InstanceParameter, Parameter, PartValue
 from analogdx.circuit.selection import TRANSISTORS, board_parts
 from analogdx.circuit.tolerances import Variation

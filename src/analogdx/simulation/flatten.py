@@ -6,12 +6,12 @@ from itertools import takewhile
 
 from analogdx.circuit.connections import distances_from
 from analogdx.circuit.deck import GROUND, Deck
-from analogdx.circuit.hierarchy import used_statements, written_parts
-from analogdx.circuit.instances import Instances
-from analogdx.circuit.listing import name_of, read_listing
-from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.netlist.hierarchy import used_statements, written_parts
+from analogdx.circuit.netlist.instances import Instances
+from analogdx.circuit.netlist.listing import name_of, read_listing
+from analogdx.circuit.netlist.reader import Netlist
+from analogdx.circuit.netlist.statements import Statement
 from analogdx.circuit.selection import PIN_NAMES
-from analogdx.circuit.statements import Statement
 from analogdx.errors import AnalogdxError, located
 from analogdx.simulation import ngspice
 from analogdx.simulation.part_values import with_plain_values

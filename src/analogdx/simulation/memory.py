@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.analyses import AcSweep
+from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.testbench import Testbench
 
 # Measured peaks. A sample is held with and without noise, and a sweep's also as complex numbers, gain and phase.

@@ -13,7 +13,7 @@ from pathlib import Path
 from numpy.typing import NDArray
 from PySpice.Spice.NgSpice.Shared import NgSpiceShared
 
-from analogdx.circuit.dialects import show_dollars
+from analogdx.circuit.netlist.dialects import show_dollars
 from analogdx.errors import AnalogdxError, SimulationError
 
 # Our own workers use the cores, not OpenMP.

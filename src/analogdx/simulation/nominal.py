@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.selection import board_parts
 from analogdx.errors import SimulationError, located
-from analogdx.measurement.analyses import Transient
+from analogdx.measurement.measurements import Transient
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.convergence import converge
-from analogdx.simulation.ngspice_engine import NGSPICE
+from analogdx.simulation.engines.ngspice.convergence import converge
+from analogdx.simulation.engines.ngspice.engine import NGSPICE
 from analogdx.simulation.runs import Engine, Outcome, Setup, Solver
+from analogdx.simulation.solver_output import find_operating_point
 from analogdx.simulation.testbench import Testbench
-from analogdx.simulation.traces import find_operating_point
 from analogdx.simulation.workers import Workers
 
 _SECONDS_FOR_OPERATING_POINT = 5.0

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from analogdx.circuit.deck import PASSIVE_UNITS, Deck, Element, as_spice
-from analogdx.circuit.expansions import LAW, tied_to_pins
-from analogdx.circuit.expressions import CIRCUIT_QUANTITY
+from analogdx.circuit.netlist.expansions import LAW, tied_to_pins
+from analogdx.circuit.netlist.expressions import CIRCUIT_QUANTITY
 from analogdx.errors import SimulationError
 from analogdx.simulation import ngspice
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.dataset import Dataset
-from analogdx.measurement.instrument import Channel, cover
+from analogdx.measurement.adc import Channel
+from analogdx.measurement.ranging import cover
 from analogdx.processes import in_threads
 from analogdx.simulation.nominal import Nominal
 from analogdx.simulation.testbench import Testbench

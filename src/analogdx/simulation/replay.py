@@ -8,21 +8,21 @@ import numpy as np
 
 from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults import Change, Fault
+from analogdx.circuit.faults.fault import Change, Fault
 from analogdx.circuit.leads import Lead
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError, unknown
-from analogdx.measurement.analyses import AcSweep
+from analogdx.measurement.measurements import AcSweep
 from analogdx.measurement.probes import Probe
-from analogdx.simulation import ngspice_engine
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import deck_digest
-from analogdx.simulation.engine_choice import Method, engine_named
+from analogdx.simulation.engines.ngspice import engine as ngspice_engine
+from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
+from analogdx.simulation.engines.selection import Method, engine_named
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Setup
-from analogdx.simulation.steady_state import find_slow_parts
+from analogdx.simulation.solver_output import sweep_text, transient_text
 from analogdx.simulation.testbench import Testbench
-from analogdx.simulation.traces import sweep_text, transient_text
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
 

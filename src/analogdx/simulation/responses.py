@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.parameters import FaultResistor
 from analogdx.circuit.stimulus import with_ac_drive
-from analogdx.measurement.analyses import AcSweep
+from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.batches import Batch, run_alone, run_batches
-from analogdx.simulation.engine_choice import Choice, engine_named
+from analogdx.simulation.engines.selection import EngineSelection, engine_named
 from analogdx.simulation.runs import Runs
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -20,7 +20,7 @@ from analogdx.simulation.workers import Workers
 SENSITIVITY_STEP = 0.02
 
 
-def frequency_responses(testbench: Testbench, choice: Choice, workers: Workers) -> tuple[NDArray, NDArray]:
+def frequency_responses(testbench: Testbench, choice: EngineSelection, workers: Workers) -> tuple[NDArray, NDArray]:
     """Frequencies, and classes × probes × frequencies of complex gain: NaN for a class that has none."""
     sweep = testbench.analysis
     if not isinstance(sweep, AcSweep):  # the band that the window sees
@@ -34,7 +34,7 @@ def frequency_responses(testbench: Testbench, choice: Choice, workers: Workers) 
     return sweep.axis, _or_nan(runs)
 
 
-def sensitivities(testbench: Testbench, choice: Choice, workers: Workers) -> NDArray[np.float64]:
+def sensitivities(testbench: Testbench, choice: EngineSelection, workers: Workers) -> NDArray[np.float64]:
     """Parameters × probes: the RMS change of the samples for 1% of each, by central differences."""
     typical = testbench.population.typical(HEALTHY)
     count = len(typical.parameters)

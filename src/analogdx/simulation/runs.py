@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.instances import Instances
+from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.stimulus import Drive
 from analogdx.errors import SimulationError
-from analogdx.measurement.analyses import AcSweep, Analysis, Transient
+from analogdx.measurement.measurements import AcSweep, Analysis, Transient
 from analogdx.measurement.probes import Probe
 
 # An unstable linear model reaches 1e175 V without a word from ngspice.

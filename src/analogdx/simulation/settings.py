@@ -4,12 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from analogdx.circuit.fault_rules import FaultRule
+from analogdx.circuit.faults.rules import FaultRule
 from analogdx.circuit.stimulus import Stimulus
 from analogdx.circuit.tolerances import Spreads, Tolerances
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.analyses import Sweep, Window
 from analogdx.measurement.instrument import Instrument
+from analogdx.measurement.measurements import Sweep, Window
 from analogdx.measurement.probes import Probe
 from analogdx.settings import Count, OneOrMore, Positive, RelativePath, Settings
 

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from analogdx.circuit.draws import Draws
 from analogdx.dataset import ranks_within
 from analogdx.errors import SimulationError
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.seeds import seed_for
 from analogdx.simulation.batches import Batch, run_batches
-from analogdx.simulation.effort import METER
-from analogdx.simulation.engine_choice import Choice, Method, choose_engine, choose_methods, engine_named
-from analogdx.simulation.linear.costs import linear_seconds, why_not_linear
+from analogdx.simulation.cost_model import METER
+from analogdx.simulation.engines.linear.costs import linear_seconds, why_not_linear
+from analogdx.simulation.engines.selection import EngineSelection, Method, choose_engine, choose_methods, engine_named
 from analogdx.simulation.recording import set_up_channels
 from analogdx.simulation.runs import Runs, Setup, Solver
 from analogdx.simulation.shards import Shards
@@ -62,7 +62,7 @@ class Responses:
 @dataclass(frozen=True)
 class Simulator:
     testbench: Testbench
-    choice: Choice
+    selection: EngineSelection
     methods: list[Method]
     workers: Workers
     seed: int
@@ -79,7 +79,9 @@ class Simulator:
 
     def varied(self, testbench: Testbench) -> "Simulator":
         """For the same classes under another test. Only the nominal circuit gets a new pilot."""
-        stays_linear = self.choice.engine == "linear" and not why_not_linear(testbench.setup(testbench.faults[0]), True)
+        stays_linear = self.selection.engine == "linear" and not why_not_linear(
+            testbench.setup(testbench.faults[0]), True
+        )
         settings = testbench.settings.model_copy(update={"engine": "linear" if stays_linear else "ngspice"})
         choice = choose_engine(replace(testbench, settings=settings), self.workers)
         methods = [
@@ -140,7 +142,7 @@ class Simulator:
         """Ranged on as many `runs` of each class as the campaign has, so that more of them get no wider range."""
         first = responses.ranks < (runs or self.testbench.runs)
         waveforms = responses.waveforms if first.all() else responses.waveforms[first]
-        return set_up_channels(self.testbench, self.choice.nominal, waveforms)
+        return set_up_channels(self.testbench, self.selection.nominal, waveforms)
 
     @cached_property
     def seconds(self) -> NDArray[np.float64]:
@@ -151,7 +153,7 @@ class Simulator:
 
     def _time(self, classes: Sequence[int]) -> NDArray[np.float64]:
         population, faults = self.testbench.population, self.testbench.faults
-        seconds = np.full(len(classes), linear_seconds(self._setup(0)) if self.choice.engine == "linear" else 0.0)
+        seconds = np.full(len(classes), linear_seconds(self._setup(0)) if self.selection.engine == "linear" else 0.0)
         tasks = {
             partial(_time_ngspice, self._setup(index), population.typical(faults[index])): position
             for position, index in enumerate(classes)
@@ -162,7 +164,7 @@ class Simulator:
         return seconds
 
     def _setup(self, index: int) -> Setup:
-        setup = self.testbench.setup(self.testbench.faults[index], self.choice.nominal.noise)
+        setup = self.testbench.setup(self.testbench.faults[index], self.selection.nominal.noise)
         return replace(setup, solver=self.methods[index].solver)
 
 

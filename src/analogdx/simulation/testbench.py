@@ -9,18 +9,18 @@ from analogdx.circuit import stimulus
 from analogdx.circuit.connections import charged_parts, depends_on_time, held_nodes
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.draws import Draws, Population
-from analogdx.circuit.fault_list import list_faults
-from analogdx.circuit.faults import Fault
-from analogdx.circuit.instances import Instances
-from analogdx.circuit.netlist import Netlist, read_netlist
+from analogdx.circuit.faults.fault import Fault
+from analogdx.circuit.faults.fault_list import list_faults
+from analogdx.circuit.netlist.instances import Instances
+from analogdx.circuit.netlist.reader import Netlist, read_netlist
+from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.parameters import InstanceParameter
-from analogdx.circuit.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.selection import with_board
 from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
 from analogdx.circuit.tolerances import list_variations, spread_variations
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, located, unknown
-from analogdx.measurement.analyses import AcSweep, Analysis, Transient, Window
+from analogdx.measurement.measurements import AcSweep, Analysis, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.seeds import draw_ids
 from analogdx.simulation import notes

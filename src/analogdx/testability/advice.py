@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from analogdx.errors import AnalogdxError
 from analogdx.evaluation.scores import Estimate
+from analogdx.inference.ambiguity_groups import members
 from analogdx.inference.coordinates import Cloud
-from analogdx.inference.fault_groups import members
 from analogdx.measurement.instrument import Load
 from analogdx.measurement.probes import Probe
 from analogdx.processes import in_threads
@@ -20,7 +20,7 @@ from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
 from analogdx.testability.bayes_rule import judge, judge_quickly
-from analogdx.testability.candidates import Candidate, allowed_probes, other_setups
+from analogdx.testability.candidates import Modification, allowed_probes, other_setups
 from analogdx.testability.results import Advice, Search, Trial
 from analogdx.testability.settings import TestabilitySettings
 from analogdx.testability.survey import STREAM, Survey
@@ -67,7 +67,7 @@ class _Adviser:
         cloud = self.survey.cloud
         return cloud.take(cloud.ranks < np.array(counts)[cloud.classes] * self.survey.priors[cloud.classes])
 
-    def best_probes(self) -> Iterator[Candidate]:
+    def best_probes(self) -> Iterator[Modification]:
         """One probe and then each further one, of all and of the voltages. A single simulation serves them all."""
         testbench, allowed = self.simulator.testbench, allowed_probes(self.simulator.testbench, self.settings)
         self.untried += [f"add {name}" for name in allowed[MAX_SEARCHED_PROBES:]]
@@ -76,7 +76,9 @@ class _Adviser:
         # The load of every probe at once is not what a few would give. The confirmation has the true one.
         unloaded = testbench.settings.instrument.model_copy(update={"load": Load()})
         settings = (
-            Candidate(tuple(allowed)).apply(testbench.settings).model_copy(update={"instrument": unloaded, "runs": 1})
+            Modification(tuple(allowed))
+            .apply(testbench.settings)
+            .model_copy(update={"instrument": unloaded, "runs": 1})
         )
         simulator = self.simulator_for(settings)
         counts = affordable(simulator, self.budget.seconds * _PROBES_SHARE, _MOST_RUNS_TO_RANK) if simulator else []
@@ -107,13 +109,13 @@ class _Adviser:
                     break
                 chosen = options[np.argmax(gains >= gains.max() - _TIE * abs(gains.max()))]
                 if len(chosen) == 1 and pool is allowed:
-                    yield Candidate(chosen)
+                    yield Modification(chosen)
             if chosen:
-                yield Candidate(chosen)
+                yield Modification(chosen)
         singles = [names for names in scores if len(names) == 1]
-        self.trials += [Trial(Candidate(each).description, scores[each] - score(())) for each in sorted(singles)]
+        self.trials += [Trial(Modification(each).description, scores[each] - score(())) for each in sorted(singles)]
 
-    def best_setup(self) -> Candidate | None:
+    def best_setup(self) -> Modification | None:
         testbench, allowance = self.simulator.testbench, self.budget.seconds * _SETUPS_SHARE
         candidates, best, best_gain = other_setups(testbench, self.settings), None, _WORTHWHILE
         counts = affordable(self.simulator, allowance / max(len(candidates), 1), _MOST_RUNS_TO_RANK)
@@ -138,7 +140,7 @@ class _Adviser:
             ).accuracy()
         return self._accuracies[key]
 
-    def confirm(self, candidate: Candidate, seconds: float, groups: NDArray) -> Advice | None:
+    def confirm(self, candidate: Modification, seconds: float, groups: NDArray) -> Advice | None:
         settings, faults = self.simulator.testbench.settings, self.simulator.testbench.faults
         if not (simulator := self.simulator_for(candidate.apply(settings))):
             return None
@@ -196,7 +198,9 @@ def _is_as_good(simpler: Advice, advice: Advice) -> bool:
     return steps[0] < steps[1] and simpler.gain.mean > advice.gain.mean - _WORTHWHILE
 
 
-def _finalists(probes: Sequence[Candidate], setup: Candidate | None) -> tuple[list[Candidate], list[Candidate]]:
+def _finalists(
+    probes: Sequence[Modification], setup: Modification | None
+) -> tuple[list[Modification], list[Modification]]:
     """The most probes of each kind, or else the setup. Then the rest: fewer probes, and the setup with and without."""
     fullest = list({each.voltage_only: each for each in probes}.values())
     setups = [setup, *(each.with_setup_of(setup) for each in fullest)] if setup else []

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analogdx.inference.fault_groups import find_groups, members
-from analogdx.measurement.instrument import Channel
+from analogdx.inference.ambiguity_groups import find_groups, members
+from analogdx.measurement.adc import Channel
 from analogdx.simulation.budget import Budget, affordable
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Simulator
@@ -60,5 +60,5 @@ def assess(
         method=METHOD,
         detection=detection,
         search=search,
-        effort=Effort(budget.seconds, round(budget.spent, 1), simulator.choice.engine, sum(counts), min(counts)),
+        effort=Effort(budget.seconds, round(budget.spent, 1), simulator.selection.engine, sum(counts), min(counts)),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults import Fault
+from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.parameters import Parameter
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Simulator

@@ -13,7 +13,7 @@ from analogdx.circuit.selection import board_parts
 from analogdx.circuit.stimulus import Stimulus
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import located
-from analogdx.measurement.analyses import AcSweep, Sweep, Transient, Window
+from analogdx.measurement.measurements import AcSweep, Sweep, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity, format_spice
 from analogdx.simulation.dead_probes import check_driven
@@ -31,7 +31,7 @@ _SECTIONS: dict[str, type[Stimulus | Window | Sweep]] = {"stimulus": Stimulus, "
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Modification:
     added_probes: tuple[str, ...] = ()
     setup: str = ""
     """What `sections` do, in words."""
@@ -101,14 +101,14 @@ def allowed_probes(testbench: Testbench, settings: TestabilitySettings) -> list[
     return list({probe.name.lower(): probe.name for probe in probes if probe.name.lower() not in in_use}.values())
 
 
-def other_setups(testbench: Testbench, settings: TestabilitySettings) -> list[Candidate]:
+def other_setups(testbench: Testbench, settings: TestabilitySettings) -> list[Modification]:
     """The most promising first, in case the budget does not cover them all."""
     analysis = testbench.analysis
     if isinstance(analysis, AcSweep):
         return list(_sweeps(analysis, settings))
     span, source = analysis.stop - analysis.start, testbench.source
     windows = [
-        Candidate(
+        Modification(
             setup=f"a window that ends at {format_quantity(analysis.start + factor * span, 's')}",
             sections={"window": _window(analysis, factor * span)},
         )
@@ -119,7 +119,7 @@ def other_setups(testbench: Testbench, settings: TestabilitySettings) -> list[Ca
     stated = testbench.settings.stimulus
     generator = {"resistance": _typed(stated.resistance)} if stated.resistance else {}
     stimuli = [
-        Candidate(
+        Modification(
             setup=f"{words} from {format_quantity(low, source.unit)} to {format_quantity(high, source.unit)}",
             sections={
                 "stimulus": {"source": source.name, "waveform": waveform.shown, **generator},
@@ -181,9 +181,9 @@ def _waveforms(own: Waveform, window: Transient, settings: TestabilitySettings) 
     yield from sines(2)
 
 
-def _sweeps(sweep: AcSweep, settings: TestabilitySettings) -> Iterator[Candidate]:
+def _sweeps(sweep: AcSweep, settings: TestabilitySettings) -> Iterator[Modification]:
     top = min(10 * sweep.stop, settings.bandwidth or sweep.stop)
     for start, stop in dict.fromkeys([(sweep.start / 10, sweep.stop), (sweep.start, max(top, sweep.stop))]):
         if (start, stop) != (sweep.start, sweep.stop):
             typed = {"start": _typed(start), "stop": _typed(stop), "points_per_decade": sweep.points_per_decade}
-            yield Candidate(setup=f"a sweep from {wording.span([start, stop], 'Hz')}", sections={"sweep": typed})
+            yield Modification(setup=f"a sweep from {wording.span([start, stop], 'Hz')}", sections={"sweep": typed})

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analogdx.circuit.faults import Change
+from analogdx.circuit.faults.fault import Change
 from analogdx.circuit.tolerances import Variation
 from analogdx.dataset import Dataset
 from analogdx.evaluation.robustness import Axis, RobustnessSettings
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.simulation.budget import affordable
 from analogdx.simulation.campaign import as_dataset
 from analogdx.simulation.recording import record
@@ -73,7 +73,7 @@ def _condition(
     best = attainable(*Survey.of(simulator, responses, channels).learning_curve(cores))
     dataset = as_dataset(simulator, responses.take(responses.ranks < runs))
     return Condition(
-        axis, level, replace(record(dataset, channels, simulator.choice.nominal, cores), noiseless=None), best
+        axis, level, replace(record(dataset, channels, simulator.selection.nominal, cores), noiseless=None), best
     )
 
 

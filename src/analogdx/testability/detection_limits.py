@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from analogdx.circuit.faults import HEALTHY
+from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.parameters import value_of
 from analogdx.evaluation.scores import CONFIDENCE, Estimate
 from analogdx.simulation.budget import Budget, charges

@@ -13,10 +13,10 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.faults import HEALTHY, Fault
+from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.circuit.parameters import Parameter
-from analogdx.inference.fault_groups import TOLD_APART
-from analogdx.measurement.instrument import Channel
+from analogdx.inference.ambiguity_groups import TOLD_APART
+from analogdx.measurement.adc import Channel
 from analogdx.simulation.simulator import Simulator
 from analogdx.testability.boards import drifting_parts, respond_moved
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analogdx.inference.coordinates import Cloud, Lens
 from analogdx.inference.verdicts import Verdicts
-from analogdx.measurement.instrument import Channel
+from analogdx.measurement.adc import Channel
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Responses, Simulator
 from analogdx.testability.attainable import THINNING
@@ -33,7 +33,7 @@ class Survey:
     def of_probes(
         cls, simulator: Simulator, responses: Responses, channels: Sequence[Channel], probes: slice, cores: int = 1
     ) -> Self:
-        true, centre = as_real(responses.waveforms[:, probes]), as_real(simulator.choice.nominal.waveforms[probes])
+        true, centre = as_real(responses.waveforms[:, probes]), as_real(simulator.selection.nominal.waveforms[probes])
         lens = Lens.focus(channels[probes], true, responses.ids, centre)
         cloud = lens.cloud(true, responses.ids, responses.classes, cores)
         return cls(lens, cloud.take(responses.shares[cloud.classes] > 0), responses.shares)

@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class Trace:
     name: str
     unit: str
     """V or A, or empty where the file names neither."""
@@ -29,7 +29,7 @@ class Channel:
 class Capture:
     time: Floats
     """In seconds and strictly rising, but not always evenly."""
-    channels: tuple[Channel, ...]
+    channels: tuple[Trace, ...]
     notes: tuple[str, ...] = ()
     """For the user: what was assumed, repaired or left out."""
 

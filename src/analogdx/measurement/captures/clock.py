@@ -10,7 +10,7 @@ import numpy as np
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures.capture import Floats
 from analogdx.measurement.captures.labels import with_unit
-from analogdx.measurement.captures.preamble import INTERVAL, RATE, Settings
+from analogdx.measurement.captures.preamble import INTERVAL, RATE, Preamble
 
 _START_OF = {"increment": "start", "tinc": "t0", "xinc": "xorg", "xincrement": "xorigin"}
 _QUANTITY = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*\(?([^\d()]*)\)?", re.IGNORECASE)
@@ -31,7 +31,7 @@ class Clock:
     """The settings as the file writes them, for a message."""
 
     @classmethod
-    def of(cls, settings: Settings) -> Self | None:
+    def of(cls, settings: Preamble) -> Self | None:
         """Return the clock that the settings state, or None if they have neither an interval nor a rate.
 
         An interval is preferred, since a rate may be the converter's and not that of the samples that were saved.

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.captures.dialect import is_reading
 from analogdx.measurement.captures.labels import Label, is_unit, read_label, with_unit
 from analogdx.measurement.captures.layout import Layout, cell
+from analogdx.measurement.captures.table_format import is_reading
 
 _NO_UNIT = ("value", "sequence", "-")
 _ANY_CHANNEL = ("value", "volt", "voltage", "v", "a", "v dc", "a dc", "logic")

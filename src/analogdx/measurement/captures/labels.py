@@ -26,7 +26,7 @@ _SUFFIXED = re.compile(r"(?:(.*) )?in (\S+)|(.+?) ?[_/ ] ?(\w+)|(CH\d+)(m?[VA])"
 _SIGNAL = re.compile(r"\(?-?(?:(v)|i[a-z]?)\([^()]+\)(?:-v\([^()]+\))?\)?(?: ?@\d+| \| .*)?|(\S+#branch)", re.I)
 _QUANTITY_WITH_UNIT = re.compile(r"V\([mµμuk]?V\)|I\([mµμun]?A\)")
 _COUPLED_UNIT = re.compile(r"([VA]) DC", re.IGNORECASE)
-_MULTISIM = re.compile(r"([XY])--Trace \d+::\[(.*)\]")
+_MULTISIM = re.compile(r"([XY])--RawTrace \d+::\[(.*)\]")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def read_label(heading: str) -> Label:
     elif match := _SUFFIXED.fullmatch(text):
         stem, unit = match[1] or match[3] or match[5] or "", match[2] or match[4] or match[6]
         label = with_unit(stem or text, unit)
-        # Channel A is no current, and v_s no time.
+        # Trace A is no current, and v_s no time.
         if match[2] or match[6] or _TIME.fullmatch(stem.replace("_", " ")):
             return Label(text) if _TIME.fullmatch(text) else label
         if label.unit in ("V", "A", "Hz") and unit not in ("a", "A"):

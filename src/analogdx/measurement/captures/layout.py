@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Self
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.captures.dialect import Dialect, is_number
-from analogdx.measurement.captures.preamble import Settings, is_setting, read_settings
+from analogdx.measurement.captures.preamble import Preamble, is_setting, read_settings
+from analogdx.measurement.captures.table_format import TableFormat, is_number
 
 _PROBED_LINES = 12
 _SETTING_LINES = 30
@@ -20,7 +20,7 @@ _NOT_A_TABLE = "holds no rows of numbers; save the waveform as CSV or text, or a
 
 @dataclass(frozen=True)
 class Layout:
-    dialect: Dialect
+    dialect: TableFormat
     first_line: int
     """Of samples, counted from 0."""
     width: int
@@ -33,14 +33,14 @@ class Layout:
     """The cells of the lines above the samples, without the empty lines."""
     setting_rows: set[int]
     """Which of the rows `above` state a setting, and so are no heading."""
-    settings: Settings
+    settings: Preamble
     first_cells: list[str]
     """Some cells of the first column of numbers, as they are written."""
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> Self:
         probed = _late_lines(lines)
-        dialect = Dialect.of(probed)
+        dialect = TableFormat.of(probed)
         rows = [dialect.cells(line) for line in probed]
         keys = _setting_columns([dialect.cells(line) for line in lines[:_SETTING_LINES]], rows)
         beside = {column + offset for column in keys for offset in (0, 1)}
@@ -57,7 +57,7 @@ class Layout:
         if keys:
             top = [dialect.cells(line) for line in lines[: first + _SETTING_LINES]]
             pairs = ["\t".join(row[column : column + 2]) for row in top for column in keys if cell(row, column)]
-            settings, setting_rows = read_settings(pairs, Dialect("\t")), set()
+            settings, setting_rows = read_settings(pairs, TableFormat("\t")), set()
         else:
             settings = read_settings(preamble, dialect)
             setting_rows = {number for number, line in enumerate(preamble) if is_setting(line, dialect)}

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from analogdx.measurement.captures.dialect import Dialect
+from analogdx.measurement.captures.table_format import TableFormat
 
-Settings = dict[str, list[str]]
+Preamble = dict[str, list[str]]
 """The values of each setting, often one for each channel. Keys are in lower case, without spaces or punctuation."""
 
 INTERVAL = re.compile(r"(sampl(e|ing)|time)(interval|period|step)|dt|deltat|xinc(rement)?|tinc|increment")
@@ -25,7 +25,7 @@ _TIME_OF_DAY = re.compile(r"\d:\d\d")
 _LONGEST_LINE = 500
 
 
-def setting_in(line: str, dialect: Dialect) -> tuple[str, list[str]]:
+def setting_in(line: str, dialect: TableFormat) -> tuple[str, list[str]]:
     """Return the key and values of a line such as `key,value`, `key:,value`, `; key: value` or `#key=value`.
 
     A unit in brackets after the key becomes the last value. The key is empty if the line has none of these forms.
@@ -46,7 +46,7 @@ def setting_in(line: str, dialect: Dialect) -> tuple[str, list[str]]:
     return key, values + unit
 
 
-def is_setting(line: str, dialect: Dialect) -> bool:
+def is_setting(line: str, dialect: TableFormat) -> bool:
     """Tell whether a line above the samples states a setting, so that it gives the columns no names or units."""
     key, values = setting_in(line, dialect)
     if _NEVER_A_HEADING.fullmatch(key) or (key == "data" and not values):
@@ -58,9 +58,9 @@ def is_setting(line: str, dialect: Dialect) -> bool:
     return bool(_PUNCTUATED.fullmatch(line) or _NUMERIC_SETTING.fullmatch(key) or _TIME_OF_DAY.search(values[0]))
 
 
-def read_settings(lines: Sequence[str], dialect: Dialect) -> Settings:
+def read_settings(lines: Sequence[str], dialect: TableFormat) -> Preamble:
     """Collect what these lines state: a setting to a line, several `key=value` cells, or a value under its key."""
-    settings: Settings = {}
+    settings: Preamble = {}
     rows = [_cells(line, dialect) for line in lines]
     for line, row, below in zip(lines, rows, [*rows[1:], []], strict=False):
         key, values = setting_in(line, dialect)
@@ -82,7 +82,7 @@ def _normalised(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
-def _cells(line: str, dialect: Dialect) -> list[str]:
+def _cells(line: str, dialect: TableFormat) -> list[str]:
     """Split a line of settings. They may have a separator that the samples lack, if those are a single column."""
     separator = dialect.separator or next((mark for mark in ";\t," if mark in line), None)
-    return Dialect(separator).cells(line) if separator else re.split(r"\s+(?=[-+.]?\d)", line.strip(), maxsplit=1)
+    return TableFormat(separator).cells(line) if separator else re.split(r"\s+(?=[-+.]?\d)", line.strip(), maxsplit=1)

@@ -8,8 +8,8 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures.capture import Floats, check_value_count
-from analogdx.measurement.captures.dialect import is_number
 from analogdx.measurement.captures.layout import Layout, cell
+from analogdx.measurement.captures.table_format import is_number
 
 _EMPTY = ("", "#n/a", "n/a", "na")
 

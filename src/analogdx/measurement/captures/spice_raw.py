@@ -10,7 +10,7 @@ import numpy as np
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures.capture import Capture, Floats, check_value_count
 from analogdx.measurement.captures.time_base import check_order
-from analogdx.measurement.captures.traces import Trace, combine
+from analogdx.measurement.captures.traces import RawTrace, combine
 
 _MAX_HEADER_BYTES = 2**22
 _UNITS = {"voltage": "V", "current": "A"}
@@ -54,7 +54,7 @@ def _encoding(content: bytes) -> str:
 
 def read_raw(content: bytes) -> Capture:
     plots = list(_plots(content))
-    traces: list[Trace] = []
+    traces: list[RawTrace] = []
     notes = []
     for plot, body in plots:
         if plot.variables[0][1] != "time" or "complex" in plot.flags:
@@ -70,7 +70,7 @@ def read_raw(content: bytes) -> Capture:
         for run, *values in zip(*(np.split(column, restarts) for column in (time, *signals)), strict=True):
             check_order(run)
             for (name, kind), samples in zip(plot.variables[1:], values, strict=True):
-                traces.append(Trace(name, _UNITS.get(kind.split("_")[-1], ""), run, samples))
+                traces.append(RawTrace(name, _UNITS.get(kind.split("_")[-1], ""), run, samples))
     if not traces:
         name = plots[-1][0].fields.get("plotname", "")
         if plots[-1][0].variables[0][1] == "time":

@@ -15,7 +15,7 @@ from analogdx.measurement.captures.makers import apply_conventions, without_sigr
 from analogdx.measurement.captures.samples import SampleReader
 from analogdx.measurement.captures.sheet import Sheet
 from analogdx.measurement.captures.time_columns import find_times, refuse_spectrum
-from analogdx.measurement.captures.traces import Trace, combine
+from analogdx.measurement.captures.traces import RawTrace, combine
 
 MAX_LINE = 2**20
 _PIECE = 2**18
@@ -45,7 +45,7 @@ def _pieces(text: TextIO) -> Iterator[str]:
         yield piece + rest
 
 
-def _traces(sheet: Sheet) -> Iterator[Trace]:
+def _traces(sheet: Sheet) -> Iterator[RawTrace]:
     apply_conventions(sheet)
     times, channels = find_times(sheet)
     for column, label in with_settings({each: sheet.labels[each] for each in channels}, sheet.layout).items():
@@ -56,4 +56,4 @@ def _traces(sheet: Sheet) -> Iterator[Trace]:
         if label.unit not in ("V", "A", ""):
             sheet.notes.append(f"'{label.name}' is in '{label.unit}', which is neither volts nor amperes")
         values *= label.factor
-        yield Trace(label.name, label.unit if label.unit in ("V", "A") else "", time, values[: len(time)])
+        yield RawTrace(label.name, label.unit if label.unit in ("V", "A") else "", time, values[: len(time)])

@@ -8,11 +8,11 @@ from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures import time_base
 from analogdx.measurement.captures.capture import Floats
 from analogdx.measurement.captures.clock import Clock, number_in
-from analogdx.measurement.captures.dialect import is_reading
 from analogdx.measurement.captures.labels import Label, with_unit
 from analogdx.measurement.captures.layout import Layout
 from analogdx.measurement.captures.makers import has_keysight_stamps
 from analogdx.measurement.captures.sheet import Sheet
+from analogdx.measurement.captures.table_format import is_reading
 
 _COUNTER = re.compile(r"|x|n|nr|no\.?|index|samples?|points?|sequence|sample (index|number)|unnamed: 0", re.IGNORECASE)
 _SCOPE_CHANNEL = re.compile(r"(ch|channel) ?\w", re.IGNORECASE)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analogdx.errors import AnalogdxError, located
-from analogdx.measurement.captures.capture import INFINITE, Capture, Channel, Floats, check_value_count
+from analogdx.measurement.captures.capture import INFINITE, Capture, Floats, Trace, check_value_count
 
 MAX_GAP = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class RawTrace:
     name: str
     unit: str
     time: Floats
@@ -23,7 +23,7 @@ class Trace:
     over_range: int = 0
 
 
-def combine(traces: Sequence[Trace], notes: Sequence[str]) -> Capture:
+def combine(traces: Sequence[RawTrace], notes: Sequence[str]) -> Capture:
     said = list(notes)
     kept = []
     for trace in _named_apart(traces):
@@ -41,11 +41,11 @@ def combine(traces: Sequence[Trace], notes: Sequence[str]) -> Capture:
         said.append("the channels have different times, so each is interpolated over the span that all of them cover")
     if len(time) < 2:
         raise AnalogdxError("holds fewer than two samples at times that all its channels cover")
-    channels = tuple(Channel(trace.name, trace.unit, trace.values, trace.over_range) for trace in kept)
+    channels = tuple(Trace(trace.name, trace.unit, trace.values, trace.over_range) for trace in kept)
     return Capture(time, channels, tuple(dict.fromkeys(said)))
 
 
-def _named_apart(traces: Sequence[Trace]) -> Iterator[Trace]:
+def _named_apart(traces: Sequence[RawTrace]) -> Iterator[RawTrace]:
     """Runs of one signal are numbered as PSpice numbers them."""
     totals, seen = Counter(trace.name for trace in traces), Counter[str]()
     for trace in traces:
@@ -53,7 +53,7 @@ def _named_apart(traces: Sequence[Trace]) -> Iterator[Trace]:
         yield replace(trace, name=f"{trace.name}@{seen[trace.name]}") if totals[trace.name] > 1 else trace
 
 
-def _drop_empty(trace: Trace, notes: list[str]) -> Trace:
+def _drop_empty(trace: RawTrace, notes: list[str]) -> RawTrace:
     if not (empty := np.isnan(trace.values)).any():
         return trace
     filled = np.flatnonzero(~empty)
@@ -64,7 +64,7 @@ def _drop_empty(trace: Trace, notes: list[str]) -> Trace:
     return replace(trace, time=trace.time[filled], values=trace.values[filled])
 
 
-def _hold_in_range(trace: Trace, notes: list[str]) -> Trace:
+def _hold_in_range(trace: RawTrace, notes: list[str]) -> RawTrace:
     if trace.values.min() > -INFINITE and trace.values.max() < INFINITE:
         return trace
     inside = trace.values[np.abs(trace.values) < INFINITE]
@@ -75,7 +75,7 @@ def _hold_in_range(trace: Trace, notes: list[str]) -> Trace:
     return replace(trace, values=trace.values.clip(inside.min(), inside.max()), over_range=count)
 
 
-def _merge_repeats(trace: Trace, notes: list[str]) -> Trace:
+def _merge_repeats(trace: RawTrace, notes: list[str]) -> RawTrace:
     if (rises := trace.time[1:] > trace.time[:-1]).all():
         return trace
     firsts = np.flatnonzero(np.r_[True, rises])
@@ -84,7 +84,7 @@ def _merge_repeats(trace: Trace, notes: list[str]) -> Trace:
     return replace(trace, time=trace.time[firsts], values=means)
 
 
-def _common_time(traces: Sequence[Trace]) -> Floats:
+def _common_time(traces: Sequence[RawTrace]) -> Floats:
     axes = list({id(trace.time): trace.time for trace in traces}.values())
     time = np.unique(np.concatenate(axes))
     time = time[(time >= max(axis[0] for axis in axes)) & (time <= min(axis[-1] for axis in axes))]

@@ -8,7 +8,7 @@ from analogdx.circuit.connections import board_nodes, distances_from, nodes_of_e
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.selection import board_parts
 from analogdx.simulation.auto_setup.trials import Trials
-from analogdx.simulation.traces import Trace
+from analogdx.simulation.solver_output import SolverOutput
 
 # The plain name outweighs every other hint together.
 _NAME_WEIGHTS = {r"^/?v?_?out(?:put)?$": 12, r"out": 6, r"^/?v?o$": 4, r"^/?v?o\d$": 2}
@@ -26,7 +26,7 @@ def named_output(deck: Deck) -> str | None:
     return next((node for node in board_nodes(deck) if name_weight(node) == max(_NAME_WEIGHTS.values())), None)
 
 
-def moving_nodes(deck: Deck, trace: Trace) -> dict[str, float]:
+def moving_nodes(deck: Deck, trace: SolverOutput) -> dict[str, float]:
     """Return the swing of each of the board's nodes that moves in the trace."""
     voltages = trace.voltages
     swings = {node: float(np.ptp(voltages[node])) for node in board_nodes(deck) if node in voltages}

@@ -9,7 +9,7 @@ import numpy as np
 from analogdx.circuit import stimulus
 from analogdx.circuit.connections import charged_parts, depends_on_time, held_nodes
 from analogdx.circuit.deck import Deck, Element
-from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, SimulationError
 from analogdx.measurement.probes import Probe

@@ -9,14 +9,14 @@ import numpy as np
 from analogdx.circuit import stimulus
 from analogdx.circuit.connections import board_nodes
 from analogdx.circuit.deck import GROUND, Deck, Element
-from analogdx.circuit.netlist import Netlist
+from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import SimulationError
-from analogdx.measurement.analyses import AcSweep, Transient
 from analogdx.measurement.instrument import Instrument
+from analogdx.measurement.measurements import AcSweep, Transient
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.runs import Setup, Solver, UnstableError
-from analogdx.simulation.traces import Trace, run_transient, solve, sweep_text
+from analogdx.simulation.solver_output import SolverOutput, run_transient, solve, sweep_text
 from analogdx.simulation.wiring import with_probes
 from analogdx.simulation.workers import Workers
 
@@ -69,7 +69,7 @@ class Trials:
         deck = stimulus.with_generator(with_probes(deck, probes, Instrument()), source_key, ohms)
         return Setup(deck, probes, window, _TIMEOUT, (np.inf,), Solver(1))
 
-    def run(self, stop: float, node: str = GROUND, ohms: float = 0.0) -> Trace:
+    def run(self, stop: float, node: str = GROUND, ohms: float = 0.0) -> SolverOutput:
         """Return the response until `stop`, with every node's voltage unless one is named."""
         setup = self.setup(stop, node, ohms)
         try:

@@ -16,7 +16,7 @@ from analogdx.simulation.auto_setup.trials import (
     Trials,
     round_up,
 )
-from analogdx.simulation.traces import Trace
+from analogdx.simulation.solver_output import SolverOutput
 
 _AT_REST = 0.01
 _TRIES, _LONGEST_WINDOW = 12, 100.0
@@ -110,7 +110,7 @@ def _covering(first: float, last: float, reason: str) -> ProposedWindow:
     return ProposedWindow(0.0, round_up(last), reason)
 
 
-def _settling_time(trace: Trace, end: float, earliest: float = 0.0) -> float | None:
+def _settling_time(trace: SolverOutput, end: float, earliest: float = 0.0) -> float | None:
     """When the output last leaves a band about its value at `end`. None unless that is in the first half."""
     times = trace.points[: trace.points.searchsorted(end * (1 - 1e-6))]
     output = trace.probes[0, : len(times)]
@@ -119,7 +119,7 @@ def _settling_time(trace: Trace, end: float, earliest: float = 0.0) -> float | N
     return time if time < end / 2 else None
 
 
-def _cycle_starts(trace: Trace) -> NDArray[np.float64]:
+def _cycle_starts(trace: SolverOutput) -> NDArray[np.float64]:
     """The times at which the output has risen by a quarter of its range, after a fall of as much."""
     hysteresis = float(np.ptp(trace.probes[0])) / 4
     starts, direction, extreme = [], -1, float(trace.probes[0, 0])

@@ -1,0 +1,1 @@
+"""The kinds of fault, and the list of them that a circuit file asks for."""

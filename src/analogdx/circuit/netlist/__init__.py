@@ -1,0 +1,1 @@
+"""Reading SPICE netlists of several dialects, and translating them for ngspice."""

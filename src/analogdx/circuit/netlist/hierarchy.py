@@ -1,0 +1,264 @@
+"""Following a netlist's subcircuits and models from the top level down."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+
+from analogdx.circuit.netlist.dialects import escaped, to_ascii
+from analogdx.circuit.netlist.expressions import Definitions
+from analogdx.circuit.netlist.numerals import plain_signs
+from analogdx.circuit.netlist.reader import Netlist
+from analogdx.circuit.netlist.statements import Statement
+from analogdx.circuit.netlist.syntax import split_settings, split_words
+from analogdx.circuit.netlist.translation import Context, definitions_in, to_ngspice
+from analogdx.errors import AnalogdxError, located, unknown
+
+MAX_PARTS = 200_000
+MAX_NESTING = 19
+"""ngspice expands subcircuits no deeper than this."""
+PINS_BEFORE_MODEL = {"d": (2, 3), "q": (3, 5), "j": (3, 3), "z": (3, 3), "m": (3, 7), "s": (4, 4)}
+"""The fewest and the most nodes of each kind of device, with substrates and thermal nodes."""
+
+_AREA = re.compile(r"[\d.]+|\{.*|off|thermal", re.IGNORECASE)
+_STEP = re.compile(r"\.step (?:(?:lin|oct|dec) )?param (\w+) (?:list )?(\S+)", re.IGNORECASE)
+_SERIES_OPTION = re.compile(r" rseries ?= ?(\{[^}]*\}|\S+)", re.IGNORECASE)
+_GROUND_NAME = re.compile(r"(?<=[ (,])gnd(?=[ ),]|$)", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class _Scope:
+    """The top level or one subcircuit, whose statements begin with its `.subckt` and close with its `.ends`."""
+
+    parent: "_Scope | None" = None
+    statements: list[Statement] = field(default_factory=list)
+    subcircuits: dict[str, "_Scope"] = field(default_factory=dict)
+    calls: dict[Statement, "_Scope"] = field(default_factory=dict)
+
+    @property
+    def outwards(self) -> list["_Scope"]:
+        return [self, *(self.parent.outwards if self.parent else ())]
+
+    def find(self, name: str) -> "_Scope | None":
+        return next((scope.subcircuits[name] for scope in self.outwards if name in scope.subcircuits), None)
+
+
+def positional_words(statement: Statement) -> list[str]:
+    """Return the name, nodes and model of an element, without its named parameters."""
+    return re.split(r" (?:params:|optional:|\S+ ?=)", statement.text, maxsplit=1, flags=re.IGNORECASE)[0].split()
+
+
+def model_name(card: Statement) -> str:
+    """Return the name by which parts call a model, which for a binned one lacks the number of its bin."""
+    return re.sub(r"\.\d+$", "", card.lowered[1])
+
+
+def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statement]:
+    """Return the circuit in plain ngspice, top level first, without the subcircuits and models that nothing uses.
+
+    `swaps` puts one subcircuit in the place of another, wherever that is instantiated.
+    """
+    scopes = _used_scopes(netlist, swaps)
+    models = {model_name(each) for each in netlist.statements if each.keyword == ".model"}
+    parts = [each for scope in scopes for each in scope.statements if each.is_element]
+    for part in parts:
+        _check_model(part, models, netlist)
+    named = {word for part in parts for word in re.split(r"[ =(),]", part.text.lower())}
+    return list(_translate(scopes[0], _contexts(scopes), named))
+
+
+def written_parts(netlist: Netlist, swaps: Mapping[str, str]) -> Iterator[tuple[str, Statement]]:
+    """Yield the key, such as `r.x1.r2`, and the statement of every part that the flat deck must have.
+
+    Parts inside an `.if` may or may not be there, logic gates are renamed, and a coupling of three or more
+    inductors becomes one for each pair. Those are left out.
+    """
+
+    def parts_of(scope: _Scope, prefix: str) -> Iterator[tuple[str, Statement]]:
+        conditions = 0
+        for each in scope.statements:
+            conditions += each.keyword.startswith(".if") - (each.keyword == ".endif")
+            is_split = each.keyword[0] == "k" and len(split_words(each.text)) > 4
+            if each.is_element and not (conditions or is_split or is_digital_primitive(each)):
+                name = prefix + to_ascii(plain_signs(each.words[0])).lower()
+                key = f"{each.keyword[0]}.{name}" if prefix else name
+                yield from parts_of(scope.calls[each], f"{name}.") if each in scope.calls else [(key, each)]
+
+    return parts_of(_used_scopes(netlist, swaps)[0], "")
+
+
+def _used_scopes(netlist: Netlist, swaps: Mapping[str, str]) -> list[_Scope]:
+    top = _read_scopes(netlist)
+    top.statements += _stepped_parameters(netlist)
+    defined = {s.lowered[1]: s.words[1] for s in netlist.statements if s.keyword == ".subckt"}
+    with located("subcircuits"):
+        for name in (*swaps, *swaps.values()):
+            if name.lower() not in defined:
+                raise unknown("subcircuit", name, defined.values())
+    scopes = _resolve_calls(top, {old.lower(): new for old, new in swaps.items()}, netlist)
+    _check_size(scopes, netlist)
+    return scopes
+
+
+def _read_scopes(netlist: Netlist) -> _Scope:
+    """Sort the statements into their subcircuits. Of two subcircuits with one name, the first counts."""
+    top = scope = _Scope()
+    for statement in netlist.statements:
+        if statement.keyword in (".subckt", ".model") and len(statement.words) < 2 + (statement.keyword == ".model"):
+            raise AnalogdxError(f"{statement.place}: '{statement.text}' is incomplete")
+        if statement.keyword == ".subckt":
+            if len(scope.outwards) > MAX_NESTING:
+                raise AnalogdxError(f"{statement.place}: subcircuits are nested past the limit of {MAX_NESTING} deep")
+            outer, scope = scope, _Scope(scope)
+            outer.subcircuits.setdefault(statement.lowered[1], scope)
+        scope.statements.append(statement)
+        if statement.keyword == ".ends":
+            if not scope.parent:
+                raise AnalogdxError(f"{statement.place}: .ends without a .subckt")
+            scope = scope.parent
+    if scope is not top:
+        raise AnalogdxError(f"{scope.statements[0].place}: .subckt without an .ends")
+    return top
+
+
+def _stepped_parameters(netlist: Netlist) -> list[Statement]:
+    """A parameter that only a `.step` sets takes the first of its values."""
+    cards = (each for each in netlist.statements if each.keyword == ".param")
+    stated = {name.lower() for card in cards for name, _ in definitions_in(card)}
+    steps = ((request, _STEP.match(request.text)) for request in netlist.requests)
+    return [replace(each, text=f".param {m[1]}={m[2]}") for each, m in steps if m and m[1].lower() not in stated]
+
+
+def _resolve_calls(top: _Scope, swaps: Mapping[str, str], netlist: Netlist) -> list[_Scope]:
+    """Find the subcircuit of every instance, and return the scopes in use, each before those that it calls."""
+    callers: dict[_Scope, list[_Scope]] = {top: []}
+    for scope in (pending := [top]):
+        for instance in (each for each in scope.statements if each.keyword[0] == "x"):
+            *nodes, name = positional_words(instance)[1:] or [""]
+            name = swaps.get(name.lower(), name)
+            if not (called := scope.find(name.lower())):
+                raise _missing("subcircuit", name, instance, netlist)
+            header = called.statements[0]
+            pins = positional_words(header)[2:]
+            if len(nodes) != len(pins) and "optional:" not in header.lowered:
+                raise AnalogdxError(
+                    f"{instance.place}: {instance.words[0]} has {len(nodes)} nodes, but the subcircuit {name} has"
+                    f" {len(pins)} pins ({header.place})"
+                )
+            scope.calls[instance] = called
+            pending += [called] * (called not in callers)
+            callers.setdefault(called, []).append(scope)
+    try:
+        return list(TopologicalSorter(callers).static_order())
+    except CycleError as cycle:
+        header = cycle.args[1][0].statements[0]
+        raise AnalogdxError(f"{header.place}: the subcircuit '{header.words[1]}' contains itself") from None
+
+
+def _check_size(scopes: list[_Scope], netlist: Netlist) -> None:
+    """A few lines of nested subcircuits can stand for billions of parts."""
+    sizes, depths = dict[_Scope, int](), dict[_Scope, int]()
+    for scope in reversed(scopes):
+        called = [scope.calls[each] for each in scope.statements if each in scope.calls]
+        sizes[scope] = sum(each.is_element for each in scope.statements) + sum(sizes[each] for each in called)
+        depths[scope] = max((depths[each] + 1 for each in called), default=0)
+    top = scopes[0]
+    if sizes[top] > MAX_PARTS:
+        raise AnalogdxError(f"{netlist.path}: has {sizes[top]:,} parts, past the limit of {MAX_PARTS:,}")
+    if depths[top] > MAX_NESTING:
+        deepest = max(top.calls, key=lambda instance: depths[top.calls[instance]])
+        raise AnalogdxError(
+            f"{deepest.place}: the subcircuits of {deepest.words[0]} are nested {depths[top]} deep,"
+            f" past the limit of {MAX_NESTING}"
+        )
+
+
+def _check_model(part: Statement, models: set[str], netlist: Netlist) -> None:
+    kind, (name, *words) = part.keyword[0], positional_words(part)
+    if kind == "a" and part.lowered[len(words)] not in models:
+        cause = f"is LTspice's own {part.words[len(words)]} device or lacks that model; ngspice cannot run it"
+        raise AnalogdxError(f"{part.place}: {name} {cause}")
+    if kind not in PINS_BEFORE_MODEL:
+        return
+    fewest, most = PINS_BEFORE_MODEL[kind]
+    most -= kind == "d" and "thermal" not in part.text.lower()  # ngspice would pass over the third node
+    places = [index for index, word in enumerate(words) if word.lower() in models]
+    if any(fewest <= index <= most for index in places):
+        return
+    last = next((word for word in reversed(words) if not _AREA.fullmatch(word)), name)
+    if last.lower() in models:
+        raise AnalogdxError(f"{part.place}: {name} has {places[-1]} nodes, which is the wrong count for such a part")
+    raise _missing("model", last, part, netlist)
+
+
+def _missing(what: str, name: str, user: Statement, netlist: Netlist) -> AnalogdxError:
+    hint = f"; it may be in {' or '.join(netlist.missing)}, which was not found" if netlist.missing else ""
+    return AnalogdxError(f"{user.place}: {user.words[0]} needs the {what} '{name}', which is not defined{hint}")
+
+
+def _contexts(scopes: list[_Scope]) -> dict[_Scope, Context]:
+    """In ngspice, a subcircuit sees the parameters of whatever calls it as well as its own."""
+    options = " ".join(each.text for scope in scopes for each in scope.statements if each.keyword == ".options")
+    series_ohms = ["", *_SERIES_OPTION.findall(options)][-1]
+    models = {each: {s.lowered[1]: s for s in each.statements[::-1] if s.keyword == ".model"} for each in scopes}
+    inherited: dict[_Scope, list[Definitions]] = {scope: [] for scope in scopes}
+    contexts = {}
+    for scope in scopes:
+        defined = _definitions(scope, inherited[scope])
+        contexts[scope] = Context(defined, ChainMap(*map(models.__getitem__, scope.outwards)), series_ohms)
+        for called in set(scope.calls.values()):
+            inherited[called].append(defined)
+    return contexts
+
+
+def _definitions(scope: _Scope, outer: list[Definitions]) -> Definitions:
+    own = {name.lower(): value for each in scope.statements for name, value in definitions_in(each)}
+    signatures = {name: re.findall(r"\w+", name) for name in own}
+    parameters = {name for name in own if "(" not in name}.union(*(each.parameters for each in outer))
+    functions = {signatures[name][0] for name in own if "(" in name}.union(*(each.functions for each in outer))
+    varying = {name for each in outer for name in each.varying} - {name for name, *_ in signatures.values()}
+    defined = Definitions(parameters, functions, varying)
+    while found := {
+        signatures[name][0]
+        for name, value in own.items()
+        if signatures[name][0] not in varying and defined.with_parameters(*signatures[name][1:]).varies(value)
+    }:
+        varying |= found
+    return defined
+
+
+def _translate(scope: _Scope, contexts: Mapping[_Scope, Context], named: set[str]) -> Iterator[Statement]:
+    """Yield a scope's statements, and before its `.ends` the subcircuits that are defined inside it."""
+    body, end = (scope.statements[:-1], scope.statements[-1:]) if scope.parent else (scope.statements, [])
+    # ngspice before version 46 grounds a pin of this name, whatever is wired to it.
+    has_ground_pin = bool(scope.parent) and "gnd" in map(str.lower, positional_words(body[0])[2:])
+    is_digital = any(map(is_digital_primitive, body))
+    for statement in body:
+        if statement.keyword == ".model" and model_name(statement) not in named:
+            continue
+        words, text = positional_words(statement), statement.text
+        if statement.keyword == ".subckt":
+            text = " ".join([".subckt", _subcircuit_name(scope), *statement.words[2:]])
+        elif called := scope.calls.get(statement):
+            text = " ".join([*words[:-1], _subcircuit_name(called), *statement.words[len(words) :]])
+        elif statement.keyword == ".options":
+            text = _SERIES_OPTION.sub("", text)
+        statement = replace(statement, text=_GROUND_NAME.sub("gnd_pin", text) if has_ground_pin else text)
+        if is_digital:
+            yield replace(statement, text=to_ascii(statement.text))
+        else:
+            yield from to_ngspice(statement, contexts[scope])
+    for inner in (each for each in scope.subcircuits.values() if each in contexts):
+        yield from _translate(inner, contexts, named)
+    yield from (replace(each, text=".ends") for each in end)
+
+
+def _subcircuit_name(scope: _Scope) -> str:
+    """ngspice's parameters know a subcircuit only by the letters and digits at the start of its name."""
+    return re.sub(r"\W", escaped, scope.statements[0].words[1], flags=re.ASCII)
+
+
+def is_digital_primitive(statement: Statement) -> bool:
+    """Return whether a statement is one of PSpice's logic gates, and not ngspice's RC line with its three nodes."""
+    return statement.keyword[0] == "u" and len(split_settings(statement.text)[0]) > 5

@@ -1,0 +1,212 @@
+"""Reading a netlist file into the statements that describe its circuit, each with its origin."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+from pathlib import Path, PureWindowsPath
+
+from analogdx.circuit.netlist.dialects import Dialect, detect_dialect
+from analogdx.circuit.netlist.lines import read_statements
+from analogdx.circuit.netlist.statements import Statement, sort_statements
+from analogdx.errors import AnalogdxError
+from analogdx.files import read_text
+from analogdx.quantities import read_spice_value
+
+MAX_INCLUDE_DEPTH = 20
+MAX_INCLUDES = 2000
+MAX_STATEMENTS = 2_000_000
+
+_NO_NETLISTS = dict.fromkeys((".yaml", ".yml"), "is a YAML file, and this needs a SPICE netlist") | dict.fromkeys(
+    (".asc", ".kicad_sch", ".sch", ".qsch", ".dsn", ".ms14"), "is a schematic; export its SPICE netlist, and name that"
+)
+_OTHER_FORMATS = {
+    r"\$ \d+ [\d.e-]+ [\d.]+ |<cir\b": "a circuit of Falstad's simulator",
+    r"version [\d.]+\s+sheet \d": "an LTspice schematic",
+    r"\((?:export|kicad_sch|kicad_pcb)\b|eeschema schematic file": "a KiCad file",
+    r"<qucs schematic|# qucs \d": "a file of Qucs's own simulator",
+    r"<\?xml|<!doctype|<html|[{\[]\s*[\"{]": "XML, HTML or JSON",
+}
+_DIALECT_MARK = re.compile(rf"^\* dialect: ({'|'.join(Dialect)})$", re.MULTILINE)
+_INCLUDE_CARDS = (".include", ".inc", ".lib")
+_ARGUMENT = re.compile(r"\"([^\"]*)\"|'([^']*)'|(\S+)")
+
+
+@dataclass(frozen=True)
+class Netlist:
+    """The statements of a netlist file and of all that it includes."""
+
+    path: Path
+    statements: tuple[Statement, ...]
+    files: tuple[Path, ...]
+    """The netlist and everything that it includes."""
+    missing: tuple[str, ...]
+    """Includes that were not found. They matter only if a model or subcircuit is missing too."""
+    requests: tuple[Statement, ...]
+    """Its own analyses and outputs. They are never run, and serve only as hints."""
+    after_end: tuple[Statement, ...] = ()
+    """The statements that follow its `.end`, and so are no part of the circuit."""
+
+    @property
+    def _transient(self) -> list[str]:
+        return next((each.lowered[1:] for each in self.requests if each.keyword == ".tran"), [])
+
+    @property
+    def stop_time(self) -> float | None:
+        """Of its own .tran: the second time, or in LTspice's short form the only one."""
+        times = list(takewhile(lambda word: word not in ("uic", "startup"), self._transient))[:2]
+        with suppress(AnalogdxError, IndexError):
+            return read_spice_value(times[-1]) or None
+        return None
+
+    @property
+    def uses_initial_conditions(self) -> bool:
+        return "uic" in self._transient
+
+
+def read_netlist(path: Path) -> Netlist:
+    """Read a netlist and its includes, and refuse anything in them that does not describe a circuit."""
+    if mistake := _NO_NETLISTS.get(path.suffix.lower()):
+        raise AnalogdxError(f"{path}: {mistake}")
+    reader = _Reader(path.parent)
+    statements = list(reader.read(path, section=None, depth=0, dialect=Dialect.NGSPICE))
+    if statements and statements[0].origin == (path, 1) and _is_title(statements[0], statements[1:]):
+        del statements[0]
+    circuit, requests = sort_statements(statements)
+    files, hints = tuple(dict.fromkeys(reader.files)), (*requests, *reader.commands)
+    return Netlist(path, tuple(circuit), files, tuple(reader.missing), hints, tuple(reader.after_end))
+
+
+def portable_text(netlist: Netlist) -> str:
+    """Return the netlist as one text that needs no other file, for `read_portable` to read again."""
+    requests = (each for each in netlist.requests if each.keyword in (".tran", ".step"))
+    lines = []
+    for dialect, statements in groupby((*netlist.statements, *requests), lambda each: each.dialect):
+        lines += [f"* dialect: {dialect}", *(each.text for each in statements)]
+    return "\n".join([*lines, ""])
+
+
+def read_portable(text: str, path: Path) -> Netlist:
+    """Read a text that `portable_text` wrote, with every check that a netlist file gets.
+
+    No file is opened, so an include is an error. `path` only names the netlist, in seeds and in messages.
+    """
+    pieces, statements, line = [Dialect.NGSPICE, *_DIALECT_MARK.split(text)], [], 1
+    for dialect, piece in zip(pieces[::2], pieces[1::2], strict=True):
+        statements += read_statements(piece, path, Dialect(dialect), line).statements
+        line += piece.count("\n")
+    _check_count(len(statements), path)
+    if include := next((each for each in statements if each.keyword in _INCLUDE_CARDS), None):
+        raise AnalogdxError(f"{include.place}: a stored netlist cannot include a file")
+    circuit, requests = sort_statements(statements)
+    return Netlist(path, tuple(circuit), (), (), tuple(requests))
+
+
+def _check_format(text: str, path: Path) -> None:
+    for pattern, name in _OTHER_FORMATS.items():
+        if re.match(rf"\s*(?:{pattern})", text, re.IGNORECASE):
+            raise AnalogdxError(f"{path}: this is not a SPICE netlist; it looks like {name}")
+
+
+def _check_count(statements: int, path: Path) -> None:
+    if statements > MAX_STATEMENTS:
+        raise AnalogdxError(f"{path}: the netlist grows past the limit of {MAX_STATEMENTS:,} statements")
+
+
+def _is_title(first: Statement, rest: list[Statement]) -> bool:
+    """SPICE takes any first line for the title, and so drops a part that stands there."""
+    if first.keyword.startswith("."):
+        return False
+    elements = [other for other in rest if other.is_element]
+    names = {word for other in elements for word in other.lowered[first.keyword[0] != "k" :]} | {"0", "gnd"}
+    if first.keyword[0] == "x":
+        return not any(
+            other.keyword == ".subckt" and other.lowered[1:2] and other.lowered[1] in first.lowered[2:]
+            for other in rest
+        )
+    return len(first.words) < 4 or not set(first.lowered[1:3]) <= names
+
+
+@dataclass
+class _Reader:
+    top_folder: Path
+    files: list[Path] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    commands: list[Statement] = field(default_factory=list)
+    after_end: list[Statement] = field(default_factory=list)
+    count: int = 0
+
+    def read(self, path: Path, section: str | None, depth: int, dialect: Dialect) -> Iterator[Statement]:
+        """Yield a file's statements with its includes inlined. It is in `dialect` unless it shows another."""
+        self.files.append(path)
+        text = read_text(path)
+        _check_format(text, path)
+        content = read_statements(text, path, detect_dialect(text, dialect))
+        self.commands += content.commands
+        statements = content.statements
+        # The circuit ends with the .end of its own file, and not with that of an include.
+        (statements if depth else self.after_end).extend(content.after_end)
+        self.count += len(statements)
+        _check_count(self.count, path)
+        has_sections = any(statement.keyword == ".endl" for statement in statements)
+        if section and [".lib", section] not in (statement.lowered for statement in statements):
+            raise AnalogdxError(f"{path}: has no section '{section}'")
+        current = None
+        for statement in statements:
+            if has_sections and current is None and statement.keyword == ".lib" and len(statement.words) == 2:
+                current = statement.lowered[1]
+            elif statement.keyword == ".endl":
+                current = None
+            elif current != section:
+                continue
+            elif statement.keyword in _INCLUDE_CARDS:
+                yield from self._include(statement, depth + 1)
+            else:
+                yield statement
+
+    def _include(self, statement: Statement, depth: int) -> Iterator[Statement]:
+        if depth > MAX_INCLUDE_DEPTH or len(self.files) > MAX_INCLUDES:
+            raise AnalogdxError(
+                f"{statement.place}: past the limit of {MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep;"
+                " does a file include itself?"
+            )
+        arguments = ["".join(groups) for groups in _ARGUMENT.findall(statement.text)][1:]
+        name, section = " ".join(arguments), None
+        path = self._find(name, statement.origin[0].parent)
+        if path is None and statement.keyword == ".lib" and len(arguments) > 1:
+            name, section = " ".join(arguments[:-1]), arguments[-1].lower()
+            path = self._find(name, statement.origin[0].parent)
+        if path is None:
+            if statement.keyword != ".lib" and _may_hold_parts(name):
+                raise AnalogdxError(f"{statement.place}: cannot find the included file '{name}'")
+            self.missing += [name] if name else []
+        else:
+            yield from self.read(path, section, depth, statement.dialect)
+
+    def _find(self, name: str, folder: Path) -> Path | None:
+        """The file as named, or else the longest tail of its path that lies here, in any letter case."""
+        if (folder / name).is_file():
+            return folder / name
+        parts = PureWindowsPath(name).parts
+        for start in range(len(parts)):
+            for base in (folder, self.top_folder):
+                if found := _descend(base, parts[start:]):
+                    return found
+        return None
+
+
+def _may_hold_parts(name: str) -> bool:
+    """A missing model is noticed where it is used, but missing parts would leave another circuit."""
+    is_netlist = PureWindowsPath(name).suffix.lower() in (".net", ".cir", ".ckt", ".sp", ".spi", ".spice")
+    return is_netlist and not re.search("lib|model|corner", name, re.IGNORECASE)
+
+
+def _descend(path: Path, parts: tuple[str, ...]) -> Path | None:
+    for part in parts:
+        entries = [path / "..", *sorted(path.iterdir())] if path.is_dir() else []
+        matches = [entry for entry in entries if entry.name.lower() == part.lower()]
+        if not matches:
+            return None
+        path = path / part if path / part in matches else matches[0]
+    return path if path.is_file() else None

@@ -1,0 +1,60 @@
+"""What in a netlist is read by the rules, but perhaps not as its author meant."""
+
+import re
+from collections.abc import Iterator
+
+from analogdx.circuit.deck import PASSIVE_UNITS, Deck
+from analogdx.circuit.netlist.dialects import Dialect
+from analogdx.circuit.netlist.reader import Netlist
+
+_MEGA = "by the SPICE rules; mega is written Meg"
+# Each pattern meets a statement whose first word is in lower case.
+_SURPRISES = {
+    r"r\S* \S+ \S+ (?:[Rr] ?= ?)?([\d.]+M(?:[Oo]hms?|Ω)?)(?: |$)": f"is in milliohms {_MEGA}",
+    r"c\S* \S+ \S+ (?:[Cc] ?= ?)?([\d.]+F)(?: |$)": "is in femtofarads by the SPICE rules; for farads leave out the F",
+    r"[vix.].*?\b([\d.]+MHz)": f"is in millihertz {_MEGA}",
+    r"(?:\.param|\.subckt|x)[^={]*[={].*?(?<![\w.])([\d.]+M(?:[Oo]hms?|Ω)?)(?![\w.])": f"is milli {_MEGA}",
+    r"[rcl].*?(?:[{']|(?i:rpar) ?=).*?(?<![\w.])([\d.]+M(?:[Oo]hms?|Ω)?)(?![\w.])": f"is milli {_MEGA}",
+}
+# What the dialects read differently, and how ngspice's is read.
+_ASSUMED = {
+    r".*\b(pwr) ?\(.*\b[vi] ?\(": (
+        "keeps the sign of its base, as in ngspice; for the pwr() of LTspice and PSpice, put abs() around the base"
+    ),
+    r".*\b[vi] ?\([^()]*\)[ )]*(\*\*|\^) ?(?!\d*[02468](?:\.0*)?(?![\w.]))": (
+        "of a negative base is negative for an odd power and 0 for a fractional one; older ngspice takes its magnitude"
+    ),
+    r"[vi].*\bpwl ?\(.*[ ,](\+[\d.][^ ,)]*)[ ,]": (
+        "counts from time 0 wherever the times then rise, as in ngspice; LTspice counts from the point before"
+    ),
+}
+
+
+def remarks_on(netlist: Netlist) -> Iterator[str]:
+    """Yield a note on each thing in a netlist that was left out, or that its author may have meant otherwise."""
+    for name in netlist.missing:
+        yield f"{name} was not found, and no part needs a model from it"
+    if netlist.after_end:
+        first = netlist.after_end[0]
+        yield f"{first.place}: '{first.words[0]}' and all that follows it come after .end, and are left out"
+    for statement in netlist.statements:
+        text = " ".join([statement.keyword, *statement.words[1:]])
+        for pattern, meaning in _SURPRISES.items() if statement.origin[0] == netlist.path else ():
+            if match := re.match(pattern, text):
+                yield f"{statement.place}: {match[1]} {meaning}"
+        for pattern, meaning in _ASSUMED.items():
+            if not (match := re.match(pattern, text, re.IGNORECASE)):
+                continue
+            if statement.dialect is Dialect.NGSPICE:
+                yield f"{statement.place}: {match[1]} {meaning}"
+            elif statement.origin[0] == netlist.path:
+                yield f"{statement.place}: {match[1]} is read as in {statement.dialect}, which the file shows signs of"
+
+
+def remarks_on_parts(deck: Deck) -> Iterator[str]:
+    """Yield the reason why each resistor, capacitor or inductor of the board that has no faults has none."""
+    passives = {part.key for part in deck.passives}
+    for part in deck.elements.values():
+        if part.kind in PASSIVE_UNITS and deck.is_on_board(part) and part.key not in passives:
+            cause = "both of its pins are on one node" if part.value else "its value is 0 or infinite"
+            yield f"{part.name} has no tolerance and no faults, since {cause}"

@@ -1,0 +1,1 @@
+"""Putting a capture's samples on the time grid of a model."""

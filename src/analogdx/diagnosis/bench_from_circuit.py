@@ -1,0 +1,155 @@
+"""The bench that a circuit file stands for, as a diagnoser keeps it and as a user must set it up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit.deck import GROUND, Element
+from analogdx.circuit.tolerances import supplies
+from analogdx.diagnosis.alignment.trigger import find_stimulus
+from analogdx.diagnosis.bench_setup import BenchSetup
+from analogdx.measurement.adc import Channel
+from analogdx.measurement.instrument import Instrument
+from analogdx.measurement.measurements import Transient
+from analogdx.measurement.probes import Probe
+from analogdx.quantities import format_quantity
+from analogdx.simulation.simulator import Simulator
+
+# What any oscilloscope may be off by, where the circuit file does not say: in gain, and as a share of the swing.
+_GAIN_ERROR, _OFFSET_SHARE, _LEAST_OFFSET = 0.02, 0.02, {"V": 0.02, "A": 0.0}
+_POINTS_A_CYCLE, _MOST_SLOWER = 256, 8
+
+
+def gain_error_of(instrument: Instrument) -> float:
+    """Return the largest error of gain that a diagnoser allows the instrument."""
+    return _GAIN_ERROR if instrument.gain_error is None else instrument.gain_error
+
+
+def offset_of(instrument: Instrument, probe: Probe, swing: float) -> float:
+    """Return the largest offset that a diagnoser allows a channel whose signal has this swing."""
+    stated = instrument.offset.of(probe)
+    return max(float(f"{_OFFSET_SHARE * swing:.2g}"), _LEAST_OFFSET[probe.unit]) if stated is None else stated
+
+
+def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list[Channel]:
+    """Return the channels with the gain and offset errors that a diagnoser is trained for."""
+    instrument, swings = simulator.testbench.settings.instrument, np.ptp(simulator.selection.nominal.waveforms, axis=1)
+    return [
+        replace(channel, gain_error=gain_error_of(instrument), offset=offset_of(instrument, probe, swing))
+        for probe, channel, swing in zip(simulator.testbench.probes, channels, swings, strict=True)
+    ]
+
+
+def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
+    testbench, nominal = simulator.testbench, simulator.selection.nominal.waveforms
+    window, source = testbench.analysis, testbench.source
+    assert isinstance(window, Transient)
+    noises, period = (
+        np.array([each.noise for each in channels]),
+        window.settle_period or (source and source.waveform and source.waveform.period) or 0.0,
+    )
+    bench = BenchSetup(
+        probes=[probe.name for probe in testbench.probes],
+        units=[probe.unit for probe in testbench.probes],
+        start=window.start,
+        step=window.step,
+        nominal=nominal,
+        noises=noises,
+        quanta=np.array([each.step for each in channels]),
+        period=period,
+        is_running=bool(window.settle_period),
+        slowest_step=window.step * _most_slower(nominal / noises[:, None]),
+        stimulus=_outline(source, 2 * (window.stop + period) if window.settle_period else window.stop),
+        input_names=["in", "input", "stimulus", *_names_of(source)],
+        is_loaded=bool(testbench.settings.stimulus.resistance),
+        input_delay=0.0,
+        description=[],
+        jitter=testbench.population.jitter,
+        input_gain=1.0,
+    )
+    return replace(_with_input(simulator, bench), description=list(_describe(simulator, bench, source, channels)))
+
+
+def _names_of(source: Element | None) -> list[str]:
+    """Return the source's name, and then that of a probe on its terminals."""
+    if not source:
+        return []
+    plus, minus = source.nodes
+    return [source.name, f"v({plus})" if minus == GROUND else f"v({plus},{minus})"]
+
+
+def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
+    """Return the bench with the input's size and delay, as a typical board of each class loads the generator."""
+    testbench = simulator.testbench
+    if not bench.stimulus.size or not (bench.is_loaded or testbench.settings.instrument.coupling == "ac"):
+        return bench
+    at_input = simulator.varied(replace(testbench, probes=(Probe.parse(bench.input_names[-1]),)))
+    runs, _ = at_input.run(list(enumerate(map(testbench.population.typical, testbench.faults))))
+    matches = [find_stimulus(bench, bench.axis, trace) for trace in runs.waveforms[runs.measured, 0]]
+    delays = np.array([each.zero for each in matches if each.likeness > 0.9] or [0.0])
+    delays = np.abs((delays + bench.period / 2) % bench.period - bench.period / 2 if bench.is_running else delays)
+    # Healthy boards' delays scatter about the typical one, and a generator's monitor output has none.
+    delay = float(max(2.5 * delays[0], np.quantile(delays, 0.9), 0.1 * bench.step))
+    return replace(
+        bench, input_delay=delay, input_gain=matches[0].gain if runs.measured[0] and matches[0].gain else 1.0
+    )
+
+
+def _most_slower(traces: NDArray) -> int:
+    """How many times fewer samples still give the rest, to within the noise."""
+    places, slower = np.arange(traces.shape[1]), 1
+    while slower < min(_MOST_SLOWER, len(places) // 32):
+        kept = np.append(places[: -1 : 2 * slower], places[-1])
+        if max(np.std(trace - np.interp(places, kept, trace[kept])) for trace in traces) > 0.5:
+            break
+        slower *= 2
+    return slower
+
+
+def _outline(source: Element | None, stop: float) -> NDArray[np.float64]:
+    if not source or source.kind != "v" or not (waveform := source.waveform):
+        return np.zeros((2, 0))
+    if corners := waveform.corners(stop):
+        return np.array(corners)
+    if waveform.kind != "sin":
+        return np.zeros((2, 0))
+    level, amplitude, frequency, delay, damping, degrees = waveform.padded[:6]
+    elapsed = np.linspace(0, stop, min(round(_POINTS_A_CYCLE * frequency * stop), 2**20) + _POINTS_A_CYCLE)
+    swing = amplitude * np.exp(-damping * elapsed) * np.sin(2 * np.pi * frequency * elapsed + np.radians(degrees))
+    return np.array([delay + elapsed, level + swing])
+
+
+def _describe(
+    simulator: Simulator, bench: BenchSetup, source: Element | None, channels: Sequence[Channel]
+) -> Iterator[str]:
+    testbench, settings = simulator.testbench, simulator.testbench.settings
+    resistance, load = format_quantity(settings.stimulus.resistance, "Ω"), settings.instrument.load
+    if source and source.waveform:
+        yield f"Generator  {source.name} {source.waveform.shown[:200]}, through {resistance}"
+    else:
+        yield "Generator  none; the circuit is released from its initial conditions"
+    if rails := supplies(testbench.deck, testbench.source_key):
+        levels = ", ".join(f"{each.name} {format_quantity(each.value or 0, each.unit)}" for each in rails)
+        yield f"Supplies   {levels}, within ±{100 * settings.spreads.supply:g}%"
+    loads = [format_quantity(value, unit) for value, unit in ((load.resistance, "Ω"), (load.capacitance, "F")) if value]
+    for channel, unit in zip(channels, bench.units, strict=True):
+        coupling, offset = settings.instrument.coupling.upper(), format_quantity(channel.offset, unit)
+        yield f"Probe      {channel.probe}, {coupling} coupled, with a load of {' and '.join(loads) or 'none'}"
+        yield f"           gain within ±{100 * channel.gain_error:g}%, offset within ±{offset}, nothing clipped"
+    span = bench.samples * bench.step
+    start, stop, length, pace = (
+        format_quantity(each, "s") for each in (bench.start, bench.start + span, span, bench.slowest_step)
+    )
+    stretch = (
+        f"at least {length} of the running circuit"
+        if bench.is_running
+        else f"{start} to {stop} after the {'stimulus starts' if source else 'release'}"
+    )
+    yield f"Capture    {stretch}, with a sample every {pace} or less"
+    if bench.aligns_by_phase:
+        yield "Trigger    anywhere; without the input's channel too, a fault that only shifts the phase is lost"
+    else:
+        jitter, other = format_quantity(testbench.population.jitter, "s"), ", or else capture the input too"
+        yield f"Trigger    time zero within ±{jitter} of the stimulus's{other * bool(bench.stimulus.size)}"

@@ -1,0 +1,50 @@
+"""What is known of one capture once it has been weighed, and then simulated where the model allows."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.diagnosis.calibration import Calibration
+
+if TYPE_CHECKING:  # the simulator is slow to load, and a model of format 1 has no use for it
+    from analogdx.diagnosis.confirmation.board_fit import FittedBoard
+    from analogdx.diagnosis.confirmation.setup_errors import SetupError
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What the model's densities make of a capture, before any simulation."""
+
+    calibration: Calibration
+    likelihoods: NDArray[np.float64]
+    """For each class, relative to the best one's."""
+    is_familiar: bool
+    """Whether the capture is as near to the training runs as held-out boards were."""
+    raises_alarm: bool
+    logs: NDArray[np.float64]
+    """Classes × changes × 2: the mean and the variance of each faulty value's logarithm."""
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """All that an answer is worded from."""
+
+    is_healthy: bool
+    is_faulty: bool
+    probabilities: NDArray[np.float64]
+    logs: NDArray[np.float64]
+    """As in `Screening`."""
+    false_alarms: float | None
+    """The rate at which the alarm was raised or not. It is None where simulation alone decided."""
+    boards: "dict[int, FittedBoard]" = field(default_factory=dict)
+    """For each confirmed class: the simulated board that reproduces the capture."""
+    setup_errors: "list[SetupError]" = field(default_factory=list)
+    """The slips under which a healthy board reproduces it too, the likeliest first."""
+    amplitude: float = 1.0
+    """The factor by which the input's channel differs from the model's stimulus, or 1 if it agrees."""
+    is_cut_short: bool = False
+    """Whether the budget ended while classes were still being searched."""
+    explanation: "tuple[FittedBoard, NDArray[np.float64]] | None" = None
+    """The board to show, and its waveforms on the capture's time axis."""

@@ -1,0 +1,1 @@
+"""Confirming a diagnosis by simulating boards until one reproduces the capture."""

@@ -1,0 +1,184 @@
+"""Simulating single boards of a model's circuit, on the bench that it assumes or on a changed one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from analogdx.circuit.draws import Draws
+from analogdx.circuit.netlist.reader import read_portable
+from analogdx.circuit.parameters import amplitude_of, value_of
+from analogdx.circuit.tolerances import supplies
+from analogdx.diagnosis.alignment.trigger import find_stimulus
+from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.errors import AnalogdxError, located
+from analogdx.measurement.measurements import Transient
+from analogdx.measurement.probes import Probe
+from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.engines.selection import Method, engine_named
+from analogdx.simulation.replay import deck_of_draw, with_comments
+from analogdx.simulation.runs import Outcome, Runs, Setup
+from analogdx.simulation.settings import CampaignSettings
+from analogdx.simulation.testbench import Testbench
+from analogdx.simulation.wiring import probe_node
+from analogdx.simulation.workers import Workers
+
+# A board that takes this many times as long as its class usually does is given up.
+_PATIENCE, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
+_COST_OF_FAILURE = 10
+
+
+@dataclass(frozen=True)
+class BenchChange:
+    """How a bench differs from the one that the circuit file states. By default it does not differ."""
+
+    amplitude: float = 1.0
+    """The factor on the stimulus's swing."""
+    is_ac_coupled: bool = False
+    is_unpowered: bool = False
+
+
+AS_STATED = BenchChange()
+
+
+@dataclass(frozen=True)
+class BoardBatch:
+    """Boards of one class to simulate. `values` is boards × the simulator's parameters."""
+
+    index: int
+    change: BenchChange
+    values: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Response:
+    """What one simulated board did."""
+
+    waveforms: NDArray[np.float64]
+    """Probes × samples."""
+    at_input: NDArray[np.float64] | None = None
+    """The samples at the generator's terminals, where the board can load them."""
+    repeats: bool = True
+    """Whether the response is the same in every period of the stimulus, which a free oscillation is not."""
+    was_rescued: bool = False
+    """Whether ngspice needed its safer options."""
+
+
+class BoardSimulator:
+    """The testbench of a model of format 2, rebuilt from the model file."""
+
+    def __init__(self, model: Diagnoser, cores: int | None = None) -> None:
+        assert model.circuit
+        self.model, self.circuit, self.workers = model, model.circuit, Workers(cores)
+        try:
+            settings = CampaignSettings.model_validate(self.circuit.settings)
+            self._methods = [Method.from_dict(each) for each in self.circuit.methods]
+        except (ValidationError, KeyError, TypeError):
+            raise AnalogdxError("the circuit in this model is damaged") from None
+        with located("the circuit in this model"):
+            netlist = read_portable(self.circuit.netlist, Path(settings.netlist.name))
+            self.testbench = testbench = Testbench.build(settings, self.workers, netlist)
+        faults, window = {fault.label: fault for fault in testbench.faults}, testbench.analysis
+        if not (
+            isinstance(window, Transient)
+            and (len(testbench.probes), window.samples) == model.bench.nominal.shape
+            and faults.keys() >= {each["label"] for each in model.faults}
+        ):
+            raise AnalogdxError("the circuit in this model does not agree with the rest of it; train it again")
+        self.faults = [faults[each["label"]] for each in model.faults]
+
+        varied = {name: each.parameter for name, each in testbench.population.variations.items()}
+        self.supplies = [value_of(each) for each in supplies(testbench.deck, testbench.source_key)]
+        # Without a stimulus the amplitude stays at 1, and is never applied.
+        self.amplitude = amplitude_of(testbench.source_key or "")
+        spread = testbench.population.variations.get(self.amplitude.name)
+        self.amplitude_spread = spread.high - 1 if spread else 0.0
+        self.parameters = tuple((varied | {each.name: each for each in (*self.supplies, self.amplitude)}).values())
+        self.nominal = np.array([each.nominal for each in self.parameters])
+        self._setups: dict[tuple[int, bool], Setup] = {}
+        self._nominal_responses: dict[BenchChange, Response | None] = {AS_STATED: Response(model.bench.nominal)}
+
+    def stored_runs(self, index: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the values and the waveforms of the training runs that the model keeps of a class."""
+        rows, columns = self.circuit.classes == index, {name: at for at, name in enumerate(self.circuit.parameters)}
+        stored, values = self.circuit.values[rows], np.tile(self.nominal, (rows.sum(), 1))
+        for column, parameter in enumerate(self.parameters):
+            if parameter.name in columns:
+                values[:, column] = stored[:, columns[parameter.name]]
+        return values, self.circuit.waveforms[rows].astype(float)
+
+    def nominal_response(self, change: BenchChange) -> Response | None:
+        """Return the response of the healthy board with nominal parts, or None where it cannot be simulated."""
+        if change not in self._nominal_responses:
+            values = self.nominal.copy()
+            values[self.parameters.index(self.amplitude)] = change.amplitude
+            values[[self.parameters.index(each) for each in self.supplies]] *= not change.is_unpowered
+            [[self._nominal_responses[change]]] = self.run([BoardBatch(0, change, values[None])])
+        return self._nominal_responses[change]
+
+    def run(self, jobs: Sequence[BoardBatch]) -> list[list[Response | None]]:
+        """Return the response of each board of each job, or None for a board that gave no measurement."""
+        batches = []
+        for job in jobs:
+            setup, engine = self._setup(job), engine_named(self._methods[job.index].engine)
+            runs = Runs.empty(setup, len(job.values), shared=engine.needs_process(setup))
+            batches.append(Batch(engine, setup, self._draws(job), runs))
+            if not engine.needs_process(setup):  # so few runs are done sooner than threads are started
+                engine.simulate(setup, batches[-1].draws, runs, np.arange(len(job.values)))
+        if waiting := [each for each in batches if each.engine.needs_process(each.setup)]:
+            run_batches(waiting, self.workers)
+        return [[self._response(each.runs, row) for row in range(len(each.draws))] for each in batches]
+
+    def cost(self, job: BoardBatch, responses: Sequence[Response | None]) -> float:
+        """Return about how many processor seconds a job took. A run that failed has been tried several times."""
+        runs = sum(1 if each else _COST_OF_FAILURE for each in responses)
+        return runs * float(self.circuit.seconds[job.index])
+
+    def input_gain(self, response: Response) -> float | None:
+        """Return the size of a response's signal at the generator's terminals, as a multiple of the stimulus."""
+        bench = self.model.bench
+        return None if response.at_input is None else find_stimulus(bench, bench.axis, response.at_input).gain
+
+    def deck(self, job: BoardBatch, was_rescued: bool) -> str:
+        """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
+        was_linear = self._methods[job.index].engine == "linear"
+        setup = replace(
+            self._setup(job), solver=replace(self._setup(job).solver, safer=was_rescued), timeout=_MOST_TIMEOUT
+        )
+        text, lead = self.workers.call(deck_of_draw, setup, self._draws(job), was_linear, False)
+        probes = self.testbench.probes
+        printed = " ".join(f"v({probe_node(index)})" for index in range(len(probes)))
+        text = text.removesuffix(".end\n") + f".print tran {printed}\n.end\n"
+        timing = [f"The window starts at {float(lead + self.model.bench.start)!r} s"]
+        return with_comments(text, f"A board of the class {self.faults[job.index].label}.", probes, timing)
+
+    def _response(self, runs: Runs, row: int) -> Response | None:
+        if not runs.measured[row]:
+            return None
+        traces, count = runs.waveforms[row].copy(), len(self.testbench.probes)
+        at_input = traces[count] if len(traces) > count else None
+        return Response(traces[:count], at_input, runs.outcomes[row] == Outcome.FINE, bool(runs.rescued[row]))
+
+    def _draws(self, job: BoardBatch) -> Draws:
+        return Draws(np.zeros(len(job.values), np.uint64), self.parameters, job.values, np.zeros(len(job.values)))
+
+    def _setup(self, job: BoardBatch) -> Setup:
+        key, testbench, bench = (job.index, job.change.is_ac_coupled), self.testbench, self.model.bench
+        if key not in self._setups:
+            noise = tuple(bench.noises.tolist())
+            if job.change.is_ac_coupled:
+                instrument = testbench.settings.instrument.model_copy(update={"coupling": "ac"})
+                testbench = replace(
+                    testbench, settings=testbench.settings.model_copy(update={"instrument": instrument})
+                )
+            if bench.is_loaded and bench.stimulus.size:
+                # With infinite noise, this probe has no say in when a run has settled.
+                testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
+                noise += (np.inf,)
+            timeout = np.clip(_PATIENCE * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT)
+            setup = testbench.setup(self.faults[job.index], noise)
+            self._setups[key] = replace(setup, solver=self._methods[job.index].solver, timeout=float(timeout))
+        return self._setups[key]

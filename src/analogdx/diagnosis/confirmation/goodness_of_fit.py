@@ -1,0 +1,176 @@
+"""Whether a simulated waveform reproduces a capture.
+
+The simulation is first given the gain, offset and trigger errors that suit it best, within what the instrument allows.
+The residual r is then averaged over blocks of L = 1, 4, 16 and 64 samples, so that a small error that persists is not
+lost in the noise. With the capture's noise σ, its converter's step q and its own RMS variation s, the allowance is
+
+    a(L)² = (1.5 σ)² / L + (0.35 q)² + (0.03 s)² + (0.25 × the circuit file's noise)²
+
+The third term is for devices that differ from their models, and the last for the solver's error. The misfit is the
+RMS of r / a over the blocks and the block sizes. A simulation reproduces the capture when its misfit is at most 1.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from analogdx.diagnosis.alignment.phase import advanced, phase_lags
+from analogdx.diagnosis.bench_from_circuit import gain_error_of, offset_of
+from analogdx.diagnosis.bench_setup import BenchSetup
+from analogdx.inference.readings import Readings
+from analogdx.measurement.instrument import Instrument
+from analogdx.measurement.probes import Probe
+
+_BLOCK_SIZES, _FEWEST_BLOCKS = (1, 4, 16, 64), 3
+_NOISE_MARGIN, _STEP_MARGIN, _MODEL_ERROR, _SOLVER_ERROR = 1.5, 0.35, 0.03, 0.25
+# A jump of this share of the swing is an edge. It may come this share of the window early or late.
+_EDGE_HEIGHT, _EDGE_SLACK = 0.2, 0.01
+# Where more of the samples lie near a jump, the signal is merely fast.
+_MOST_NEAR_EDGES = 0.3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One capture, ready to be compared with simulations. Arrays of waveforms are runs × probes × samples."""
+
+    bench: BenchSetup
+    readings: Readings
+    by_phase: bool
+    instrument: Instrument
+    scale: float = 1.0
+    """A factor on the simulation, for a probe that was set wrongly."""
+
+    @property
+    def samples(self) -> NDArray[np.float64]:
+        return self.readings.samples[0]
+
+    @property
+    def gain_error(self) -> float:
+        return gain_error_of(self.instrument)
+
+    def aligned(self, waveforms: NDArray) -> NDArray[np.float64]:
+        """Return the waveforms shifted in time to meet the capture, as far as its time zero is uncertain."""
+        if self.by_phase:
+            return advanced(self.bench, waveforms, phase_lags(self.bench, waveforms, self.samples))
+        shifts, shifted = np.zeros(len(waveforms)), waveforms
+        for _ in range(2 if self._most_shift else 0):  # Gauss-Newton steps
+            slopes = np.gradient(shifted, axis=2)
+            pulls = np.sum(self._weights * slopes * (self.samples - self._calibrated(shifted)), axis=(1, 2))
+            shifts += pulls / (np.sum(self._weights * slopes**2, axis=(1, 2)) + 1e-300)
+            shifts = shifts.clip(-self._most_shift, self._most_shift)
+            shifted = advanced(self.bench, waveforms, shifts)
+        return shifted
+
+    def residuals(self, waveforms: NDArray, repeats: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
+        """Return a row for each run, whose Euclidean norm is the run's misfit.
+
+        A response that does not repeat with the stimulus oscillates at a phase of its own. If the capture does so too,
+        only their levels can be compared, so the run's samples are put in the same order of size as the capture's.
+        """
+        simulated = self.aligned(self.scale * waveforms)
+        if repeats is not None and not repeats.all() and self._oscillates_freely:
+            ranks = self.samples.argsort().argsort()[None]
+            simulated[~repeats] = np.take_along_axis(np.sort(self.scale * waveforms[~repeats]), ranks, axis=2)
+        simulated = self._calibrated(simulated)
+        errors = self.samples - simulated
+        if (edges := self._near_edges).any():
+            # An edge may come early or late, but each trace must reach the levels of the other.
+            short, over = self._beyond(self.samples[None], simulated), -self._beyond(simulated, self.samples[None])
+            errors[:, edges] = np.where(np.abs(short) > np.abs(over), short, over)
+        rows = []
+        for size, allowance in self._allowances.items():
+            scaled = _block_means(errors, size) / allowance
+            rows.append(scaled.reshape(len(scaled), -1) / np.sqrt(allowance.size * len(self._allowances)))
+        return np.hstack(rows)
+
+    def _beyond(self, traces: NDArray, others: NDArray) -> NDArray[np.float64]:
+        """Return by how much each sample near an edge lies outside the range of the other trace's nearby samples."""
+        levels, around = traces[:, self._near_edges], _windows(others, self._edge_slack)[:, self._near_edges]
+        return levels - levels.clip(around.min(axis=-1), around.max(axis=-1))
+
+    def _calibrated(self, waveforms: NDArray) -> NDArray[np.float64]:
+        """Return the waveforms with the gain and offset that bring them nearest to the capture."""
+
+        def mean(values: NDArray) -> NDArray:
+            return np.sum(self._weights * values, axis=-1, keepdims=True) / self._weights.sum(axis=-1, keepdims=True)
+
+        limits, left, most = self._offsets, self.samples - waveforms, self.gain_error
+        centred = waveforms - mean(waveforms)
+        gains = (mean(centred * left) / (mean(centred**2) + 1e-300)).clip(-most, most)
+        # Where the offset cannot make up a difference in level, the gain must.
+        offsets = mean(left - gains * waveforms).clip(-limits, limits)
+        gains = (mean(waveforms * (left - offsets)) / (mean(waveforms**2) + 1e-300)).clip(-most, most)
+        return (1 + gains) * waveforms + mean(left - gains * waveforms).clip(-limits, limits)
+
+    @cached_property
+    def _allowances(self) -> dict[int, NDArray[np.float64]]:
+        """For each block size: probes × blocks."""
+        readings = self.readings
+        steady = (
+            np.square(_STEP_MARGIN * readings.quanta[0])
+            + np.square(_MODEL_ERROR * self.samples.std(axis=1))
+            + np.square(_SOLVER_ERROR * self.bench.noises)
+        )[:, None]
+        white = np.square(_NOISE_MARGIN * readings.noises[0])[:, None]
+        return {
+            size: np.sqrt(
+                steady + white * min(readings.stretch[0] / size, 1) + _block_means(readings.variances[0], size)
+            )
+            for size in _BLOCK_SIZES
+            if size == 1 or self.bench.samples >= _FEWEST_BLOCKS * size
+        }
+
+    @cached_property
+    def _offsets(self) -> NDArray[np.float64]:
+        """Probes × 1: the largest offset. It grows with the range that the capture was taken on."""
+        probes, swings = map(Probe.parse, self.bench.probes), np.ptp(self.samples, axis=1)
+        offsets = [offset_of(self.instrument, probe, swing) for probe, swing in zip(probes, swings, strict=True)]
+        return (offsets + self.readings.quanta[0])[:, None]
+
+    @cached_property
+    def _weights(self) -> NDArray[np.float64]:
+        return np.where(self._near_edges, 1e-6, 1) / self._allowances[1] ** 2
+
+    @cached_property
+    def _oscillates_freely(self) -> bool:
+        """Whether a running circuit's capture differs from one period of the stimulus to the next."""
+        if not self.bench.is_running or self.bench.periods < 2:
+            return False
+        later = advanced(self.bench, self.samples[None], np.array([self.bench.period / self.bench.step]))[0]
+        return bool(
+            np.sqrt(np.average((later - self.samples) ** 2 / self._allowances[1] ** 2, weights=~self._near_edges)) > 3
+        )
+
+    @cached_property
+    def _most_shift(self) -> float:
+        """In samples."""
+        return 2 * float(self.readings.timing[0]) + self.bench.jitter / self.bench.step
+
+    @cached_property
+    def _edge_slack(self) -> int:
+        return max(round(_EDGE_SLACK * self.bench.samples), 1)
+
+    @cached_property
+    def _near_edges(self) -> NDArray[np.bool_]:
+        jumps = np.abs(np.diff(self.samples, append=self.samples[:, -1:]))
+        least = np.maximum(
+            _EDGE_HEIGHT * np.ptp(self.samples, axis=1, keepdims=True),
+            6 * self._allowances[1].min(axis=1, keepdims=True),
+        )
+        is_edge = (jumps > least) | (np.roll(jumps, 1, axis=1) > least)
+        near = _windows(is_edge, self._edge_slack - 1).any(axis=-1)
+        return near & (near.mean(axis=1, keepdims=True) <= _MOST_NEAR_EDGES)
+
+
+def _windows(values: NDArray, reach: int) -> NDArray:
+    """Return the neighbours within `reach` of each sample, along a new last axis."""
+    padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], "edge")
+    return sliding_window_view(padded, 2 * reach + 1, axis=-1)
+
+
+def _block_means(values: NDArray, size: int) -> NDArray[np.float64]:
+    starts = np.arange(values.shape[-1] // size) * size
+    return np.add.reduceat(values, starts, axis=-1) / np.diff(starts, append=values.shape[-1])

@@ -1,0 +1,48 @@
+"""Stage: one circuit's tables, figures and findings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import pandas as pd
+from pydantic import TypeAdapter
+
+from analogdx.config.circuit import Published
+from analogdx.files import write_json
+from analogdx.pipeline.exchange import load_datasets
+from analogdx.pipeline.result_tables import read_result_table
+from analogdx.report.results import CircuitResults
+from analogdx.report.section import write_section
+
+
+def report_circuit(
+    datasets: Sequence[Path],
+    fits: Sequence[Path],
+    results: Sequence[Path],
+    simulated: Sequence[Path],
+    diagnoses: Sequence[Path],
+    figures: Path,
+    tables: Path,
+    section: Path,
+    presentation: dict[str, Any],
+    titles: dict[str, str],
+) -> None:
+    """Each file of the three lists after `fits` fills the field of `CircuitResults` that it is named after."""
+    found = CircuitResults(
+        title=presentation["title"] or section.parent.name,
+        description=presentation["description"],
+        stated_groups=presentation["ambiguity_groups"],
+        tested_with=presentation["tested_with"],
+        published={model: Published.model_validate(each) for model, each in presentation["published"].items()},
+        titles=titles,
+        datasets=load_datasets(datasets),
+        fits=pd.concat([read_result_table(path).assign(model=path.stem) for path in fits]),
+        **{path.stem: _read(path) for path in (*results, *simulated, *diagnoses)},
+    )
+    write_json(write_section(found, figures, tables), section)
+
+
+def _read(path: Path) -> Any:
+    if path.suffix == ".json":
+        return TypeAdapter(get_type_hints(CircuitResults)[path.stem]).validate_json(path.read_bytes())
+    return read_result_table(path)

@@ -1,0 +1,1 @@
+"""The engines that solve a circuit, and the choice among them."""

@@ -1,0 +1,181 @@
+"""A linear deck's modified nodal equations, for many draws at once.
+
+The unknowns z are node voltages, branch currents and the states of the sources. Each capacitor, inductor and
+source state has a row of `static` that gives the state, and a row of `rates` that gives its derivative.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csgraph
+
+from analogdx.circuit.deck import GROUND, Deck, Element
+from analogdx.circuit.netlist.expansions import LAW
+from analogdx.circuit.stimulus import AC_PART
+from analogdx.circuit.waveforms import FUNCTION
+from analogdx.measurement.measurements import AcSweep
+from analogdx.simulation.engines.linear.sources import CONSTANT, Sources, UnsupportedError
+from analogdx.simulation.runs import Setup
+
+Value = float | NDArray[np.float64]
+
+# Options that steer ngspice's solver or its semiconductors, and so leave a linear circuit as it is.
+_HARMLESS_CARD = re.compile(r"\.(?:model|temp|global|nodeset|param|func)\b|\.options(?!.*\b(?:[rc]shunt|rseries))")
+_HARMLESS_QUALIFIERS = re.compile(
+    r"(?:\s*\b(?:tc[12]? ?= ?0(?:\.0*)?(?:e[-+]0+)?|m ?= ?1(?:\.0*)?|ic ?= ?\S+)(?= |$))*"
+)
+_SOURCE_LEVEL = re.compile(r"(?:dc ?=? ?)?(?:[-+]?\.?\d\S*)?")
+# Holds down the nodes that have no path to ground at DC.
+_LEAST_CONDUCTANCE = 1e-12
+
+
+@dataclass
+class Entries:
+    """A sparse matrix whose entries may differ from draw to draw."""
+
+    places: list[tuple[int, int]] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+
+    def add(self, rows: Mapping[int, float], columns: Mapping[int, float], value: Value) -> None:
+        """The outer product of signed rows and columns, in which ground is -1 and left out."""
+        for row, row_sign in rows.items():
+            for column, column_sign in columns.items():
+                if min(row, column) >= 0:
+                    self.places.append((row, column))
+                    self.values.append(row_sign * column_sign * value)
+
+    def arrays(self, draws: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Entries × 2 places, and draws × entries values."""
+        values = np.empty((len(self.values), draws))
+        for index, value in enumerate(self.values):
+            values[index] = value
+        return np.array(self.places, np.int64).reshape(-1, 2), np.ascontiguousarray(values.T)
+
+
+class Equations:
+    def __init__(self, deck: Deck, values: Mapping[str, Value], sources: Sources) -> None:
+        """`values` replaces the value of elements by key; for the stimulus it multiplies the swing."""
+        self.static, self.rates = Entries(), Entries()
+        self._deck, self._values, self._sources = deck, values, sources
+        self.unknowns = {GROUND: -1}
+        for card in deck.cards:
+            if not _HARMLESS_CARD.match(card):
+                raise UnsupportedError(f"it does not know the card '{card}'")
+        self.states = [f"#{part.key}" for part in deck.elements.values() if part.kind in "cl" and part.value]
+        self.physical_states = len(self.states)
+        self.states += sources.names
+        for name in self.states:
+            self.unknown(name)  # so that state i owns row i
+        for element in deck.elements.values():
+            self._stamp(element)
+        for name in sources.names:
+            self.static.add(self._one(name), self._one(name), 1.0)
+        for (name, other), rate in sources.rates.items():
+            self.rates.add(self._one(name), self._one(other), rate)
+        for node in _floating_nodes(deck):
+            self.static.add(self._one(node), self._one(node), _LEAST_CONDUCTANCE)
+
+    @property
+    def size(self) -> int:
+        return len(self.unknowns) - 1
+
+    def unknown(self, name: str) -> int:
+        return self.unknowns.setdefault(name, self.size)
+
+    def _one(self, name: str) -> dict[int, float]:
+        return {self.unknown(name): 1.0}
+
+    def _across(self, nodes: tuple[str, ...]) -> dict[int, float]:
+        plus, minus = map(self.unknown, nodes)
+        return {} if plus == minus else {plus: 1.0, minus: -1.0}
+
+    def _value(self, element: Element) -> Value:
+        return self._values.get(element.key, element.value or 0.0)
+
+    def _stamp(self, element: Element) -> None:
+        _check_understood(element)
+        kind, value = element.kind, self._value(element)
+        if kind == "k":
+            return self._couple(element, value)
+        if kind == "c" and not element.value:
+            return None
+        pins = self._across(element.nodes[:2])
+        if kind in "eg":
+            control = {column: (sign, value) for column, sign in self._across(element.nodes[2:]).items()}
+        elif kind in "fh":
+            control = {self.unknown(f"#{self._named(element, 0, 'v').key}"): (1.0, value)}
+        elif kind in "vi":
+            control = {self.unknown(name): (1.0, weight) for name, weight in self._source_terms(element).items()}
+        else:
+            control = {}
+        rows, sign = pins, 1.0
+        if kind == "r":
+            self.static.add(pins, pins, 1 / value)
+        elif kind in "clveh":
+            rows, sign = self._one(f"#{element.key}"), -1.0
+            self.static.add(pins, rows, 1.0)
+            self.static.add(rows, rows if kind == "l" else pins, 1.0)
+            if kind in "cl":
+                self.rates.add(rows, pins if kind == "l" else rows, 1 / value)
+        for column, (polarity, gain) in control.items():
+            self.static.add(rows, {column: sign * polarity}, gain)
+        return None
+
+    def _source_terms(self, source: Element) -> dict[str, Value]:
+        """The weight of each source state in this source's level."""
+        rest, swing, state = self._sources.levels[source.key]
+        if state:
+            return {state: swing * self._values.get(source.key, 1.0), **({CONSTANT: rest} if rest else {})}
+        return {CONSTANT: rest if source.waveform else self._value(source)} if rest else {}
+
+    def _named(self, element: Element, position: int, kind: str) -> Element:
+        other = self._deck.elements.get(element.rest.split()[position])
+        if other is None or other.kind != kind:
+            raise UnsupportedError(f"it does not know what {element.name} refers to")
+        return other
+
+    def _couple(self, coupling: Element, factor: Value) -> None:
+        """An inductor's state is its flux over its own inductance."""
+        pair = self._named(coupling, 0, "l"), self._named(coupling, 1, "l")
+        for own, other in (pair, pair[::-1]):
+            share = factor * np.sqrt(self._value(other) / self._value(own))
+            self.static.add(self._one(f"#{own.key}"), self._one(f"#{other.key}"), share)
+
+
+def equations_of(setup: Setup, deck: Deck, values: Mapping[str, Value], stop: float = 0.0) -> tuple[Equations, Sources]:
+    """Raises UnsupportedError unless every element and option is understood."""
+    analysis = setup.analysis
+    if isinstance(analysis, AcSweep):
+        sources = Sources.small_signal(deck)
+    elif analysis.protocol == "paper":
+        raise UnsupportedError("the paper protocol keeps ngspice's own time points")
+    elif analysis.initial_conditions:
+        raise UnsupportedError("it does not start from initial conditions")
+    else:
+        sources = Sources.in_time(deck, max(stop, analysis.stop), analysis.step)
+    return Equations(deck, values, sources), sources
+
+
+def _check_understood(element: Element) -> None:
+    if element.kind in "vi":
+        known = _SOURCE_LEVEL.fullmatch(AC_PART.sub("", FUNCTION.sub("", element.rest)).strip())
+    elif element.kind in "rclkefgh" and element.value is not None and not LAW.search(element.rest):
+        named_model = element.kind in "rcl" and re.match(r"[a-z_][^\s=]* (?!=)", element.rest)
+        is_wire = element.kind in "rl" and not element.value
+        known = None if named_model or is_wire else _HARMLESS_QUALIFIERS.fullmatch(element.qualifiers)
+    else:
+        raise UnsupportedError(f"{element.name} is not a linear part")
+    if not known:
+        raise UnsupportedError(f"it does not know all of '{element.name} … {element.rest}'")
+
+
+def _floating_nodes(deck: Deck) -> list[str]:
+    nodes = dict.fromkeys([GROUND, *(node for element in deck.elements.values() for node in element.nodes)])
+    index = {node: position for position, node in enumerate(nodes)}
+    conducting = (element.nodes[:2] for element in deck.elements.values() if element.kind in "rlveh")
+    ends = np.array([[index[node] for node in pair] for pair in conducting]).T
+    _, islands = csgraph.connected_components(coo_array((np.ones(ends.shape[1]), ends), shape=[len(nodes)] * 2), False)
+    return [node for node, island in zip(nodes, islands, strict=True) if island != islands[0]]

@@ -1,0 +1,1 @@
+"""The engine that runs each board through ngspice."""

@@ -1,0 +1,242 @@
+"""The periodic steady state, by shooting.
+
+A coupling capacitor may take a million periods to charge. So Newton's method looks for the voltages and
+currents that one period of the stimulus leaves as it found them, and the run starts from those.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit.deck import GROUND, Deck, Element
+from analogdx.circuit.devices import model_body
+from analogdx.errors import SimulationError
+from analogdx.measurement.measurements import Transient
+from analogdx.simulation.engines.ngspice.substrates import substrates_of
+from analogdx.simulation.runs import Outcome, Setup, UnstableError
+from analogdx.simulation.solver_output import SolverOutput, run_transient
+
+# Each round runs this many periods as they come, and then shoots from where they end.
+_ROUNDS = (1, 8, 64, 512)
+# A restart loses what a line or a code model remembers, so the later rounds give that more periods to come back.
+_LONGEST_LEAD_IN = 64
+_NEWTON_STEPS, _HALVINGS = 20, 5
+_NUDGE = 2e-3
+_SMALLEST_SCALE = {"c": 0.5, "l": 1e-5}
+_FORGETS = 1e-3
+_FINER, _FINEST = 3, 12
+# A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
+_SLOWEST_DECAY = 1e-7
+# In units of noise: the effect of a Newton step too small to take, and a change between periods too small to matter.
+_CLOSE_ENOUGH, _REPEATS = 0.03, 0.1
+# Volts: more than any silicon junction has across it, and what one that carries a large current has.
+_PAST_A_JUNCTION, _CONDUCTING = 1.0, 0.8
+
+
+@dataclass(frozen=True)
+class _State:
+    nodes: dict[str, float]
+    stored: dict[str, float]
+    """The voltage of each capacitor and the current of each inductor."""
+
+    def moved(self, keys: tuple[str, ...], values: NDArray) -> Self:
+        return replace(self, stored=self.stored | dict(zip(keys, values.tolist(), strict=True)))
+
+    def of(self, keys: tuple[str, ...]) -> NDArray[np.float64]:
+        return np.array([self.stored[key] for key in keys])
+
+
+@dataclass(frozen=True)
+class _Cycle:
+    """What came of some periods."""
+
+    end: _State
+    swings: dict[str, float]
+    samples: NDArray[np.float64]
+    """The probes over the first period, in units of noise."""
+
+
+def _lasting_effects(memory: NDArray) -> NDArray:
+    """I + M + M² + …: where each part comes to rest, if one of them is nudged in every period."""
+    return np.linalg.pinv((1 + _SLOWEST_DECAY) * np.eye(len(memory)) - memory, rcond=0)
+
+
+def _restarted_transistors(deck: Deck, voltages: Mapping[str, float]) -> Iterator[Element]:
+    """Yield each bipolar transistor with the junction voltages that a restart may begin from.
+
+    ngspice starts the junctions at the voltages of the pins. Where amperes flow through the resistances in between,
+    those are several volts, at which the stored charge is astronomical and the first step fails.
+    """
+    for part in (each for each in deck.elements.values() if each.kind == "q"):
+        sign = 1 if model_body(deck, part).startswith("npn") else -1
+        collector, base, emitter = (sign * voltages.get(node, 0.0) for node in part.nodes[:3])
+        rest = re.sub(r" ic ?= ?[^ ,]+(?: ?, ?[^ ,]+)?", "", part.rest)
+        if base - min(emitter, collector) > _PAST_A_JUNCTION:
+            to_emitter, to_collector = min(base - emitter, _CONDUCTING), min(base - collector, _CONDUCTING)
+            rest += f" ic={sign * to_emitter!r},{sign * (to_emitter - to_collector)!r}"
+        yield replace(part, rest=rest)
+
+
+class _Circuit:
+    def __init__(self, setup: Setup, deck: Deck) -> None:
+        assert isinstance(setup.analysis, Transient) and setup.analysis.settle_period
+        self.setup, self.deck, self.window = setup, deck, setup.analysis
+        self.period = setup.analysis.settle_period
+        self.storage = [part for part in deck.elements.values() if part.kind in "cl" and part.value]
+        self.keys = tuple(part.key for part in self.storage)
+        self.substrates = list(substrates_of(deck))
+        count = min(max(round(self.period / self.window.step), 50), 2000)
+        self.phases = (np.arange(count) + 0.5) * self.period / count
+
+    def finer(self, levels: int) -> "_Circuit":
+        solver = self.setup.solver
+        return _Circuit(replace(self.setup, solver=replace(solver, level=solver.level + levels)), self.deck)
+
+    def run(self, state: _State | None, stop: float, save_all: bool = False) -> SolverOutput:
+        """From switch-on where there is no state."""
+        if state is None:
+            return run_transient(self.setup, self.deck, stop, save_all=save_all)
+        parts = (part.with_initial_condition(state.stored[part.key]) for part in self.storage)
+        voltages = (f".ic v({node})={value!r}" for node, value in state.nodes.items())
+        carriers = (each.carrier(state.nodes) for each in self.substrates)
+        transistors = _restarted_transistors(self.deck, state.nodes)
+        deck = self.deck.without_cards(".ic").with_elements(*parts, *carriers, *transistors).with_cards(*voltages)
+        return run_transient(self.setup, deck, stop, restart=True, save_all=save_all)
+
+    def advance(self, state: _State | None, periods: int = 1) -> _Cycle:
+        trace = self.run(state, periods * self.period, save_all=True)
+        voltages = trace.voltages
+        nodes = {name: float(each[-1]) for name, each in voltages.items()}
+        voltages[GROUND] = np.zeros_like(trace.points)
+
+        def held(part: Element) -> NDArray:
+            if part.kind == "l":
+                return trace.vectors[f"{part.key}#branch"]
+            plus, minus = part.storage_nodes
+            return voltages[plus] - voltages[minus]
+
+        stored = {part.key: held(part) for part in self.storage}
+        end = _State(nodes, {key: float(each[-1]) for key, each in stored.items()})
+        swings = {key: float(np.abs(each).max()) for key, each in stored.items()}
+        return _Cycle(end, swings, trace.at(self.phases) / self.setup.noise_column)
+
+    def linearise(self, state: _State, cycle: _Cycle, keys: tuple[str, ...]) -> tuple[NDArray, NDArray]:
+        """What a nudge to each of `keys` leaves in every part after a period, and how far it moves the probes."""
+        columns, effects = [], []
+        for key in keys:
+            nudge = _NUDGE * max(cycle.swings[key], _SMALLEST_SCALE[key[0]])
+            nudged = self.advance(state.moved((key,), state.of((key,)) + nudge))
+            columns.append((nudged.end.of(self.keys) - cycle.end.of(self.keys)) / nudge)
+            effects.append(np.abs(nudged.samples - cycle.samples).max() / nudge)
+        return np.array(columns).T, np.array(effects)
+
+    def shoot(self, start: _State, keys: tuple[str, ...]) -> _State | None:
+        """None where there is no stable cycle nearby, since a board would not follow an unstable one."""
+        state, cycle, inverse = start, self.advance(start), None
+        for _ in range(_NEWTON_STEPS):
+            if is_fresh := inverse is None:
+                response, effects = self.linearise(state, cycle, keys)
+                memory = response[list(map(self.keys.index, keys))]
+                if np.abs(np.linalg.eigvals(memory)).max() > 1.001:
+                    return None
+                inverse = _lasting_effects(memory)
+            step = inverse @ (cycle.end.of(keys) - state.of(keys))
+            size = effects @ np.abs(step)
+            # The fast parts follow. Left behind, they would spill charge into the slow ones in every trial.
+            now = state.of(self.keys)
+            change = cycle.end.of(self.keys) + response @ step - now
+            if size < _CLOSE_ENOUGH:
+                return cycle.end.moved(self.keys, now + change)
+            for halving in range(_HALVINGS if is_fresh else 1):
+                trial = cycle.end.moved(self.keys, now + change / 2**halving)
+                tried = self.advance(trial)
+                left = effects @ np.abs(inverse @ (tried.end.of(keys) - trial.of(keys)))
+                if left < size:
+                    state, cycle = trial, tried
+                    break
+            else:
+                if is_fresh:  # the solver's own scatter, or else a dead end
+                    return state if size < 10 * _CLOSE_ENOUGH else None
+            inverse = inverse if left < 0.3 * size else None
+        return None
+
+    def measure(self, state: _State | None, latest: float, lead_in: int) -> tuple[SolverOutput, float]:
+        """The window after a lead-in, and by how much its second period differs from its first."""
+        lead = self.period * max(np.ceil(latest / self.period), lead_in if state else 2)
+        trace = self.run(state, lead + max(self.window.stop + latest, 2 * self.period))
+        change = (trace.at(lead + self.period + self.phases) - trace.at(lead + self.phases)) / self.setup.noise_column
+        return replace(trace, lead=float(lead)), float(np.sqrt(np.mean(change**2, axis=1)).max())
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    trace: SolverOutput
+    change: float
+    """From one period to the next, in units of noise."""
+    is_shot: bool
+
+    @property
+    def is_settled(self) -> bool:
+        return self.is_shot and self.change < _REPEATS
+
+
+def settle(setup: Setup, deck: Deck, latest: float) -> SolverOutput:
+    """The window on a circuit that has long been running, for a trigger up to `latest` early or late."""
+    circuit = _Circuit(setup, deck)
+    # The pilots may have had other probes or subcircuits.
+    keys = tuple(key for key in setup.solver.slow_parts if key in circuit.keys)
+
+    def attempt(circuit: _Circuit, state: _State | None) -> _Attempt:
+        shot = _try_to_shoot(circuit, state, keys) if state else None
+        return _Attempt(
+            *circuit.measure(shot or state, latest, min(periods, _LONGEST_LEAD_IN)), is_shot=bool(shot) or not keys
+        )
+
+    state, before, growth = None, _REPEATS, 0.0
+    for periods in _ROUNDS if keys else (0, *_ROUNDS[1:]):
+        state = circuit.advance(state, periods).end if periods else None
+        best = attempt(circuit, state)
+        # The solver's own error differs from period to period too, but it yields to a finer step.
+        while not best.is_settled and periods <= _ROUNDS[1] and circuit.setup.solver.level + _FINER <= _FINEST:
+            finer = circuit.finer(_FINER)
+            second = attempt(finer, state)
+            if not (second.is_shot > best.is_shot or (best.change > _REPEATS and second.change < best.change / 2)):
+                break
+            circuit, best = finer, second
+        if best.is_settled:
+            return best.trace
+        growth, before = best.change / before, max(best.change, _REPEATS)
+        if periods > _ROUNDS[1] and best.change > 10 * _REPEATS and 0.5 < growth < 2:
+            return replace(best.trace, outcome=Outcome.OSCILLATES)
+    if growth > 2 and best.change > 1e3 * _REPEATS:
+        raise UnstableError
+    return replace(best.trace, outcome=Outcome.UNSETTLED)
+
+
+def _try_to_shoot(circuit: _Circuit, state: _State, keys: tuple[str, ...]) -> _State | None:
+    try:
+        return circuit.shoot(state, keys) if keys else None
+    except SimulationError:
+        # A wild guess, not the circuit's fault. A nudge to one of two parallel capacitors can stall a fine step.
+        return _try_to_shoot(circuit.finer(-_FINER), state, keys) if circuit.setup.solver.level >= _FINER else None
+
+
+def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:
+    """Those of `setup`, and any other whose state outlasts a period at switch-on or once settled."""
+    circuit, slow = _Circuit(setup, deck), set(setup.solver.slow_parts)
+    keys = circuit.keys
+    state: _State | None = circuit.advance(None).end
+    for _ in range(2):
+        if not (state and keys):
+            break
+        memory, _ = circuit.linearise(state, circuit.advance(state), keys)
+        # Each term is a way out and back, so the units of volts and amperes cancel. The way back may take any number
+        # of periods: a small capacitor counts if it spills into a large one that it then follows.
+        returns = np.abs(memory * _lasting_effects(memory).T).sum(axis=1)
+        slow |= {key for key, kept in zip(keys, returns, strict=True) if kept > _FORGETS}
+        state = _try_to_shoot(circuit, state, tuple(sorted(slow))) if 0 < len(slow) < len(keys) else None
+    return tuple(sorted(slow))

@@ -1,0 +1,1 @@
+"""The studies that run beside the circuit benchmark."""

@@ -1,0 +1,1 @@
+"""Comparing regressors by cross-validation."""
