@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from analogdx.report.figures import Picture, house_style
-from analogdx.report.tables import Snippet, Table
+from analogdx.report.figures import CaptionedFigure, house_style
+from analogdx.report.tables import CodeBlock, Table
 
-Block = str | Table | Snippet | Picture | None
+Block = str | Table | CodeBlock | CaptionedFigure | None
 """Text is a heading."""
 
 
@@ -19,7 +19,7 @@ def save_blocks(items: Iterable[Block], figures: Path, tables: Path) -> list[dic
         for item in filter(None, items):
             if isinstance(item, str):
                 blocks.append({"heading": item})
-            elif isinstance(item, Snippet):
+            elif isinstance(item, CodeBlock):
                 blocks.append({"snippet": asdict(item)})
             elif isinstance(item, Table):
                 item.save(tables)

@@ -9,7 +9,15 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from analogdx.circuit.faults.fault import HEALTHY
-from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, add_legends, first_response, new_figure, panels
+from analogdx.report.figures import (
+    COLOURS,
+    HEALTHY_COLOUR,
+    CaptionedFigure,
+    add_legends,
+    first_response,
+    new_figure,
+    panels,
+)
 from analogdx.report.magnitudes import unit_for
 from analogdx.report.results import CircuitResults
 
@@ -41,7 +49,7 @@ def _in_decades(ax: Axes) -> None:
     )
 
 
-def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
+def frequency_responses(results: CircuitResults) -> Iterator[CaptionedFigure]:
     if results.dataset.axis_unit == "Hz":
         return  # the measurements themselves show it
     for name, index, parts in _pages(results, "frequency_response"):
@@ -59,10 +67,12 @@ def frequency_responses(results: CircuitResults) -> Iterator[Picture]:
         add_legends(figure, axes)
         figure.supxlabel("Frequency (Hz)", size=8)
         figure.supylabel(f"Gain to {probe} (dB)", size=8)
-        yield Picture(name, f"Small-signal response at {probe} for each fault, with the other parts nominal.", figure)
+        yield CaptionedFigure(
+            name, f"Small-signal response at {probe} for each fault, with the other parts nominal.", figure
+        )
 
 
-def waveforms(results: CircuitResults) -> Iterator[Picture]:
+def waveforms(results: CircuitResults) -> Iterator[CaptionedFigure]:
     dataset, is_sweep = results.dataset, results.dataset.axis_unit == "Hz"
     axis = dataset.axis if dataset.axis.ndim == 1 else np.median(dataset.axis, axis=0)
     for name, index, parts in _pages(results, "waveforms"):
@@ -84,10 +94,10 @@ def waveforms(results: CircuitResults) -> Iterator[Picture]:
         figure.supylabel(f"{dataset.probes[index]} ({dataset.units[index]})".removesuffix(" ()"), size=8)
         span = f" The first {shown} of {len(axis)} samples are shown." if shown < len(axis) else ""
         caption = f"Waveforms by fault under {results.protocol}: each class's mean, and the band of all its runs.{span}"
-        yield Picture(name, caption, figure)
+        yield CaptionedFigure(name, caption, figure)
 
 
-def sensitivity(results: CircuitResults) -> Picture:
+def sensitivity(results: CircuitResults) -> CaptionedFigure:
     ranked = results.parts.sort_values("sensitivity", ascending=False, kind="stable").head(_MOST_BARS)
     figure = new_figure(2.3)
     ax = figure.add_subplot()
@@ -96,4 +106,6 @@ def sensitivity(results: CircuitResults) -> Picture:
     ax.set_ylabel("RMS change for 1% / noise")
     ax.tick_params(axis="x", rotation=90 if len(ranked) * max(map(len, ranked.part), default=0) > 72 else 0)
     ax.legend(handles=[Patch(color=COLOURS[1], label="in the fault list"), Patch(color="#bbbbbb", label="not in it")])
-    return Picture("sensitivity", "The parts, ranked by how far a change of 1% moves the sampled waveform.", figure)
+    return CaptionedFigure(
+        "sensitivity", "The parts, ranked by how far a change of 1% moves the sampled waveform.", figure
+    )

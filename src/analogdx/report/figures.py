@@ -24,7 +24,7 @@ ATTAINABLE_STYLE: dict[str, Any] = {"color": "k", "linestyle": "--", "linewidth"
 
 
 @dataclass(frozen=True)
-class Picture:
+class CaptionedFigure:
     name: str
     caption: str
     figure: Figure

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from analogdx.config.study_files import IdentificationFile
 from analogdx.report.blocks import Block
 from analogdx.report.claims import claims_table
-from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, add_legends, new_figure, panels
+from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, CaptionedFigure, add_legends, new_figure, panels
 from analogdx.report.magnitudes import log_scale, significant
 from analogdx.report.tables import Table
 from analogdx.studies.identification.experiment import SWEPT, Identified
@@ -67,7 +67,7 @@ def _synthetic(study: IdentificationFile) -> str:
     return " The data are synthetic." * bool(study.synthetic_step)
 
 
-def _fit(study: IdentificationFile, record: Record, found: Identified) -> Picture:
+def _fit(study: IdentificationFile, record: Record, found: Identified) -> CaptionedFigure:
     figure, rows = new_figure(3 + 0.9 * len(study.inputs)), np.arange(1, len(record.values) + 1)
     axes = figure.subplots(len(study.columns), sharex=True, height_ratios=[*[1] * len(study.inputs), 3])
     for ax, name, values in zip(axes, study.columns, record.values.T, strict=True):
@@ -81,22 +81,24 @@ def _fit(study: IdentificationFile, record: Record, found: Identified) -> Pictur
     ax.plot(elm.row, elm.free_run, "--", color=COLOURS[1], label="ELM, free run")
     ax.set_xlabel("Row")
     add_legends(figure, [ax])
-    return Picture("fit", f"The record and the first run's ELM. Shaded rows are held out.{_synthetic(study)}", figure)
+    return CaptionedFigure(
+        "fit", f"The record and the first run's ELM. Shaded rows are held out.{_synthetic(study)}", figure
+    )
 
 
-def _residuals(study: IdentificationFile, record: Record, found: Identified) -> Picture:
+def _residuals(study: IdentificationFile, record: Record, found: Identified) -> CaptionedFigure:
     figure, axes = panels(len(found.titles))
     for ax, (model, rows) in zip(axes, found.predictions.groupby("model", sort=False), strict=True):
         ax.plot(rows.row, rows.measured - rows.one_step, color=COLOURS[1], linewidth=0.6)
         ax.set(title=found.titles[model], xlabel="Row")
         _mark_split(ax, record)
     figure.supylabel(f"Residual of {study.output}", size="medium")
-    return Picture(
+    return CaptionedFigure(
         "residuals", f"One-step residuals of the first run, each on its own scale.{_synthetic(study)}", figure
     )
 
 
-def _nodes(study: IdentificationFile, found: Identified) -> Picture:
+def _nodes(study: IdentificationFile, found: Identified) -> CaptionedFigure:
     figure = new_figure(2.8)
     ax = figure.add_subplot()
     for model, colour in zip(SWEPT, COLOURS, strict=False):
@@ -108,4 +110,4 @@ def _nodes(study: IdentificationFile, found: Identified) -> Picture:
     ax.grid()
     figure.legend(loc="outside upper center", ncols=4)
     caption = f"Error against hidden nodes, at the C and gain chosen for {study.n_hidden}. Nothing is chosen from it."
-    return Picture("nodes", caption + _synthetic(study), figure)
+    return CaptionedFigure("nodes", caption + _synthetic(study), figure)

@@ -8,7 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, HEALTHY_COLOUR, PROTOCOL_COLOURS, Picture, new_figure
+from analogdx.report.figures import (
+    ATTAINABLE_STYLE,
+    COLOURS,
+    HEALTHY_COLOUR,
+    PROTOCOL_COLOURS,
+    CaptionedFigure,
+    new_figure,
+)
 from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
 
 _MOST_CLASSES_WITH_NUMBERS = 20
@@ -30,7 +37,7 @@ def draw_accuracies(ax: Axes, scores: pd.DataFrame, titles: Mapping[str, str]) -
     return models
 
 
-def accuracy(results: CircuitResults) -> Picture:
+def accuracy(results: CircuitResults) -> CaptionedFigure:
     figure = new_figure(0.24 * results.benchmark.model.nunique() + 0.9)
     ax = figure.add_subplot()
     models = draw_accuracies(ax, results.benchmark, results.titles)
@@ -45,10 +52,10 @@ def accuracy(results: CircuitResults) -> Picture:
     figure.legend(loc="outside upper center", ncols=4)
     limit = ", and the best that the measurement allows" if best else ""
     caption = f"Mean test accuracy of each model{limit}, with 95% intervals."
-    return Picture("accuracy", caption, figure)
+    return CaptionedFigure("accuracy", caption, figure)
 
 
-def confusions(results: CircuitResults) -> Iterator[Picture]:
+def confusions(results: CircuitResults) -> Iterator[CaptionedFigure]:
     for protocol, dataset in results.datasets.items():
         model, table, classes = results.featured_model(protocol), results.confusion, dataset.classes
         counts = table[(table.protocol == protocol) & (table.model == model)]
@@ -69,10 +76,10 @@ def confusions(results: CircuitResults) -> Iterator[Picture]:
                 ax.text(column, row, f"{share:.0f}", ha="center", va="center", size=6, c="w" if share > 60 else "k")
         figure.colorbar(image, shrink=0.8, label="% of the true class")
         caption = f"Confusion matrix under {PROTOCOL_TITLES[protocol]}, over the test rows of all splits."
-        yield Picture(f"confusion_{protocol}", caption, figure)
+        yield CaptionedFigure(f"confusion_{protocol}", caption, figure)
 
 
-def surfaces(results: CircuitResults) -> Iterator[Picture]:
+def surfaces(results: CircuitResults) -> Iterator[CaptionedFigure]:
     if results.surfaces is None:
         return
     for protocol, table in results.surfaces.groupby("protocol", sort=False):
@@ -93,10 +100,10 @@ def surfaces(results: CircuitResults) -> Iterator[Picture]:
             ax.set_box_aspect(None, zoom=0.88)
         caption = f"Mean test accuracy over (C, L) under {PROTOCOL_TITLES[protocol]}. Nothing is chosen from it."
         caption += " The dashed line is attainable through the instrument." * bool(floor < best)
-        yield Picture(f"surfaces_{protocol}", caption, figure)
+        yield CaptionedFigure(f"surfaces_{protocol}", caption, figure)
 
 
-def codes(results: CircuitResults) -> Iterator[Picture]:
+def codes(results: CircuitResults) -> Iterator[CaptionedFigure]:
     if results.codes is None or results.codes.empty:
         return
     styles = {results.dataset.healthy: (HEALTHY_COLOUR, "o")}
@@ -117,4 +124,6 @@ def codes(results: CircuitResults) -> Iterator[Picture]:
             *ax.get_legend_handles_labels(), loc="outside lower center", ncols=7, markerscale=1.6, columnspacing=1
         )
     protocol = PROTOCOL_TITLES[results.codes.protocol.iloc[0]]
-    yield Picture("codes", f"The first split's test rows under {protocol}, before and after the auto-encoders.", figure)
+    yield CaptionedFigure(
+        "codes", f"The first split's test rows under {protocol}, before and after the auto-encoders.", figure
+    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from analogdx.report.blocks import Block
-from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, Picture, panels
+from analogdx.report.figures import COLOURS, HEALTHY_COLOUR, CaptionedFigure, panels
 from analogdx.report.magnitudes import significant
 from analogdx.report.tables import Table
 from analogdx.wording import listing, percent
@@ -16,7 +16,7 @@ _FEW_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Regressed:
+class RegressionResults:
     title: str
     quantity: str
     folds: int | None
@@ -26,7 +26,7 @@ class Regressed:
     scores: pd.DataFrame
 
 
-def regression_findings(found: Regressed) -> list[str]:
+def regression_findings(found: RegressionResults) -> list[str]:
     scores, rows = found.scores, len(found.predictions) // len(found.scores)
     best, rmse = scores.rmse.drop("mean").idxmin(), scores.rmse.map(significant)
     findings = [
@@ -48,14 +48,14 @@ def regression_findings(found: Regressed) -> list[str]:
     return findings
 
 
-def regression_blocks(found: Regressed) -> Iterator[Block]:
+def regression_blocks(found: RegressionResults) -> Iterator[Block]:
     yield _score_table(found)
     if found.predictions.target.nunique() > 1:
         yield _target_table(found)
     yield _scatter(found)
 
 
-def _score_table(found: Regressed) -> Table:
+def _score_table(found: RegressionResults) -> Table:
     rows = [
         [
             found.titles[model],
@@ -78,14 +78,14 @@ def _score_table(found: Regressed) -> Table:
     return Table("scores", f"{found.title}: errors of {found.quantity}", header, rows, note)
 
 
-def _target_table(found: Regressed) -> Table:
+def _target_table(found: RegressionResults) -> Table:
     table = found.predictions.assign(square=(found.predictions.predicted - found.predictions.true) ** 2)
     rmse = table.pivot_table("square", "model", "target", sort=False) ** 0.5
     rows = [[found.titles[model], *map(significant, row)] for model, row in rmse.iterrows()]
     return Table("parts", f"{found.title}: RMSE for each part", ["Model", *rmse.columns], rows)
 
 
-def _scatter(found: Regressed) -> Picture:
+def _scatter(found: RegressionResults) -> CaptionedFigure:
     models = found.predictions[found.predictions.model != "mean"].groupby("model", sort=False)
     figure, axes = panels(len(models))
     for ax, (model, rows) in zip(axes, models, strict=True):
@@ -94,4 +94,7 @@ def _scatter(found: Regressed) -> Picture:
         ax.set_title(found.titles[model])
     figure.supxlabel(f"True {found.quantity}", size="medium")
     figure.supylabel("Predicted", size="medium")
-    return Picture("predictions", "Each row, as predicted by a model that had not seen it.", figure)
+    return CaptionedFigure("predictions", "Each row, as predicted by a model that had not seen it.", figure)
+
+
+Regressed = RegressionResults

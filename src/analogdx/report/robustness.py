@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, Picture, panels
+from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, CaptionedFigure, panels
 from analogdx.report.results import CircuitResults
 from analogdx.report.tables import Table
 from analogdx.wording import listing, percent, percent_range
@@ -29,7 +29,7 @@ def _curves(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield axis, rows.assign(x=places.get(axis, rows.level)).sort_values("x", kind="stable")
 
 
-def robustness_figure(results: CircuitResults) -> Picture | None:
+def robustness_figure(results: CircuitResults) -> CaptionedFigure | None:
     if results.robustness is None or not (curves := list(_curves(results.robustness))):
         return None
     figure, axes = panels(len(curves), row_height=2.1)
@@ -44,7 +44,7 @@ def robustness_figure(results: CircuitResults) -> Picture | None:
     swaps = listing([f"{new} in place of {old}" for old, new in results.tested_with.items()])
     swaps *= curves[-1][0] == "subcircuits"
     caption = "Accuracy under other conditions, with 95% intervals. The models are tuned and trained under each"
-    return Picture(
+    return CaptionedFigure(
         "robustness", caption + (f", but for the last: there only the test has {swaps}." if swaps else "."), figure
     )
 

@@ -8,7 +8,7 @@ from schemdraw import elements as symbols
 
 from analogdx.circuit.stages import Stage
 from analogdx.quantities import format_quantity
-from analogdx.report.figures import COLOURS, PAGE_WIDTH, Picture, new_figure
+from analogdx.report.figures import COLOURS, PAGE_WIDTH, CaptionedFigure, new_figure
 from analogdx.report.results import CircuitResults
 
 Point = tuple[float, float]
@@ -22,12 +22,12 @@ _PLUS_PIN_DROP = 1.25
 _FONT = 6
 
 
-def schematic(results: CircuitResults) -> Iterator[Picture]:
+def schematic(results: CircuitResults) -> Iterator[CaptionedFigure]:
     if not results.stages:
         return
     figure = new_figure(1)
     ax = figure.add_subplot()
-    sheet = _Sheet(schemdraw.Drawing(canvas=ax, show=False, fontsize=_FONT, lw=0.8), results)
+    sheet = _SchematicDrawer(schemdraw.Drawing(canvas=ax, show=False, fontsize=_FONT, lw=0.8), results)
     for row, start in enumerate(range(0, len(results.stages), _STAGES_PER_ROW)):
         sheet.draw_row(results.stages[start : start + _STAGES_PER_ROW], -row * _ROW_HEIGHT)
     sheet.drawing.draw(show=False)
@@ -35,10 +35,12 @@ def schematic(results: CircuitResults) -> Iterator[Picture]:
     ax.set(xlim=(left - 0.5, right + 0.8), ylim=(bottom - 0.3, top + 0.3), aspect="equal")
     ax.set_axis_off()
     figure.set_size_inches(PAGE_WIDTH, PAGE_WIDTH * (top - bottom + 0.6) / max(right - left + 1.3, 30))
-    yield Picture("schematic", "The circuit. Parts in colour are in the fault list; equal names are one node.", figure)
+    yield CaptionedFigure(
+        "schematic", "The circuit. Parts in colour are in the fault list; equal names are one node.", figure
+    )
 
 
-class _Sheet:
+class _SchematicDrawer:
     def __init__(self, drawing: schemdraw.Drawing, results: CircuitResults) -> None:
         self.drawing = drawing
         self.parts = results.parts.set_index("part")

@@ -19,7 +19,7 @@ _LATEX_ROWS_PER_PAGE = 40
 
 
 @dataclass(frozen=True)
-class Snippet:
+class CodeBlock:
     """Lines to copy."""
 
     caption: str

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from functools import partial
 from itertools import zip_longest
 
-from analogdx.report.tables import Snippet, Table
+from analogdx.report.tables import CodeBlock, Table
 
 _WIDTH = 100
 
 
-def as_text(sentences: Iterable[str], contents: Iterable[str | Table | Snippet | None] = ()) -> str:
+def as_text(sentences: Iterable[str], contents: Iterable[str | Table | CodeBlock | None] = ()) -> str:
     paragraphs = ["\n".join(map(wrapped, sentences))]
     for item in contents:
         if isinstance(item, Table):
             paragraphs.append("\n".join([item.caption, *_lines(item), wrapped(item.note, "  ")]))
-        elif isinstance(item, Snippet):
+        elif isinstance(item, CodeBlock):
             paragraphs.append(f"{item.caption}\n\n{item.text.rstrip()}")
     return "\n\n".join(paragraphs)
 

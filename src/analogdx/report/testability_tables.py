@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analogdx.evaluation.scores import Estimate
 from analogdx.inference.ambiguity_groups import TOLD_APART
-from analogdx.report.tables import Snippet, Table
+from analogdx.report.tables import CodeBlock, Table
 from analogdx.report.testability_text import budget_note, estimate, points
 from analogdx.testability.detection_limits import DETECTED
 from analogdx.testability.results import Assessment
@@ -54,12 +54,12 @@ def advice_table(found: Assessment) -> Table | None:
     return Table("advice", "What to measure next", header, rows, note) if rows else None
 
 
-def advice_snippets(found: Assessment) -> Iterator[Snippet]:
+def advice_snippets(found: Assessment) -> Iterator[CodeBlock]:
     confirmed = [each for each in found.search.advice if each.gain.low > 0]
     if confirmed:
-        yield Snippet("The best change. Paste this over the same keys of the circuit file:", confirmed[0].yaml)
+        yield CodeBlock("The best change. Paste this over the same keys of the circuit file:", confirmed[0].yaml)
     if confirmed and not confirmed[0].voltage_only and (plain := found.search.voltage_only):
-        yield Snippet(
+        yield CodeBlock(
             f"The best with voltages only{'' if plain.gain.low > 0 else ', within chance of no gain'}:", plain.yaml
         )
 
@@ -96,7 +96,7 @@ def limit_table(found: Assessment) -> Table | None:
     )
 
 
-def assessment_contents(found: Assessment) -> Iterator[str | Table | Snippet | None]:
+def assessment_contents(found: Assessment) -> Iterator[str | Table | CodeBlock | None]:
     yield "What can be diagnosed"
     yield from (ambiguity_table(found), attainable_table(found), advice_table(found), *advice_snippets(found))
     yield "Detection"

@@ -10,7 +10,7 @@ import pandas as pd
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.dataset import Dataset
 from analogdx.report.blocks import Block, save_blocks
-from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, Picture, first_response, new_figure
+from analogdx.report.figures import ATTAINABLE_STYLE, COLOURS, CaptionedFigure, first_response, new_figure
 from analogdx.report.findings import twin_finding
 from analogdx.report.magnitudes import unit_for
 from analogdx.report.model_figures import draw_accuracies
@@ -32,7 +32,7 @@ def twin_section(
     }
 
 
-def _figure(scores: pd.DataFrame, datasets: Mapping[str, Dataset], titles: Mapping[str, str]) -> Picture:
+def _figure(scores: pd.DataFrame, datasets: Mapping[str, Dataset], titles: Mapping[str, str]) -> CaptionedFigure:
     figure = new_figure(2.5)
     *views, accuracy = figure.subplots(1, len(datasets) + 1)
     for ax, (protocol, dataset) in zip(views, datasets.items(), strict=True):
@@ -59,4 +59,4 @@ def _figure(scores: pd.DataFrame, datasets: Mapping[str, Dataset], titles: Mappi
     handles = [*views[0].get_legend_handles_labels()[0], *accuracy.get_legend_handles_labels()[0]]
     figure.legend(handles=handles, loc="outside upper center", ncols=5)
     caption = "The twins' outputs are alike, and the solver's time points are not. Bands hold 90% of the runs."
-    return Picture("twin_test", caption, figure)
+    return CaptionedFigure("twin_test", caption, figure)
