@@ -44,7 +44,7 @@ def compare_fits(X: NDArray, codes: NDArray, X_test: NDArray, truth: NDArray) ->
 def compare_surfaces(X: NDArray, codes: NDArray, X_test: NDArray) -> None:
     grid = [{"C": C, "n_hidden": L} for C, L in product(np.logspace(-2, 8, 11), range(100, 1001, 100))]
     ways = {
-        "shared": lambda: list(ELMClassifier(random_state=0).predict_candidates(X, codes, X_test, grid).items()),
+        "shared": lambda: list(ELMClassifier(random_state=0).fit_predict_many(X, codes, X_test, grid).items()),
         "refitted": lambda: list(
             enumerate(ELMClassifier(**each, random_state=0).fit(X, codes).predict(X_test) for each in grid)
         ),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from analogdx.dataset import Dataset
-from analogdx.evaluation.robustness import coarser, with_less_training
+from analogdx.evaluation.robustness import coarsen_search, subsample_training
 from analogdx.evaluation.scores import compare_models, pass_or_fail
 from analogdx.evaluation.settings import ModelSettings
 from analogdx.evaluation.splits import Split, make_splits
@@ -95,10 +95,10 @@ def test_escapes_follow_the_weights():
 
 def test_a_coarser_search_keeps_its_range_and_less_training_keeps_the_test_rows():
     settings = ModelSettings.model_validate({"class": "a.B", "search": {"C": list(range(11)), "kind": ["x", "y"]}})
-    search = coarser(settings, {"C": 7, "kind": "y"}).search
+    search = coarsen_search(settings, {"C": 7, "kind": "y"}).search
     assert (search["C"].values, search["kind"].values) == ([1, 4, 7, 10], ["x", "y"])
     [split] = make_splits(LABELS, draw_ids(120, "less"), 1, 0.2)
-    less = with_less_training(split, LABELS, 0.25, np.random.default_rng(0).random(120))
+    less = subsample_training(split, LABELS, 0.25, np.random.default_rng(0).random(120))
     assert set(less.train) < set(split.train)
     assert (np.unique(LABELS[less.train], return_counts=True)[1].tolist(), less.test is split.test) == ([8] * 3, True)
 

@@ -8,11 +8,11 @@ from analogdx.config.study_files import Claims, load_study_file
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.study_data import load_record
 from analogdx.report.claims import claims_table
-from analogdx.studies.identification.experiment import Identified, run_experiment
-from analogdx.studies.identification.record import Record
-from analogdx.studies.identification.rivals import rivals
+from analogdx.studies.identification.experiment import IdentificationResults, run_experiment
+from analogdx.studies.identification.models import identification_models
+from analogdx.studies.identification.record import PlantRecord
 from analogdx.studies.identification.settings import IdentificationSettings
-from analogdx.studies.identification.stand_in import step_record
+from analogdx.studies.identification.synthetic import step_record
 
 SHIPPED = ROOT / "config" / "identification"
 SETTINGS = IdentificationSettings(
@@ -24,7 +24,7 @@ VALUES = np.column_stack([U, lfilter([1], [1, -1.2, 0.5], np.roll(U, 2) + 0.2 * 
 
 @pytest.fixture(scope="module")
 def found():
-    return run_experiment(Record(VALUES, SETTINGS), SETTINGS, seed=0)
+    return run_experiment(PlantRecord(VALUES, SETTINGS), SETTINGS, seed=0)
 
 
 def test_arx_is_least_squares_and_its_free_run_is_scipys_filter(found):
@@ -40,13 +40,13 @@ def test_arx_is_least_squares_and_its_free_run_is_scipys_filter(found):
 def test_held_out_outputs_reach_neither_a_fit_nor_a_free_run(found):
     spoilt = VALUES.copy()
     spoilt[60:, 1] *= 1000
-    again = run_experiment(Record(spoilt, SETTINGS), SETTINGS, seed=0)
+    again = run_experiment(PlantRecord(spoilt, SETTINGS), SETTINGS, seed=0)
     pd.testing.assert_frame_equal(*(each.runs[["train_mse", "chosen"]] for each in (found, again)))
     pd.testing.assert_series_equal(found.predictions.free_run, again.predictions.free_run)
 
 
 def test_a_free_run_that_diverges_scores_infinity():
-    record = Record(VALUES, SETTINGS)
+    record = PlantRecord(VALUES, SETTINGS)
     assert record.error(record.free_run(lambda rows: 1e30 * rows[:, 1]), record.test) == np.inf
 
 
@@ -56,8 +56,8 @@ def test_the_default_elm_holds_out_on_the_gas_furnace_and_the_pseudo_inverse_doe
     assert (study.terms, record.test[0]) == ([(0, 3), (0, 4), (0, 5), (1, 1), (1, 2), (1, 3)], 200)
 
     def held_out(name):
-        rival = rivals(study.n_hidden, *record.X.shape)[name]
-        fits = (rival.fit(record.X, record.y, seed, record.validation)[0] for seed in range(5))
+        compared = identification_models(study.n_hidden, *record.X.shape)[name]
+        fits = (compared.fit(record.X, record.y, seed, record.validation)[0] for seed in range(5))
         return np.mean([record.error(record.one_step(each.predict, record.test), record.test) for each in fits])
 
     assert held_out("elm") <= 0.27 < 1 < held_out("elm_pinv")
@@ -85,7 +85,7 @@ def test_the_stand_in_has_the_papers_levels_and_the_stated_lags():
 def test_a_record_that_cannot_be_identified_is_refused(values, train_rows, message):
     settings = IdentificationSettings.model_validate(SETTINGS.model_dump() | {"train_rows": train_rows})
     with pytest.raises(AnalogdxError, match=message):
-        Record(values, settings)
+        PlantRecord(values, settings)
 
 
 def test_claims_are_judged_by_direction_and_size():
@@ -94,7 +94,7 @@ def test_claims_are_judged_by_direction_and_size():
     nodes = pd.DataFrame(
         {"model": "elm_pinv", "n_hidden": [2, 10, 15], "train_mse": [9, 1, 0.9], "test_mse": [9, 2, 8]}
     )
-    measured = Identified({"bp": "BP", "svr": "SVR"}, runs.assign(run=0, chosen=""), pd.DataFrame(), nodes)
+    measured = IdentificationResults({"bp": "BP", "svr": "SVR"}, runs.assign(run=0, chosen=""), pd.DataFrame(), nodes)
     claims = Claims(
         times_as_fast={"bp": 33, "svr": 40},
         times_as_accurate={"bp": 5},

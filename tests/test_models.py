@@ -21,7 +21,7 @@ from analogdx.models.gmkl import dual_objective
 from analogdx.models.hidden import HiddenLayer
 from analogdx.models.pairwise_svm import PairwiseSVM, rbf, sort_by_class, squared_distances
 from analogdx.models.ridge import solve_ridge
-from analogdx.models.search import draw_seed, predict_candidates, validation_rows
+from analogdx.models.search import draw_seed, fit_predict_many, validation_rows
 
 SMALL_BUDGETS = {
     "PSOELMClassifier": {"n_hidden": 20, "evaluations": 8, "population": 4},
@@ -102,8 +102,8 @@ def test_the_lssvm_solves_its_bordered_system():
 )
 def test_regressors_that_share_work_predict_what_refitting_does(model, name):
     grid = [{"C": C, name: value} for C, value in product([0.1, 1e3], [2, 90])]
-    for candidate, found in zip(grid, predict_candidates(model, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
-        assert found == pytest.approx(clone(model).set_params(**candidate).fit(X[TRAIN], y[TRAIN]).predict(X[NEW]))
+    for parameters, found in zip(grid, fit_predict_many(model, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
+        assert found == pytest.approx(clone(model).set_params(**parameters).fit(X[TRAIN], y[TRAIN]).predict(X[NEW]))
 
 
 def test_a_singular_system_falls_back_to_the_pseudo_inverse():
@@ -148,8 +148,8 @@ def test_sharing_work_between_candidates_predicts_what_refitting_does(model, spa
     pipeline = make_pipeline(models.PrincipalComponents(), model)
     names = ["principalcomponents__n_components", *(f"{pipeline.steps[1][0]}__{name}" for name in space)]
     grid = [dict(zip(names, values, strict=True)) for values in product([3, 8], *space.values())]
-    for candidate, found in zip(grid, predict_candidates(pipeline, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
-        refitted = clone(pipeline).set_params(**candidate).fit(X[TRAIN], y[TRAIN]).predict(X[NEW])
+    for parameters, found in zip(grid, fit_predict_many(pipeline, X[TRAIN], y[TRAIN], X[NEW], grid), strict=True):
+        refitted = clone(pipeline).set_params(**parameters).fit(X[TRAIN], y[TRAIN]).predict(X[NEW])
         # The SVM's two solvers both stop at a tolerance of 1e-3, so a row on the boundary may fall either way.
         assert np.sum(found != refitted) <= isinstance(model, models.SVMClassifier)
 
@@ -159,7 +159,7 @@ def test_a_subclass_that_changes_predict_is_not_searched_by_the_short_cut():
         def predict(self, X):
             return np.zeros(len(X))
 
-    assert not predict_candidates(AlwaysZero(), X[TRAIN], y[TRAIN], X[NEW], [{"C": 1}])[0].any()
+    assert not fit_predict_many(AlwaysZero(), X[TRAIN], y[TRAIN], X[NEW], [{"C": 1}])[0].any()
 
 
 @pytest.mark.parametrize(

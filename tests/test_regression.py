@@ -13,7 +13,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.pipeline.regress import regress
 from analogdx.report.convergence import convergence_findings
 from analogdx.studies.optimisers import FUNCTIONS, ComparisonSettings, convergence
-from analogdx.studies.regression.cross_validation import Rival, cross_validate, regression_scores
+from analogdx.studies.regression.cross_validation import ComparedModel, cross_validate, regression_scores
 from analogdx.studies.regression.regressors import RegressionSettings, regressors
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
@@ -21,8 +21,8 @@ Y = 3 + np.sin(2 * X[:, 0]) + X[:, 1] ** 2
 
 
 def test_leave_one_out_and_its_scores_are_scikit_learns():
-    rivals = {"weak": Rival("", Ridge(100)), "ridge": Rival("", Ridge())}
-    found = cross_validate(rivals, StandardScaler(), X, Y, folds=len(Y), seed=0)
+    models = {"weak": ComparedModel("", Ridge(100)), "ridge": ComparedModel("", Ridge())}
+    found = cross_validate(models, StandardScaler(), X, Y, folds=len(Y), seed=0)
     expected = cross_val_predict(make_pipeline(StandardScaler(), Ridge()), X, Y, cv=LeaveOneOut())
     assert found[found.model == "ridge"].sort_values("row").predicted.tolist() == pytest.approx(expected)
 
@@ -40,13 +40,13 @@ def test_leave_one_out_and_its_scores_are_scikit_learns():
 
 
 def test_every_regressor_learns_a_smooth_function_and_none_sees_its_test_rows():
-    rivals = regressors(RegressionSettings(n_hidden=6, evaluations=30))
-    honest = cross_validate(rivals, StandardScaler(), X, Y, folds=2, seed=0)
+    models = regressors(RegressionSettings(n_hidden=6, evaluations=30))
+    honest = cross_validate(models, StandardScaler(), X, Y, folds=2, seed=0)
     rmse = regression_scores(honest).rmse
     assert (rmse.drop("mean") < 0.3 * rmse["mean"]).all()
     spoilt, first = Y.copy(), honest.fold == 0
     spoilt[honest.row[first]] = 1000
-    again = cross_validate(rivals, StandardScaler(), X, spoilt, folds=2, seed=0)
+    again = cross_validate(models, StandardScaler(), X, spoilt, folds=2, seed=0)
     assert (again.predicted[first] == honest.predicted[first]).all()
 
 

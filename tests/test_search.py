@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from analogdx.models.optimisers import minimize
-from analogdx.models.search import Interval, search, validation_rows, validation_split
+from analogdx.models.search import ParameterRange, search, validation_rows, validation_split
 
 X, y = make_classification(300, 6, n_informative=4, n_classes=3, random_state=1)
 
@@ -67,7 +67,7 @@ def test_the_grid_chooses_what_scikit_learn_does_on_the_same_rows():
 
 
 @pytest.mark.parametrize("optimiser", ["grid", "pso", "qpso", "sqpso", "sca"])
-@pytest.mark.parametrize("neighbours", [Interval(1, 50, log=True, integer=True), list(range(1, 51))])
+@pytest.mark.parametrize("neighbours", [ParameterRange(1, 50, log=True, integer=True), list(range(1, 51))])
 def test_no_search_exceeds_its_budget(optimiser, neighbours):
     fits = []
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import ExtraTreesClassifier
 
 from analogdx.dataset import Dataset
-from analogdx.evaluation.scores import chance_accuracy, counted_interval, split_accuracies
+from analogdx.evaluation.scores import binomial_interval, chance_accuracy, split_accuracies
 from analogdx.evaluation.splits import Split
 
 _TREES, _MOST_ROWS_TO_FIT = 30, 5000
@@ -17,7 +17,7 @@ _BLOCKS = 3
 
 
 @dataclass(frozen=True)
-class Check:
+class LeakCheck:
     check: str
     leaks: bool
     value: float
@@ -28,23 +28,23 @@ class Check:
     """What the value would be without a leak."""
 
 
-def audit_dataset(dataset: Dataset, splits: Sequence[Split], seed: int = 0) -> list[Check]:
+def audit_dataset(dataset: Dataset, splits: Sequence[Split], seed: int = 0) -> list[LeakCheck]:
     checks = [_time_grid(dataset, splits, seed)]
     for name, tags in _tags(dataset):
         twins = [np.any([np.isin(each[s.test], each[s.train]) for each in tags], axis=0).mean() for s in splits]
         checks.append(
-            Check(name, bool(max(twins) > 0), float(np.mean(twins)), float(min(twins)), float(max(twins)), 0.0)
+            LeakCheck(name, bool(max(twins) > 0), float(np.mean(twins)), float(min(twins)), float(max(twins)), 0.0)
         )
     return checks
 
 
-def _time_grid(dataset: Dataset, splits: Sequence[Split], seed: int) -> Check:
+def _time_grid(dataset: Dataset, splits: Sequence[Split], seed: int) -> LeakCheck:
     labels, chance = dataset.labels, chance_accuracy(dataset.labels, splits)
     grids = np.diff(dataset.axis, prepend=0, axis=1) if dataset.axis.ndim == 2 else np.zeros((len(labels), 0))
     grids = np.nan_to_num(np.column_stack([grids, dataset.meta.get("capture_grids", grids[:, :0])]))
     grids = grids[:, np.ptp(grids, axis=0) > 0]
     if not grids.size:
-        return Check("time_grid", False, chance, chance, chance, chance)
+        return LeakCheck("time_grid", False, chance, chance, chance, chance)
     # Trees work in single precision, and take small differences for none.
     grids = (grids - grids.mean(axis=0)) / grids.std(axis=0)
     predicted = []
@@ -53,8 +53,8 @@ def _time_grid(dataset: Dataset, splits: Sequence[Split], seed: int) -> Check:
         forest = ExtraTreesClassifier(_TREES, random_state=seed).fit(grids[rows], labels[rows])
         predicted.append(forest.predict(grids[split.test]))
     # By counting alone: the scatter of two or three splits would hide even a gross leak.
-    found = counted_interval(split_accuracies(labels, splits, predicted), splits)
-    return Check("time_grid", bool(found.low > chance), found.mean, found.low, found.high, chance)
+    found = binomial_interval(split_accuracies(labels, splits, predicted), splits)
+    return LeakCheck("time_grid", bool(found.low > chance), found.mean, found.low, found.high, chance)
 
 
 def _tags(dataset: Dataset) -> Iterator[tuple[str, list[NDArray]]]:

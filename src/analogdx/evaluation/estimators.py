@@ -12,7 +12,7 @@ from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.evaluation.settings import Dimension, ModelSettings
 from analogdx.models.pca import PrincipalComponents
 from analogdx.models.scaling import WaveformScaler
-from analogdx.models.search import Interval, Space
+from analogdx.models.search import ParameterRange, SearchSpace
 from analogdx.models.wavelets import WaveletPacket
 
 _FEATURES = {"scale": WaveformScaler, "wavelet_packet": WaveletPacket, "pca": PrincipalComponents}
@@ -82,7 +82,7 @@ def config_name(name: str) -> str:
     return name.removeprefix("model__") if name.startswith("model__") else name.replace("__", ".", 1)
 
 
-def search_space(settings: ModelSettings, pipeline: Pipeline) -> Space:
+def search_space(settings: ModelSettings, pipeline: Pipeline) -> SearchSpace:
     valid = [config_name(name) for name in pipeline.get_params() if "__" in name]
     with located("search"):
         for name in settings.search.keys() - set(valid):
@@ -90,7 +90,7 @@ def search_space(settings: ModelSettings, pipeline: Pipeline) -> Space:
     return {pipeline_name(name): _values(dimension) for name, dimension in settings.search.items()}
 
 
-def _values(dimension: Dimension) -> Interval | list[Any]:
+def _values(dimension: Dimension) -> ParameterRange | list[Any]:
     if dimension.between:
-        return Interval(*dimension.between, dimension.log, dimension.integer)
+        return ParameterRange(*dimension.between, dimension.log, dimension.integer)
     return dimension.values or []

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitSummary:
     """How the model for one split came about. All is unknown for predictions made elsewhere."""
 
     fit_seconds: float | None = None
@@ -24,4 +24,7 @@ class Fit:
 class Predictions:
     labels: list[NDArray]
     """For each split, in the order of its test rows."""
-    fits: list[Fit]
+    fits: list[FitSummary]
+
+
+Fit = FitSummary

@@ -9,7 +9,7 @@ from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 
 from analogdx.evaluation.splits import Split
-from analogdx.models.search import predict_candidates
+from analogdx.models.search import fit_predict_many
 
 _MOST_POINTS_SHOWN = 1500
 
@@ -19,11 +19,11 @@ def accuracy_surface(
 ) -> NDArray[np.float64]:
     """C × L of accuracy on the test rows. It is for looking at: nothing is chosen from it."""
     grid = [{"model__C": C, "model__n_hidden": size} for C, size in product(penalties, sizes)]
-    predicted = predict_candidates(pipeline, X[split.train], labels[split.train], X[split.test], grid)
+    predicted = fit_predict_many(pipeline, X[split.train], labels[split.train], X[split.test], grid)
     return np.array([np.mean(each == labels[split.test]) for each in predicted]).reshape(len(penalties), -1)
 
 
-def code_views(
+def tsne_embeddings(
     pipeline: Pipeline, X: NDArray, labels: NDArray, split: Split, seed: int
 ) -> tuple[NDArray, dict[str, NDArray]]:
     """Test rows, and their t-SNE maps as samples and as the model's code. Labels play no part in the maps."""
@@ -33,3 +33,6 @@ def code_views(
     tsne = TSNE(perplexity=min(30, len(rows) / 4), max_iter=500, random_state=seed)
     views = {"samples": features, "code": pipeline[-1].encode(features)}
     return rows, {name: tsne.fit_transform(view) for name, view in views.items()}
+
+
+code_views = tsne_embeddings

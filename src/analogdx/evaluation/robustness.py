@@ -28,7 +28,7 @@ class RobustnessSettings(Settings):
     """Shares of the training runs."""
 
 
-def coarser(settings: ModelSettings, chosen: Mapping[str, Any]) -> ModelSettings:
+def coarsen_search(settings: ModelSettings, chosen: Mapping[str, Any]) -> ModelSettings:
     """The same search over the same ranges, on at most four values of each list. `chosen` is among them."""
     search = dict(settings.search)
     for name, dimension in settings.search.items():
@@ -38,16 +38,19 @@ def coarser(settings: ModelSettings, chosen: Mapping[str, Any]) -> ModelSettings
     return settings.model_copy(update={"search": search})
 
 
-def with_less_training(split: Split, labels: NDArray, share: float, lots: NDArray) -> Split:
-    """Each class keeps the share of its training rows that drew the lowest `lots`."""
-    rows = split.train[np.argsort(lots[split.train])]
+def subsample_training(split: Split, labels: NDArray, share: float, sort_keys: NDArray) -> Split:
+    """Each class keeps the share of its training rows that drew the lowest `sort_keys`."""
+    rows = split.train[np.argsort(sort_keys[split.train])]
     by_class = (rows[labels[rows] == label] for label in np.unique(labels[rows]))
     kept = [each[: max(round(share * len(each)), FEWEST_RUNS - 1)] for each in by_class]
     return Split(np.sort(np.concatenate(kept)), split.test)
 
 
-def on_other_data(splits: Sequence[Split], ids: NDArray, other_ids: NDArray) -> list[Split]:
+def matching_splits(splits: Sequence[Split], ids: NDArray, other_ids: NDArray) -> list[Split]:
     """The rows of another data set that have the same draws."""
     return [
         Split(*(np.flatnonzero(np.isin(other_ids, ids[rows])) for rows in (each.train, each.test))) for each in splits
     ]
+
+
+coarser, on_other_data, with_less_training = coarsen_search, matching_splits, subsample_training

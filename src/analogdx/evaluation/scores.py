@@ -83,14 +83,14 @@ def corrected_interval(values: NDArray, splits: Sequence[Split]) -> Estimate:
     return Estimate(float(values.mean()), float(values.mean() - margin), float(values.mean() + margin))
 
 
-def counted_interval(accuracies: NDArray, splits: Sequence[Split]) -> Estimate:
+def binomial_interval(accuracies: NDArray, splits: Sequence[Split]) -> Estimate:
     """Wilson's, for as many test rows as the overlapping splits are worth."""
     return wilson_interval(accuracies.mean(), len(splits[0].test) / min(_variance_factor(splits), 1))
 
 
 def accuracy_interval(accuracies: NDArray, splits: Sequence[Split]) -> Estimate:
     """Never narrower than Wilson's interval, since a few splits can agree by chance, or all be perfect."""
-    spread, counted = corrected_interval(accuracies, splits), counted_interval(accuracies, splits)
+    spread, counted = corrected_interval(accuracies, splits), binomial_interval(accuracies, splits)
     return Estimate(spread.mean, max(min(spread.low, counted.low), 0.0), min(max(spread.high, counted.high), 1.0))
 
 

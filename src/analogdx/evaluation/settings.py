@@ -100,4 +100,4 @@ class EvaluationSettings(Settings):
     """Stratified and random, and the same for every model."""
     test_share: Annotated[Percent, Field(gt=0, lt=1)] = 0.2
     evaluations: Count = 110
-    """The most candidates that a search may try on each split."""
+    """The most parameter sets that a search may try on each split."""

@@ -25,11 +25,11 @@ def make_splits(labels: NDArray, draw_ids: NDArray[np.uint64], count: int, test_
     if len(classes) < 2:
         raise AnalogdxError(f"a benchmark needs at least two classes of {FEWEST_RUNS} or more runs")
     splits = []
-    for lots in uniforms(draw_ids, "split", count).T:
+    for sort_keys in uniforms(draw_ids, "split", count).T:
         is_test = np.zeros(len(labels), dtype=bool)
         for rows in classes:
             size = min(max(1, round(test_share * len(rows))), len(rows) - 2)
-            is_test[rows[np.argsort(lots[rows])[:size]]] = True
+            is_test[rows[np.argsort(sort_keys[rows])[:size]]] = True
         # Runs of one board stay together.
         is_test = np.isin(draw_ids, draw_ids[is_test])
         for rows in (rows for rows in classes if np.sum(~is_test[rows]) < FEWEST_RUNS - 1):

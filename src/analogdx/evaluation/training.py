@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from analogdx.errors import AnalogdxError
 from analogdx.evaluation.estimators import build_pipeline, config_name, pipeline_name, search_space
-from analogdx.evaluation.predictions import Fit, Predictions
+from analogdx.evaluation.predictions import FitSummary, Predictions
 from analogdx.evaluation.settings import ModelSettings
 from analogdx.evaluation.splits import Split
 from analogdx.models.search import search
@@ -25,9 +25,9 @@ def split_seed(seed: int, split: int) -> int:
     return seed_for(seed, "fit", split)
 
 
-def train(
+def tune_and_fit(
     settings: ModelSettings, waveforms: NDArray, codes: NDArray, evaluations: int, seed: int
-) -> tuple[Pipeline, Fit]:
+) -> tuple[Pipeline, FitSummary]:
     pipeline = build_pipeline(settings, waveforms.shape[1], seed)
     space, X = search_space(settings, pipeline), as_rows(waveforms)
     started, choices = time.perf_counter(), []
@@ -38,17 +38,17 @@ def train(
     pipeline.fit(X, codes)
     seconds = time.perf_counter() - started
 
-    # A self-tuning classifier searches inside its fit, and so once more for each candidate of ours.
-    inner = getattr(pipeline[-1], "choice_", None)
+    # A self-tuning classifier searches inside its fit, and so once more for each parameters of ours.
+    inner = getattr(pipeline[-1], "search_result_", None)
     spent = sum(choice.evaluations for choice in choices)
     if inner:
         choices.append(inner)
         spent = (spent + 1) * inner.evaluations
     chosen = {config_name(name): value for choice in choices for name, value in choice.parameters.items()}
-    return pipeline, Fit(seconds, spent, choices[-1].accuracy if choices else None, chosen)
+    return pipeline, FitSummary(seconds, spent, choices[-1].accuracy if choices else None, chosen)
 
 
-def rebuild(settings: ModelSettings, fit: Fit, n_probes: int, seed: int) -> Pipeline:
+def rebuild(settings: ModelSettings, fit: FitSummary, n_probes: int, seed: int) -> Pipeline:
     """An unfitted pipeline with the parameters that the search chose."""
     chosen = {pipeline_name(name): fit.chosen[name] for name in settings.search}
     return build_pipeline(settings, n_probes, seed).set_params(**chosen)
@@ -67,7 +67,7 @@ def cross_predict(
     for index, split in enumerate(splits):
         # Numbered classes suit libraries that take no text labels.
         classes, codes = np.unique(labels[split.train], return_inverse=True)
-        pipeline, fit = train(settings, waveforms[split.train], codes, evaluations, split_seed(seed, index))
+        pipeline, fit = tune_and_fit(settings, waveforms[split.train], codes, evaluations, split_seed(seed, index))
         answers = np.ravel(pipeline.predict(as_rows(waveforms[split.test])))
         if len(answers) != len(split.test) or not np.isin(answers, codes).all():
             raise AnalogdxError("predict must return one of the training labels for each row")
@@ -75,3 +75,6 @@ def cross_predict(
         fits.append(fit)
         tick()
     return Predictions(predicted, fits)
+
+
+train = tune_and_fit

@@ -14,7 +14,7 @@ from analogdx.models.base import Classifier, checked_rows, one_hot
 from analogdx.models.hidden import HiddenLayer, product
 from analogdx.models.ridge import solve_if_determined, solve_nested, solve_ridge
 from analogdx.models.scaling import Scaling, WaveformScaler
-from analogdx.models.search import Candidate, group_candidates
+from analogdx.models.search import ParameterSet, group_parameter_sets
 
 Precision = Literal["auto", "double"]
 Code = Callable[[slice], NDArray]
@@ -115,14 +115,14 @@ class _ELM(BaseEstimator):
     def _encode(self, scaled: NDArray) -> NDArray:
         return scaled
 
-    def _candidate_outputs(
-        self, X: NDArray, T: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def _outputs_for_many(
+        self, X: NDArray, T: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> Iterator[tuple[int, NDArray]]:
-        """Each candidate's position and its outputs for `X_new`, at the cost of one hidden layer for every C and L."""
-        for shared, group in group_candidates(candidates, apart_from=self._solved_together):
+        """Each parameters's position and its outputs for `X_new`, at the cost of one hidden layer for every C and L."""
+        for shared, group in group_parameter_sets(parameter_sets, apart_from=self._solved_together):
             model = clone(self).set_params(**shared)
-            nodes = {i: candidate.get("n_hidden", model.n_hidden) for i, candidate in group.items()}
-            penalties = {i: candidate.get("C", model.C) for i, candidate in group.items()}
+            nodes = {i: parameters.get("n_hidden", model.n_hidden) for i, parameters in group.items()}
+            penalties = {i: parameters.get("C", model.C) for i, parameters in group.items()}
             rows = validate_data(model.set_params(n_hidden=max(nodes.values())), X, dtype=np.float64)
             gram, right, _ = model._normal_equations(model._fit_hidden(rows), T, np.float64)
             H_new = np.asfortranarray(model.hidden_output(X_new))
@@ -145,11 +145,11 @@ class ELMClassifier(Classifier, _ELM):
     def _predict(self, X: NDArray) -> NDArray:
         return self._outputs(X).argmax(axis=1)
 
-    def predict_candidates(
-        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def fit_predict_many(
+        self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
         classes, codes = np.unique(y, return_inverse=True)
-        outputs = self._candidate_outputs(X, one_hot(codes), X_new, candidates)
+        outputs = self._outputs_for_many(X, one_hot(codes), X_new, parameter_sets)
         return {i: classes[each.argmax(axis=1)] for i, each in outputs}
 
 
@@ -165,10 +165,10 @@ class ELMRegressor(RegressorMixin, _ELM):
     def predict(self, X: ArrayLike) -> NDArray:
         return self._outputs(checked_rows(self, X)) + self.intercept_
 
-    def predict_candidates(
-        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def fit_predict_many(
+        self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        outputs = self._candidate_outputs(X, (y - y.mean(axis=0)).reshape(len(y), -1), X_new, candidates)
+        outputs = self._outputs_for_many(X, (y - y.mean(axis=0)).reshape(len(y), -1), X_new, parameter_sets)
         return {i: each.reshape(-1, *y.shape[1:]) + y.mean(axis=0) for i, each in outputs}
 
     def __sklearn_tags__(self) -> Tags:

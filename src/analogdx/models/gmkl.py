@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from analogdx.models.base import Classifier
 from analogdx.models.pairwise_svm import PairwiseSVM, rbf, sort_by_class, squared_distances
 from analogdx.models.scaling import WaveformScaler
-from analogdx.models.search import Interval, Space
+from analogdx.models.search import ParameterRange, SearchSpace
 from analogdx.models.self_tuning import SelfTuningClassifier
 
 _FIRST_STEP = 1.0
@@ -77,6 +77,6 @@ class PSOGMKLSVMClassifier(SelfTuningClassifier):
         self.steps = steps
         self.random_state = random_state
 
-    def _problem(self) -> tuple[Classifier, Space]:
-        space = {"C": Interval(1, 1e4, log=True), "sigma": Interval(1, 1e5, log=True)}
+    def _problem(self) -> tuple[Classifier, SearchSpace]:
+        space = {"C": ParameterRange(1, 1e4, log=True), "sigma": ParameterRange(1, 1e5, log=True)}
         return GMKLSVMClassifier(steps=self.steps), space

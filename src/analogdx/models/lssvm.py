@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from analogdx.models.base import checked_rows
 from analogdx.models.ridge import solve_nested
 from analogdx.models.scaling import Scaling, WaveformScaler
-from analogdx.models.search import Candidate, group_candidates
+from analogdx.models.search import ParameterSet, group_parameter_sets
 
 
 def _solve(kernel: NDArray, y: NDArray, C: float) -> tuple[NDArray, float]:
@@ -38,16 +38,16 @@ class LSSVMRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray:
         return self._kernel(checked_rows(self, X)) @ self.dual_coef_ + self.intercept_
 
-    def predict_candidates(
-        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def fit_predict_many(
+        self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        """What each candidate would predict, with one kernel for every C."""
+        """What each parameters would predict, with one kernel for every C."""
         predictions = {}
-        for shared, group in group_candidates(candidates, apart_from=("C",)):
+        for shared, group in group_parameter_sets(parameter_sets, apart_from=("C",)):
             model = clone(self).set_params(**shared)
             kernel, new_kernel = model._fit_kernel(X), model._kernel(X_new)
-            for i, candidate in group.items():
-                alphas, bias = _solve(kernel, y, candidate.get("C", model.C))
+            for i, parameters in group.items():
+                alphas, bias = _solve(kernel, y, parameters.get("C", model.C))
                 predictions[i] = new_kernel @ alphas + bias
         return predictions
 

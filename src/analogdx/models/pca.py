@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from analogdx.models.base import Classifier, checked_rows
 from analogdx.models.scaling import Scaling, WaveformScaler
-from analogdx.models.search import Candidate, group_candidates
+from analogdx.models.search import ParameterSet, group_parameter_sets
 
 
 class PrincipalComponents(TransformerMixin, BaseEstimator):
@@ -50,13 +50,13 @@ class PCAQDAClassifier(Classifier):
     def _predict(self, X: NDArray) -> NDArray:
         return self._classify(self.pca_.transform(self.scaler_.transform(X)))
 
-    def predict_candidates(
-        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def fit_predict_many(
+        self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        """What each candidate would predict, at the cost of one PCA for each scaling."""
+        """What each parameters would predict, at the cost of one PCA for each scaling."""
         predictions = {}
-        for _, group in group_candidates(candidates, apart_from=("n_components", "regularisation")):
-            models = {i: clone(self).set_params(**candidate) for i, candidate in group.items()}
+        for _, group in group_parameter_sets(parameter_sets, apart_from=("n_components", "regularisation")):
+            models = {i: clone(self).set_params(**parameters) for i, parameters in group.items()}
             widest = max(models.values(), key=lambda model: model.n_components)
             rows, codes = widest._training_rows(X, y)
             scores, new_scores = widest._fit_scores(rows), widest.pca_.transform(widest.scaler_.transform(X_new))

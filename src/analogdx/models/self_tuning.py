@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from analogdx.models.base import Classifier
-from analogdx.models.search import Space, draw_seed, search
+from analogdx.models.search import SearchSpace, draw_seed, search
 
 
 class SelfTuningClassifier(Classifier):
@@ -16,14 +16,14 @@ class SelfTuningClassifier(Classifier):
     _optimiser: str
 
     @abstractmethod
-    def _problem(self) -> tuple[Classifier, Space]:
+    def _problem(self) -> tuple[Classifier, SearchSpace]:
         """A new inner classifier, and the parameters to search."""
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         inner, space = self._problem()
         seed = draw_seed(self.random_state)
-        self.choice_ = search(inner, X, codes, space, self.evaluations, seed, self._optimiser, self.population)
-        self.best_estimator_ = inner.set_params(**self.choice_.parameters).fit(X, codes)
+        self.search_result_ = search(inner, X, codes, space, self.evaluations, seed, self._optimiser, self.population)
+        self.best_estimator_ = inner.set_params(**self.search_result_.parameters).fit(X, codes)
 
     def _predict(self, X: NDArray) -> NDArray:
         return self.best_estimator_.predict(X)

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from analogdx.models.base import Classifier
 from analogdx.models.pairwise_svm import MOST_ITERATIONS, PairwiseSVM, rbf, sort_by_class, squared_distances
 from analogdx.models.scaling import SCALINGS, Scaling, WaveformScaler
-from analogdx.models.search import Candidate, Interval, Space, group_candidates
+from analogdx.models.search import ParameterRange, ParameterSet, SearchSpace, group_parameter_sets
 from analogdx.models.self_tuning import SelfTuningClassifier
 
 # Past this, a search leaves the kernel to libsvm's cache instead of holding rows × rows of it.
@@ -38,17 +38,17 @@ class SVMClassifier(Classifier):
     def _predict(self, X: NDArray) -> NDArray:
         return self.svc_.predict(self.scaler_.transform(X))
 
-    def predict_candidates(
-        self, X: NDArray, y: NDArray, X_new: NDArray, candidates: Sequence[Candidate]
+    def fit_predict_many(
+        self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        """What each candidate would predict, with distances computed once and each kernel once."""
-        models = [clone(self).set_params(**candidate) for candidate in candidates]
+        """What each parameters would predict, with distances computed once and each kernel once."""
+        models = [clone(self).set_params(**parameters) for parameters in parameter_sets]
         if len(X) > _MOST_ROWS_PRECOMPUTED:
             return {i: model.fit(X, y).predict(X_new) for i, model in enumerate(models)}
         predictions = {}
         classes, codes = np.unique(y, return_inverse=True)
         order, ends = sort_by_class(codes)
-        for _, same_scaling in group_candidates(candidates, apart_from=("C", "gamma")):
+        for _, same_scaling in group_parameter_sets(parameter_sets, apart_from=("C", "gamma")):
             scaler = WaveformScaler(models[min(same_scaling)].scaling)
             rows = np.vstack([scaler.fit_transform(X)[order], scaler.transform(X_new)])
             distances = squared_distances(rows, rows[: len(X)])
@@ -71,9 +71,9 @@ class SCASVMClassifier(SelfTuningClassifier):
         self.population = population
         self.random_state = random_state
 
-    def _problem(self) -> tuple[Classifier, Space]:
+    def _problem(self) -> tuple[Classifier, SearchSpace]:
         return SVMClassifier(), {
-            "C": Interval(1e-1, 1e5, log=True),
-            "gamma": Interval(1e-3, 1e2, log=True),
+            "C": ParameterRange(1e-1, 1e5, log=True),
+            "gamma": ParameterRange(1e-3, 1e2, log=True),
             "scaling": SCALINGS,
         }

@@ -14,9 +14,9 @@ from analogdx.models.hidden import HiddenLayer
 from analogdx.models.optimisers import minimize
 from analogdx.models.ridge import solve_ridge
 from analogdx.models.scaling import SCALINGS
-from analogdx.models.search import Choice, draw_seed, search, validation_error, validation_rows
+from analogdx.models.search import SearchResult, draw_seed, search, validation_error, validation_rows
 
-START_SPACE = {"scaling": SCALINGS, "gain": (0.3, 1.0), "C": tuple(10.0**power for power in range(-1, 8))}
+ELM_GRID = {"scaling": SCALINGS, "gain": (0.3, 1.0), "C": tuple(10.0**power for power in range(-1, 8))}
 
 
 class _SwarmELM(BaseEstimator):
@@ -37,7 +37,7 @@ class _SwarmELM(BaseEstimator):
     def _tune(self, elm: ELMClassifier | ELMRegressor, X: NDArray, y: NDArray, targets: NDArray) -> None:
         """`targets` is what the ELM's output weights are solved for, given `y`."""
         seed = draw_seed(self.random_state)
-        start = search(elm.set_params(random_state=seed), X, y, START_SPACE, 100, seed)
+        start = search(elm.set_params(random_state=seed), X, y, ELM_GRID, 100, seed)
         code = elm.set_params(**start.parameters).fit(X, y).hidden_input(X)
         fit_rows, held_rows = validation_rows(elm, y, seed)
         # XW takes most of a large fit's time, and may be in single precision. The solve stays double.
@@ -64,7 +64,7 @@ class _SwarmELM(BaseEstimator):
         accuracy = 1 - validation_error(elm, elm.predict(X[held_rows]), y[held_rows])
         solve_on(slice(None))
         self.best_estimator_, self.history_ = elm, best.history
-        self.choice_ = Choice(start.parameters, accuracy, start.evaluations + len(best.history))
+        self.search_result_ = SearchResult(start.parameters, accuracy, start.evaluations + len(best.history))
 
 
 class SwarmELMClassifier(Classifier, _SwarmELM):

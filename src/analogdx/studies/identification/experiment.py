@@ -1,4 +1,4 @@
-"""Fitting each rival on a record's early rows, and scoring it there and on the later ones."""
+"""Fitting each compared on a record's early rows, and scoring it there and on the later ones."""
 
 import json
 import warnings
@@ -13,8 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from analogdx.progress import progress_bar
 from analogdx.seeds import seed_for
-from analogdx.studies.identification.record import Record
-from analogdx.studies.identification.rivals import rivals
+from analogdx.studies.identification.models import identification_models
+from analogdx.studies.identification.record import PlantRecord
 from analogdx.studies.identification.settings import IdentificationSettings
 
 # The sizes of the sweep, as shares of n_hidden.
@@ -23,7 +23,7 @@ SWEPT = ("elm", "elm_pinv")
 
 
 @dataclass(frozen=True)
-class Identified:
+class IdentificationResults:
     titles: dict[str, str]
     runs: pd.DataFrame
     """Errors and time for each model and run."""
@@ -38,9 +38,11 @@ class Identified:
         return self.runs.drop(columns=["run", "chosen"]).groupby("model", sort=False).mean()
 
 
-def run_experiment(record: Record, settings: IdentificationSettings, seed: int, label: str | None = None) -> Identified:
+def run_experiment(
+    record: PlantRecord, settings: IdentificationSettings, seed: int, label: str | None = None
+) -> IdentificationResults:
     """`label` is for a progress bar."""
-    models = rivals(settings.n_hidden, *record.X.shape)
+    models = identification_models(settings.n_hidden, *record.X.shape)
     sizes = sorted({max(1, round(share * settings.n_hidden)) for share in _SWEEP})
     rows = np.concatenate([record.train, record.test])
     runs, predictions, nodes = [], [], []
@@ -75,6 +77,9 @@ def run_experiment(record: Record, settings: IdentificationSettings, seed: int, 
                 nodes.append({"model": name, "n_hidden": size, **errors(resized.predict)})
             bar.update()
     sweep = pd.DataFrame(nodes).groupby(["model", "n_hidden"], sort=False, as_index=False).mean()
-    return Identified(
+    return IdentificationResults(
         {name: each.title for name, each in models.items()}, pd.DataFrame(runs), pd.concat(predictions), sweep
     )
+
+
+Identified = IdentificationResults

@@ -16,7 +16,7 @@ _FEWEST_HELD_OUT = 2
 _DIVERGED = 1e12
 
 
-class Record:
+class PlantRecord:
     """`X` and `y` are the training rows, scaled to [0, 1]. Predictions come back in the output's own unit."""
 
     def __init__(self, values: NDArray, settings: IdentificationSettings) -> None:
@@ -69,3 +69,6 @@ class Record:
 
     def _unscaled(self, outputs: NDArray) -> NDArray:
         return outputs * self._scaler.scale_[-1] + self._scaler.mean_[-1]
+
+
+Record = PlantRecord

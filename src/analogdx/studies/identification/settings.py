@@ -43,7 +43,7 @@ def _two_levels(levels: tuple[float, float]) -> tuple[float, float]:
 Levels = Annotated[tuple[Quantity, Quantity], AfterValidator(_two_levels)]
 
 
-class Step(Settings):
+class SyntheticStep(Settings):
     """A synthetic record: one step of the input, through first-order lags in series. Times are in rows."""
 
     rows: Count
@@ -92,3 +92,6 @@ class IdentificationSettings(Settings):
             if (len(self.inputs), 0) in self.terms:
                 raise AnalogdxError(f"those of '{self.output}' start at 1, since lag 0 is what the model predicts")
         return self
+
+
+Step = SyntheticStep

@@ -1,17 +1,5 @@
-"""A synthetic step response, for a plant whose data are not public."""
+"""The former name of `synthetic`."""
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy.signal import lfilter
+from analogdx.studies.identification.synthetic import step_record
 
-from analogdx.studies.identification.settings import Step
-
-
-def step_record(step: Step, seed: int) -> NDArray:
-    """Rows × (input, output). The gain is such that the last row, before its noise, is at the stated level."""
-    response = stepped = (np.arange(step.rows) >= step.at).astype(float)
-    for pole in np.exp(-1 / np.array(step.time_constants)):
-        response = lfilter([0, 1 - pole], [1, -pole], response)
-    noise = np.random.default_rng(seed).normal(0, step.noise, step.rows)
-    levels = np.interp(stepped, [0, 1], step.input), np.interp(response, [0, response[-1]], step.output) + noise
-    return np.column_stack(levels)
+__all__ = ["step_record"]

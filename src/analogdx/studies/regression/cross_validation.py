@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import KFold
 
-from analogdx.evaluation.predictions import Fit
+from analogdx.evaluation.predictions import FitSummary
 from analogdx.evaluation.scores import CONFIDENCE
-from analogdx.models.search import Space, search
+from analogdx.models.search import SearchSpace, search
 from analogdx.seeds import seed_for
 
 _RESAMPLES = 2000
@@ -20,10 +20,10 @@ _WHOLE_GRID = 1000
 
 
 @dataclass(frozen=True)
-class Rival:
+class ComparedModel:
     title: str
     estimator: BaseEstimator
-    space: Space = field(default_factory=dict)
+    space: SearchSpace = field(default_factory=dict)
 
     @property
     def is_random(self) -> bool:
@@ -31,7 +31,7 @@ class Rival:
 
     def fit(
         self, X: NDArray, y: NDArray, seed: int, validation: tuple[NDArray, NDArray] | None = None
-    ) -> tuple[BaseEstimator, Fit]:
+    ) -> tuple[BaseEstimator, FitSummary]:
         """Search the grid on validation rows, by default random ones, and then fit on all rows."""
         model, chosen, started = clone(self.estimator), {}, time.perf_counter()
         if self.is_random:
@@ -39,11 +39,11 @@ class Rival:
         if self.space:
             chosen = dict(search(model, X, y, self.space, _WHOLE_GRID, seed, split=validation).parameters)
         model.set_params(**chosen).fit(X, y)
-        return model, Fit(time.perf_counter() - started, chosen=chosen)
+        return model, FitSummary(time.perf_counter() - started, chosen=chosen)
 
 
 def cross_validate(
-    rivals: Mapping[str, Rival],
+    models: Mapping[str, ComparedModel],
     features: BaseEstimator,
     X: NDArray,
     y: NDArray,
@@ -51,13 +51,13 @@ def cross_validate(
     seed: int,
     tick: Callable[[], object] = lambda: None,
 ) -> pd.DataFrame:
-    """Every rival's prediction for every row, made without it. `features` too is learnt anew for each fold."""
+    """Every compared's prediction for every row, made without it. `features` too is learnt anew for each fold."""
     blocks = []
     for fold, (train, test) in enumerate(KFold(folds, shuffle=True, random_state=seed_for(seed, "folds")).split(X)):
         learnt = clone(features).fit(X[train])
         rows, new_rows = learnt.transform(X[train]), learnt.transform(X[test])
-        for name, rival in rivals.items():
-            model, fit = rival.fit(rows, y[train], seed_for(seed, "fit", fold))
+        for name, compared in models.items():
+            model, fit = compared.fit(rows, y[train], seed_for(seed, "fit", fold))
             columns = {"row": test, "true": y[test], "predicted": model.predict(new_rows)}
             blocks.append(pd.DataFrame({"model": name, "fold": fold, **columns, "fit_seconds": fit.fit_seconds}))
         tick()

@@ -9,12 +9,12 @@ from analogdx.errors import AnalogdxError
 from analogdx.models.derived import DerivedELMRegressor
 from analogdx.models.elm import ELMRegressor
 from analogdx.models.lssvm import LSSVMRegressor
-from analogdx.models.swarm_elm import START_SPACE, SwarmELMRegressor
+from analogdx.models.swarm_elm import ELM_GRID, SwarmELMRegressor
 from analogdx.settings import Count, Settings
-from analogdx.studies.regression.cross_validation import Rival
+from analogdx.studies.regression.cross_validation import ComparedModel
 
 _FEWEST_ROWS = 8
-# The LSSVM factors a matrix of rows × rows for each candidate.
+# The LSSVM factors a matrix of rows × rows for each parameters.
 _MOST_ROWS = 5000
 
 
@@ -39,25 +39,25 @@ class RegressionSettings(Settings):
         return self.folds or rows
 
 
-def regressors(settings: RegressionSettings) -> dict[str, Rival]:
+def regressors(settings: RegressionSettings) -> dict[str, ComparedModel]:
     """Plain ELMs get as many columns of H as the derived one has. Those without a swarm may also choose their size."""
     derived = DerivedELMRegressor(settings.n_hidden, settings.derivatives)
     plain = ELMRegressor(settings.n_hidden * (settings.derivatives + 1))
 
-    def on_grid(title: str, elm: ELMRegressor) -> Rival:
+    def on_grid(title: str, elm: ELMRegressor) -> ComparedModel:
         sizes = [max(1, elm.n_hidden // 4), elm.n_hidden, 3 * elm.n_hidden]
-        return Rival(title, elm, {**START_SPACE, "n_hidden": sizes})
+        return ComparedModel(title, elm, {**ELM_GRID, "n_hidden": sizes})
 
-    def under_swarm(title: str, elm: ELMRegressor, optimiser: str) -> Rival:
-        return Rival(title, SwarmELMRegressor(elm, optimiser, settings.evaluations, settings.population))
+    def under_swarm(title: str, elm: ELMRegressor, optimiser: str) -> ComparedModel:
+        return ComparedModel(title, SwarmELMRegressor(elm, optimiser, settings.evaluations, settings.population))
 
-    kernels = {"scaling": START_SPACE["scaling"], "gamma": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0), "C": START_SPACE["C"]}
+    kernels = {"scaling": ELM_GRID["scaling"], "gamma": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0), "C": ELM_GRID["C"]}
     return {
         "sqpso_derived_elm": under_swarm("SQPSO derived ELM", derived, "sqpso"),
         "derived_elm": on_grid("Derived ELM", derived),
         "elm": on_grid("ELM", plain),
         "pso_elm": under_swarm("PSO-ELM", plain, "pso"),
         "qpso_elm": under_swarm("QPSO-ELM", plain, "qpso"),
-        "lssvm": Rival("LSSVM", LSSVMRegressor(), kernels),
-        "mean": Rival("Training mean", DummyRegressor()),
+        "lssvm": ComparedModel("LSSVM", LSSVMRegressor(), kernels),
+        "mean": ComparedModel("Training mean", DummyRegressor()),
     }

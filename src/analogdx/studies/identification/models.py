@@ -7,12 +7,12 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
 from analogdx.models.elm import ELMRegressor
-from analogdx.studies.regression.cross_validation import Rival
+from analogdx.studies.regression.cross_validation import ComparedModel
 
 _EPOCHS = 1000
 
 
-def rivals(n_hidden: int, rows: int, inputs: int) -> dict[str, Rival]:
+def identification_models(n_hidden: int, rows: int, inputs: int) -> dict[str, ComparedModel]:
     network = MLPRegressor(
         hidden_layer_sizes=(n_hidden,),
         activation="logistic",
@@ -22,18 +22,20 @@ def rivals(n_hidden: int, rows: int, inputs: int) -> dict[str, Rival]:
         n_iter_no_change=_EPOCHS,
     )
     return {
-        "elm": Rival(
+        "elm": ComparedModel(
             "ELM",
             ELMRegressor(n_hidden),
             {"gain": (0.03, 0.1, 0.3, 1.0), "C": [10.0**power for power in range(-2, 9)]},
         ),
         # This gain spreads the weights evenly over [−1, 1].
-        "elm_pinv": Rival("ELM, pseudo-inverse", ELMRegressor(n_hidden, math.inf, math.sqrt(inputs / 3), "range")),
-        "bp": Rival("BP network", network),
+        "elm_pinv": ComparedModel(
+            "ELM, pseudo-inverse", ELMRegressor(n_hidden, math.inf, math.sqrt(inputs / 3), "range")
+        ),
+        "bp": ComparedModel("BP network", network),
         # But for C, these are LIBSVM's defaults.
-        "svr": Rival("ε-SVR", SVR(C=1000, epsilon=0.1, gamma="auto")),
-        "svr_tuned": Rival(
+        "svr": ComparedModel("ε-SVR", SVR(C=1000, epsilon=0.1, gamma="auto")),
+        "svr_tuned": ComparedModel(
             "ε-SVR, tuned", SVR(), {"C": (1, 10, 100, 1000), "epsilon": (0.001, 0.01, 0.1), "gamma": (0.01, 0.1, 1.0)}
         ),
-        "arx": Rival("Linear ARX", LinearRegression()),
+        "arx": ComparedModel("Linear ARX", LinearRegression()),
     }
