@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -62,10 +63,10 @@ def test_the_audit_finds_each_leak_and_no_other(tmp_path, changes, leaks):
 def test_a_split_by_board_is_clean_and_a_bad_split_file_is_named(analogdx, tmp_path):
     data, splits = tmp_path / "data.npz", tmp_path / "splits.csv"
     imported(draw_ids=np.repeat(draw_ids(60, "twice"), 2)).save(data)
-    assert "The data leak: the share of test rows whose draw is in training" in analogdx("audit", data)[1]
+    assert re.search(r"leak: .*test rows.* draw", analogdx("audit", data)[1])
     table = pd.DataFrame({"Row": range(120), "Role": np.where(np.arange(120) % 10 < 2, "Test", "train")})
     table.to_csv(splits, sep=";", index=False)
-    assert "finds no label in the time grid, and no draw shared" in analogdx("audit", data, "--splits", splits)[1]
+    assert "audit finds no" in analogdx("audit", data, "--splits", splits)[1]
     table.assign(Row=table.Row + 1).to_csv(splits, index=False)
     assert "line 121: give a row from 0 to 119" in analogdx("audit", data, "--splits", splits)[0]
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.regress import regress
-from analogdx.report.convergence import convergence_findings
+from analogdx.report.optimisers import optimiser_findings
 from analogdx.studies.optimisers import FUNCTIONS, ComparisonSettings, convergence
 from analogdx.studies.regression.cross_validation import ComparedModel, cross_validate, regression_scores
 from analogdx.studies.regression.regressors import RegressionSettings, regressors
@@ -88,4 +88,4 @@ def test_the_optimisers_start_alike_and_get_the_same_budget():
     assert set(runs.evaluations.max()) == {300}
     assert runs.best.is_monotonic_decreasing.all()
     assert set(runs.best.first().groupby(["function", "run"]).nunique()) == {1}
-    assert convergence_findings(curves)[0].startswith("Against PSO, SQPSO is better on Sphere")
+    assert optimiser_findings(curves)[0].startswith("Against PSO, SQPSO is better on Sphere")
