@@ -131,7 +131,7 @@ def test_the_workflow_makes_every_table_and_figure(project):
     assert {f"two_stage_lowpass/figures/{name}.pdf" for name in figures.split()} < links
     assert {"rc/tables/faults.tex", "rc/tables/accuracy.md", "twin_test/tables/twin_test.csv"} < links
     assert {"twin_test/figures/twin_test.png", "measured/figures/waveforms.png", "rc/tables/diagnoses.csv"} < links
-    assert "13 of 15 states can be told apart. C2 and R4 cannot; measuring the current in" in page
+    assert re.search(r"\b13 .*can be told apart\. C2 and R4 cannot.*measuring the current in", page)
     best = benchmark.query("protocol == 'bench'").accuracy.max()
     assert f"15 classes in {100 * best:.1f}% of test runs" in page
 

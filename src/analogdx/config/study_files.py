@@ -9,7 +9,7 @@ from analogdx.config.yaml_file import read_yaml, validate
 from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.named_columns import column_key
 from analogdx.settings import Count, OneOrMore, Positive, RelativePath, Settings
-from analogdx.studies.identification.settings import IdentificationSettings, Step
+from analogdx.studies.identification.settings import IdentificationSettings, SyntheticStep
 from analogdx.studies.optimisers import ComparisonSettings
 from analogdx.studies.regression.regressors import RegressionSettings
 
@@ -33,7 +33,7 @@ class IdentificationFile(IdentificationSettings, StudyFile):
     data: RelativePath | None = None
     if_absent: str | None = None
     """With this, a `data` file that is not there leaves the study out, and the report says this in its place."""
-    synthetic_step: Step | None = None
+    synthetic_step: SyntheticStep | None = None
     published: Claims | None = None
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analogdx.evaluation.representations import accuracy_surface, code_views
+from analogdx.evaluation.representations import accuracy_surface, tsne_embeddings
 from analogdx.evaluation.scores import corrected_interval, roughness
 from analogdx.evaluation.settings import ModelSettings
 from analogdx.evaluation.training import as_rows, rebuild, split_seed
@@ -52,7 +52,7 @@ def accuracy_surfaces(
             points.append(grid.assign(protocol=protocol, model=name, accuracy=mean.ravel()))
             summary.append((protocol, name, mean.min(), mean.max(), rough.mean(), change.mean, change.low, change.high))
         if not maps and hasattr(pipelines[0][-1], "encode"):
-            rows, views = code_views(pipelines[0], X, labels, used[0], seed)
+            rows, views = tsne_embeddings(pipelines[0], X, labels, used[0], seed)
             shared = {"protocol": protocol, "model": name, "row": rows, "label": labels[rows]}
             maps = [pd.DataFrame({**shared, "view": view, "x": xy[:, 0], "y": xy[:, 1]}) for view, xy in views.items()]
 

@@ -6,7 +6,7 @@ from analogdx.config.study_files import OptimisersFile, load_as
 from analogdx.files import write_csv
 from analogdx.pipeline.study_section import write_study_section
 from analogdx.progress import progress_bar
-from analogdx.report.convergence import convergence_blocks, convergence_findings
+from analogdx.report.optimisers import optimiser_blocks, optimiser_findings
 from analogdx.studies.optimisers import FUNCTIONS, convergence
 
 
@@ -15,5 +15,5 @@ def compare_optimisers(file: Path, curves: Path, section: Path, seed: int) -> No
     with progress_bar(len(FUNCTIONS) * study.seeds, section.parent.name, "run") as bar:
         found = convergence(study, seed, bar.update)
     write_csv(found, curves)
-    blocks = convergence_blocks(study.title, study, found)
-    write_study_section(study.title, study.description, convergence_findings(found), blocks, section)
+    blocks = optimiser_blocks(study.title, study, found)
+    write_study_section(study.title, study.description, optimiser_findings(found), blocks, section)

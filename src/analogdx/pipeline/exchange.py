@@ -11,7 +11,7 @@ import pandas as pd
 
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, located, unknown
-from analogdx.evaluation.predictions import Fit, Predictions
+from analogdx.evaluation.predictions import FitSummary, Predictions
 from analogdx.evaluation.splits import Split
 from analogdx.files import write_csv
 from analogdx.measurement.measurements import Protocol
@@ -103,10 +103,12 @@ def write_fits(predictions: Mapping[str, Predictions], path: Path) -> None:
     write_csv(pd.DataFrame(rows), path)
 
 
-def read_fits(path: Path) -> dict[str, list[Fit]]:
-    fits: dict[str, list[Fit]] = {}
+def read_fits(path: Path) -> dict[str, list[FitSummary]]:
+    fits: dict[str, list[FitSummary]] = {}
     for row in read_result_table(path).itertuples():
-        fit = Fit(row.fit_seconds, row.evaluations, row.validation_accuracy, json.loads(row.chosen), row.train_runs)
+        fit = FitSummary(
+            row.fit_seconds, row.evaluations, row.validation_accuracy, json.loads(row.chosen), row.train_runs
+        )
         fits.setdefault(row.protocol, []).append(fit)
     return fits
 
@@ -146,7 +148,7 @@ def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset)
                 if answer.lower() not in spelling:
                     raise unknown("label", answer, spelling.values())
         labels.append(block.predicted.str.lower().map(spelling).to_numpy(str))
-        fits.append(Fit(float(block.fit_seconds.median())))
+        fits.append(FitSummary(float(block.fit_seconds.median())))
     return Predictions(labels, fits)
 
 

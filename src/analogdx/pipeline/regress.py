@@ -16,7 +16,7 @@ from analogdx.models.scaling import WaveformScaler
 from analogdx.pipeline.study_data import load_rows
 from analogdx.pipeline.study_section import write_study_section
 from analogdx.progress import progress_bar
-from analogdx.report.regression import Regressed, regression_blocks, regression_findings
+from analogdx.report.regression import RegressionResults, regression_blocks, regression_findings
 from analogdx.studies.regression.cross_validation import cross_validate, regression_scores
 from analogdx.studies.regression.fault_sizes import fault_sizes
 from analogdx.studies.regression.regressors import regressors
@@ -41,13 +41,13 @@ def regress(file: Path, source: Path, kind: str, scores: Path, predictions: Path
 
     with located(file):
         folds = {target: study.folds_for(len(y)) for target, (_, _, y) in problems.items()}
-    rivals, blocks = regressors(study), []
+    models, blocks = regressors(study), []
     with progress_bar(sum(folds.values()), section.parent.name, "fold") as bar:
         for target, (rows, X, y) in problems.items():
-            block = cross_validate(rivals, features, X, y, folds[target], seed, bar.update)
+            block = cross_validate(models, features, X, y, folds[target], seed, bar.update)
             blocks.append(block.assign(row=rows[block.row], target=target))
-    table, titles = pd.concat(blocks, ignore_index=True), {name: rival.title for name, rival in rivals.items()}
-    found = Regressed(study.title, quantity, study.folds, titles, table, regression_scores(table))
+    table, titles = pd.concat(blocks, ignore_index=True), {name: model.title for name, model in models.items()}
+    found = RegressionResults(study.title, quantity, study.folds, titles, table, regression_scores(table))
     write_csv(table, predictions)
     write_csv(found.scores.reset_index(), scores)
     write_study_section(study.title, study.description, regression_findings(found), regression_blocks(found), section)

@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError
-from analogdx.evaluation.predictions import Fit
-from analogdx.evaluation.robustness import coarser, on_other_data, with_less_training
+from analogdx.evaluation.predictions import FitSummary
+from analogdx.evaluation.robustness import coarsen_search, matching_splits, subsample_training
 from analogdx.evaluation.scores import compare_models
 from analogdx.evaluation.settings import EvaluationSettings, ModelSettings
 from analogdx.evaluation.splits import Split, make_splits
-from analogdx.evaluation.training import as_rows, split_seed, train
+from analogdx.evaluation.training import as_rows, split_seed, tune_and_fit
 from analogdx.files import write_csv
 from analogdx.pipeline.exchange import read_fits
 from analogdx.pipeline.result_tables import read_result_table
@@ -48,11 +48,11 @@ def score_robustness(
     lots = uniforms(usual.draw_ids, "training size", plan.splits).T
     for row, part in zip(conditions.itertuples(), own, strict=True):
         if row.axis == "subcircuits":
-            cases.append((row, own[0], (part[0], on_other_data(splits, usual.draw_ids, part[0].draw_ids))))
+            cases.append((row, own[0], (part[0], matching_splits(splits, usual.draw_ids, part[0].draw_ids))))
         else:
             cases.append((row, part, part))
     for share in training_size:
-        fewer = [with_less_training(each, usual.labels, share, lot) for each, lot in zip(splits, lots, strict=True)]
+        fewer = [subsample_training(each, usual.labels, share, lot) for each, lot in zip(splits, lots, strict=True)]
         cases.append((cases[0][0]._replace(axis="training_size", level=share), (usual, fewer), own[0]))
 
     chosen = {path.stem: next(iter(read_fits(path).values())) for path in fits}
@@ -81,13 +81,13 @@ def score_robustness(
 
 
 def _accuracies(
-    settings: ModelSettings, fits: Sequence[Fit], training: _Part, testing: _Part, evaluations: int, seed: int
+    settings: ModelSettings, fits: Sequence[FitSummary], training: _Part, testing: _Part, evaluations: int, seed: int
 ) -> NDArray[np.float64]:
     (known, known_splits), (tested, tested_splits), found = training, testing, []
     for number, (fit, split, test) in enumerate(zip(fits, known_splits, tested_splits, strict=True)):
         classes, codes = np.unique(known.labels[split.train], return_inverse=True)
-        search = coarser(settings, fit.chosen)
-        pipeline, _ = train(search, known.waveforms[split.train], codes, evaluations, split_seed(seed, number))
+        search = coarsen_search(settings, fit.chosen)
+        pipeline, _ = tune_and_fit(search, known.waveforms[split.train], codes, evaluations, split_seed(seed, number))
         answers = np.ravel(pipeline.predict(as_rows(tested.waveforms[test.test]))).astype(int)
         found.append(np.mean(classes[answers] == tested.labels[test.test]))
     return np.array(found)
