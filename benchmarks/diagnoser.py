@@ -22,7 +22,7 @@ from analogdx.config.study import load_study
 from analogdx.config.yaml_file import read_yaml
 from analogdx.dataset import Dataset
 from analogdx.diagnosis.answers import Diagnosis
-from analogdx.evaluation.training import as_rows, train
+from analogdx.evaluation.training import as_rows, tune_and_fit
 from analogdx.pipeline.diagnose import diagnose
 from analogdx.pipeline.testability import testability
 from analogdx.simulation.campaign import run_campaign
@@ -97,7 +97,7 @@ def against_models(circuit: Path, tested: Dataset, found: Sequence[Diagnosis]) -
     classes, codes = np.unique(known.labels, return_inverse=True)
     hits = {}
     for name, model in study.models.items():
-        pipeline, _ = train(model, known.waveforms, codes, study.evaluation.evaluations, 0)
+        pipeline, _ = tune_and_fit(model, known.waveforms, codes, study.evaluation.evaluations, 0)
         hits[name] = classes[pipeline.predict(as_rows(tested.waveforms))] == tested.labels
     best = max(hits, key=lambda name: hits[name].sum())
     chance = binomtest(int(np.sum(ours & ~hits[best])), int(np.sum(ours != hits[best]))).pvalue

@@ -5,12 +5,12 @@ rule train:
         model=f"{CIRCUIT}/diagnoser.npz",
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
-        campaign=lambda w: plan.campaign(w.circuit),
-        wanted=lambda w: plan.circuits[w.circuit].diagnoser.model_dump(include={"budget", "false_alarms"}),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        rerun_on_wanted=lambda w: plan.circuits[w.circuit].diagnoser.model_dump(include={"budget", "false_alarms"}),
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,
-        code=plan.code("train"),
+        rerun_on_code=plan.code("train"),
     log:
         f"{LOGS}/{{circuit}}/train.log",
     threads: workflow.cores
@@ -34,7 +34,7 @@ rule predict_diagnoser:
     wildcard_constraints:
         circuit=one_of(name for name in plan.circuits if plan.has_diagnoser(name)),
     params:
-        code=plan.code("predict_diagnoser"),
+        rerun_on_code=plan.code("predict_diagnoser"),
     log:
         f"{LOGS}/{{circuit}}/predict_diagnoser.log",
     resources:
@@ -54,10 +54,10 @@ rule diagnose:
         plots=folder_in(CIRCUIT, "boards"),
         decks=folder_in(CIRCUIT, "boards"),
         captures=lambda w: plan.captures(w.circuit),
-        content=lambda w: plan.captures_content(w.circuit),
+        rerun_on_content=lambda w: plan.captures_content(w.circuit),
         reference=lambda w: str(plan.circuits[w.circuit].diagnoser.reference or ""),
         channels=lambda w: plan.circuits[w.circuit].diagnoser.channels,
-        code=plan.code("diagnose"),
+        rerun_on_code=plan.code("diagnose"),
     log:
         f"{LOGS}/{{circuit}}/diagnose.log",
     threads: workflow.cores

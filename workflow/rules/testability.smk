@@ -5,12 +5,12 @@ rule testability:
         assessment=f"{CIRCUIT}/testability.json",
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
-        campaign=lambda w: plan.campaign(w.circuit),
-        wanted=lambda w: plan.testability(w.circuit),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        rerun_on_wanted=lambda w: plan.testability(w.circuit),
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,
-        code=plan.code("testability"),
+        rerun_on_code=plan.code("testability"),
     log:
         f"{LOGS}/{{circuit}}/testability.log",
     threads: workflow.cores
@@ -31,13 +31,13 @@ rule simulate_robustness:
     params:
         conditions=folder_in(CIRCUIT, "conditions"),
         circuit=lambda w: str(plan.files[w.circuit]),
-        campaign=lambda w: plan.campaign(w.circuit),
-        wanted=lambda w: plan.testability(w.circuit, with_swaps=True),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        rerun_on_wanted=lambda w: plan.testability(w.circuit, with_swaps=True),
         levels=study.robustness.model_dump(exclude={"models", "training_size"}),
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,
-        code=plan.code("simulate_robustness"),
+        rerun_on_code=plan.code("simulate_robustness"),
     log:
         f"{LOGS}/{{circuit}}/simulate_robustness.log",
     threads: workflow.cores

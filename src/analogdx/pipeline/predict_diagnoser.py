@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.examination import likeliest_labels
-from analogdx.evaluation.predictions import Fit, Predictions
+from analogdx.evaluation.predictions import FitSummary, Predictions
 from analogdx.pipeline import exchange
 
 
@@ -14,7 +14,7 @@ def predict_diagnoser(datasets: Sequence[Path], splits: Path, model: Path, predi
     diagnoser, rows = Diagnoser.load(model), exchange.read_splits(splits)
     data = {"bench": exchange.load_datasets(datasets)["bench"]}
     labels = likeliest_labels(diagnoser, data["bench"].waveforms)
-    fit = Fit(
+    fit = FitSummary(
         diagnoser.seconds, validation_accuracy=diagnoser.in_time.calibrations[0].accuracy, train_runs=diagnoser.runs
     )
     found = {"bench": Predictions([labels[split.test] for split in rows["bench"]], [fit] * len(rows["bench"]))}

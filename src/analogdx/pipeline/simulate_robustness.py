@@ -13,12 +13,13 @@ from analogdx.errors import located
 from analogdx.evaluation.robustness import RobustnessSettings
 from analogdx.files import write_csv
 from analogdx.pipeline.fresh_runs import fresh_simulator
-from analogdx.testability.conditions import conditions
+from analogdx.testability.conditions import conditions as simulate_conditions
 
 
 def simulate_robustness(
     circuit: Path,
     index: Path,
+    conditions: Path,
     levels: dict[str, Any],
     bench: Sequence[Path] = (),
     budget: float | None = None,
@@ -31,8 +32,8 @@ def simulate_robustness(
     wanted = settings.within(budget).testability
     with located(circuit), threadpool_limits(1):
         simulator, channels = fresh_simulator(settings, bench, wanted.budget, seed, cores)
-        for each in conditions(simulator, wanted, RobustnessSettings.model_validate(levels), channels):
+        for each in simulate_conditions(simulator, wanted, RobustnessSettings.model_validate(levels), channels):
             name = f"{each.axis}_{each.level:g}.npz"
-            each.dataset.save(index.with_name(name))
+            each.dataset.save(conditions / name)
             rows.append({"axis": each.axis, "level": each.level, "file": name, **asdict(each.attainable)})
     write_csv(pd.DataFrame(rows), index)
