@@ -65,6 +65,16 @@ class Diagnoser:
         """The faults of which too few runs gave a measurement."""
         return [fault["label"] for fault, share in zip(self.faults, self.shares, strict=True) if not share]
 
+    @property
+    def accuracy(self) -> float:
+        """The share of held-out training boards whose class was the likeliest, on the circuit file's instrument."""
+        return self.in_time.calibrations[0].accuracy
+
+    @property
+    def false_alarm_rate(self) -> float:
+        """The largest share of healthy boards that raise the alarm."""
+        return self.in_time.calibrations[0].false_alarms
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one file."""
         write_model(self, Path(path))
