@@ -26,7 +26,7 @@ _SUFFIXED = re.compile(r"(?:(.*) )?in (\S+)|(.+?) ?[_/ ] ?(\w+)|(CH\d+)(m?[VA])"
 _SIGNAL = re.compile(r"\(?-?(?:(v)|i[a-z]?)\([^()]+\)(?:-v\([^()]+\))?\)?(?: ?@\d+| \| .*)?|(\S+#branch)", re.I)
 _QUANTITY_WITH_UNIT = re.compile(r"V\([mµμuk]?V\)|I\([mµμun]?A\)")
 _COUPLED_UNIT = re.compile(r"([VA]) DC", re.IGNORECASE)
-_MULTISIM = re.compile(r"([XY])--RawTrace \d+::\[(.*)\]")
+_MULTISIM = re.compile(r"([XY])--Trace \d+::\[(.*)\]")
 
 
 @dataclass(frozen=True)
