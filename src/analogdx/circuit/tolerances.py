@@ -48,7 +48,10 @@ class Spreads(Settings):
     @field_validator("transistor_gain", mode="before")
     @classmethod
     def _either_way(cls, given: object) -> object:
-        return [f"-{given.removeprefix('±')}", given.removeprefix("±")] if isinstance(given, str) else given
+        """Let a single value, such as `30%`, stand for that much to either side."""
+        if isinstance(given, str):
+            return [f"-{given.removeprefix('±')}", given.removeprefix("±")]
+        return [-abs(given), abs(given)] if isinstance(given, int | float) else given
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from analogdx.circuit.netlist.dialects import Dialect, detect_dialect
 from analogdx.circuit.netlist.lines import read_statements
 from analogdx.circuit.netlist.statements import Statement, sort_statements
 from analogdx.errors import AnalogdxError
-from analogdx.files import read_text
+from analogdx.files import MAX_TEXT_BYTES, read_text
 from analogdx.quantities import read_spice_value
 
 MAX_INCLUDE_DEPTH = 20
@@ -65,12 +65,23 @@ class Netlist:
         return "uic" in self._transient
 
 
-def read_netlist(path: Path) -> Netlist:
-    """Read a netlist and its includes, and refuse anything in them that does not describe a circuit."""
+def read_netlist(path: Path, text: str | None = None) -> Netlist:
+    """Read a netlist and its includes, and refuse anything in them that does not describe a circuit.
+
+    With `text`, that is the netlist and no file need be at `path`. The path then only names the netlist in seeds and
+    messages, and its folder is searched for includes. The text starts at its first line that is not blank.
+    """
     if mistake := _NO_NETLISTS.get(path.suffix.lower()):
         raise AnalogdxError(f"{path}: {mistake}")
     reader = _Reader(path.parent)
-    statements = list(reader.read(path, section=None, depth=0, dialect=Dialect.NGSPICE))
+    if text is None:
+        reader.files.append(path)
+        text = read_text(path)
+    elif len(text) > MAX_TEXT_BYTES:
+        raise AnalogdxError(f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    else:
+        text = text.lstrip()
+    statements = list(reader.read(text, path))
     if statements and statements[0].origin == (path, 1) and _is_title(statements[0], statements[1:]):
         del statements[0]
     circuit, requests = sort_statements(statements)
@@ -137,10 +148,13 @@ class _Reader:
     after_end: list[Statement] = field(default_factory=list)
     count: int = 0
 
-    def read(self, path: Path, section: str | None, depth: int, dialect: Dialect) -> Iterator[Statement]:
-        """Yield a file's statements with its includes inlined. It is in `dialect` unless it shows another."""
-        self.files.append(path)
-        text = read_text(path)
+    def read(
+        self, text: str, path: Path, section: str | None = None, depth: int = 0, dialect: Dialect = Dialect.NGSPICE
+    ) -> Iterator[Statement]:
+        """Yield the statements of the file at `path`, whose content is `text`, with its includes inlined.
+
+        Of a library with sections only `section` is read. The text is in `dialect` unless it shows signs of another.
+        """
         _check_format(text, path)
         content = read_statements(text, path, detect_dialect(text, dialect))
         self.commands += content.commands
@@ -182,7 +196,8 @@ class _Reader:
                 raise AnalogdxError(f"{statement.place}: cannot find the included file '{name}'")
             self.missing += [name] if name else []
         else:
-            yield from self.read(path, section, depth, statement.dialect)
+            self.files.append(path)
+            yield from self.read(read_text(path), path, section, depth, statement.dialect)
 
     def _find(self, name: str, folder: Path) -> Path | None:
         """The file as named, or else the longest tail of its path that lies here, in any letter case."""

@@ -53,7 +53,4 @@ def _traces(sheet: Sheet) -> Iterator[RawTrace]:
         values = sheet.columns[column]
         if not np.isnan(values[len(time) :]).all():
             raise AnalogdxError(f"sample {len(time) + 1:,} has no time")
-        if label.unit not in ("V", "A", ""):
-            sheet.notes.append(f"'{label.name}' is in '{label.unit}', which is neither volts nor amperes")
-        values *= label.factor
-        yield RawTrace(label.name, label.unit if label.unit in ("V", "A") else "", time, values[: len(time)])
+        yield RawTrace.in_si_units(label, time, values[: len(time)], sheet.notes)

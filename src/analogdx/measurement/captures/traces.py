@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.captures.capture import INFINITE, Capture, Floats, Trace, check_value_count
+from analogdx.measurement.captures.labels import Label
 
 MAX_GAP = 4
 
@@ -21,6 +23,18 @@ class RawTrace:
     values: Floats
     """NaN where a cell is empty."""
     over_range: int = 0
+
+    @classmethod
+    def in_si_units(cls, heading: Label, time: Floats, values: Floats, notes: list[str]) -> Self:
+        """Return the trace of a column, whose `values` are scaled in place from the unit that its heading states.
+
+        A unit that is neither a voltage nor a current adds a note to `notes`.
+        """
+        is_electrical = heading.unit in ("V", "A")
+        if heading.unit and not is_electrical:
+            notes.append(f"'{heading.name}' is in '{heading.unit}', which is neither volts nor amperes")
+        values *= heading.factor
+        return cls(heading.name, heading.unit if is_electrical else "", time, values)
 
 
 def combine(traces: Sequence[RawTrace], notes: Sequence[str]) -> Capture:
