@@ -1,4 +1,5 @@
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.pipeline.audit import audit
 from analogdx.pipeline.gather import gather
 from analogdx.pipeline.simulate import simulate
+from analogdx.pipeline.split import split
 from analogdx.workflow.job import run_stage
 from analogdx.workflow.recipe import Recipe
 
@@ -90,14 +92,30 @@ def test_a_file_or_word_in_the_wrong_place_is_named(analogdx, write_circuit, tmp
 
 def test_an_estimators_complaint_is_one_message_and_its_traceback_goes_to_the_log(campaign, tmp_path):
     campaign().save(data := tmp_path / "bench.npz")
-    files = {name: str(tmp_path / f"{name}.csv") for name in ("splits", "predictions", "fits")}
+    splits, *outputs = (str(tmp_path / f"{name}.csv") for name in ("splits", "predictions", "fits"))
     model = {"class": "analogdx.models.ELMClassifier", "parameters": {"n_hidden": 0}}
-    params = {"datasets": [data], "repeats": 2, "test_share": 0.2, "model": model, "evaluations": 1, "seed": 0}
-    recipe = Recipe({}, files, params)
-    run_stage("split", recipe, 1, tmp_path / "split.log")
+    split([data], Path(splits), repeats=2, test_share=0.2)
+    recipe = Recipe(
+        {"datasets": [data], "splits": splits},
+        dict(zip(("predictions", "fits"), outputs, strict=True)),
+        {"model": model, "evaluations": 1, "seed": 0},
+    )
     with pytest.raises(SystemExit, match=r"predict_elm: ValueError: a layer needs at least one node"):
         run_stage("predict", recipe, 1, tmp_path / "predict_elm.log")
     assert "Traceback" in (tmp_path / "predict_elm.log").read_text()
+
+
+def test_a_job_refuses_an_argument_that_its_stage_does_not_take_unless_it_only_triggers_reruns(campaign, tmp_path):
+    campaign().save(data := tmp_path / "bench.npz")
+    files = {"datasets": [data]}, {"splits": tmp_path / "splits.csv"}
+    params = {"repeats": 2, "test_share": 0.2}
+    with pytest.raises(SystemExit, match="the rule split gives 'code', which its stage does not take"):
+        run_stage("split", Recipe(*files, params | {"code": "a"}), 1, tmp_path / "split.log")
+    assert not (tmp_path / "splits.csv").exists()
+    run_stage("split", recipe := Recipe(*files, params | {"rerun_on_code": "a"}), 1, tmp_path / "split.log")
+    assert (tmp_path / "splits.csv").exists()
+    assert not recipe.is_stale()
+    assert Recipe(*files, params | {"rerun_on_code": "b"}).is_stale()
 
 
 def test_the_python_functions_take_text_for_paths_and_one_path_for_a_list(write_circuit, tmp_path):

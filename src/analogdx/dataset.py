@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass, fields
+from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analogdx.errors import AnalogdxError, located
 from analogdx.files import is_archive_with, replacing
+from analogdx.wording import listing
 
 FORMAT_VERSION = 1
 
@@ -47,34 +49,54 @@ _LAYOUT = {
 
 
 def ranks_within(classes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each run's place within its class, where the classes come in order."""
+    """Return each run's position among the runs of its class, from 0. `classes` must be sorted."""
     return np.arange(len(classes)) - np.searchsorted(classes, classes)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labelled waveforms of a circuit, either simulated or captured. Each row is one run."""
+
     waveforms: NDArray[np.float64]
     """Runs × probes × samples, as the instrument measured them."""
     axis: NDArray[np.float64]
+    """The time or frequency of each sample. It is runs × samples if each run has its own."""
     axis_unit: NDArray[np.str_]
+    """The unit of the axis, which is s or Hz."""
     probes: NDArray[np.str_]
+    """The name of each probe, such as v(out)."""
     units: NDArray[np.str_]
+    """The unit of each probe."""
     labels: NDArray[np.str_]
+    """The class of each run."""
     draw_ids: NDArray[np.uint64]
+    """An identifier of each run's board. Runs of one board stay on one side of every split."""
     meta: dict[str, Any]
+    """How the data were made: the protocol, the faults, the engine and so on. It holds only what JSON can."""
     noiseless: NDArray[np.float64] | None = None
+    """The simulated waveforms before the instrument added its errors. Captures have none."""
     parts: NDArray[np.str_] | None = None
+    """The names of the parts and conditions that vary between simulated boards."""
     values: NDArray[np.float64] | None = None
+    """Runs × parts: the values that were drawn for each run."""
+
+    def __repr__(self) -> str:
+        if np.ndim(self.waveforms) != len(_WAVEFORM_DIMENSIONS):
+            return f"<Dataset: waveforms of the wrong shape {np.shape(self.waveforms)}>"
+        runs, _, samples = np.shape(self.waveforms)
+        probes = listing(list(map(str, self.probes)))
+        return f"<Dataset: {runs:,} runs in {len(set(self.labels)):,} classes, {samples:,} samples of {probes}>"
 
     @property
     def checksums(self) -> NDArray[np.str_]:
-        """A short tag of each run's samples and label, to tell which data a prediction was made on."""
+        """A short checksum of each run's samples and label, which shows what data a prediction was made on."""
         runs = zip(self.waveforms, self.labels, strict=True)
         # The letter keeps a spreadsheet from reading 12e345 as a number.
         return np.array([f"x{zlib.crc32(run.tobytes() + label.encode()):08x}" for run, label in runs])
 
     @property
     def is_simulated(self) -> bool:
+        """Whether analogdx simulated these runs, as opposed to importing them."""
         return "faults" in self.meta
 
     @property
@@ -87,20 +109,20 @@ class Dataset:
         """The labels that occur, in the order of the circuit file."""
         return list(dict.fromkeys(self.labels.tolist()))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | PathLike[str]) -> None:
         """Write the data set as one NumPy archive."""
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        arrays |= {"meta": json.dumps(self.meta), "format_version": FORMAT_VERSION}
+        with located(path):
+            arrays = self._arrays()
         with replacing(Path(path)) as partial, partial.open("wb") as file:
-            np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+            np.savez(file, **arrays)
 
     @staticmethod
     def is_simulated_in(path: Path) -> bool:
-        """Only such a data set can be made again."""
+        """Return whether the file holds a simulated data set, which unlike a captured one can be made again."""
         return is_archive_with(path, "format_version") and is_archive_with(path, "parts")
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | PathLike[str]) -> Self:
         """Open a stored data set, or raise an `AnalogdxError` that names the file and what is wrong with it.
 
         A data set that opens has at least one run, arrays that agree in size, and only finite samples.
@@ -108,12 +130,31 @@ class Dataset:
         with located(path):
             arrays = _read_arrays(Path(path))
             _check_version(arrays.get("format_version"))
-            with located(_DAMAGED):
-                sizes = _check_shapes(arrays)
-                arrays["meta"] = _read_meta(arrays["meta"], sizes["runs"])
-            for dimension in (each for each in _WAVEFORM_DIMENSIONS if not sizes[each]):
+            return cls._from_arrays(arrays, _DAMAGED)
+
+    def checked(self) -> Self:
+        """Return a data set that was built or changed in Python after the checks of `load`, with lists as arrays."""
+        return self._from_arrays(self._arrays(), "not a valid data set")
+
+    def _arrays(self) -> dict[str, Any]:
+        """Return the arrays of the data set's file, by name."""
+        try:
+            given = {field.name: getattr(self, field.name) for field in fields(self)}
+            given |= {"meta": json.dumps(self.meta), "format_version": FORMAT_VERSION}
+            return {name: np.asarray(array) for name, array in given.items() if array is not None}
+        except (TypeError, ValueError) as error:
+            raise AnalogdxError(f"a data set holds only regular arrays, and JSON in 'meta' ({error})") from None
+
+    @classmethod
+    def _from_arrays(cls, arrays: dict[str, Any], complaint: str) -> Self:
+        """Check the arrays and return their data set. `complaint` starts the message if the layout is wrong."""
+        with located(complaint):
+            sizes = _check_shapes(arrays)
+            arrays["meta"] = _read_meta(arrays["meta"], sizes["runs"])
+        for dimension in _WAVEFORM_DIMENSIONS:
+            if not sizes[dimension]:
                 raise AnalogdxError(f"the data set is empty: it has no {dimension}")
-            _check_finite(arrays)
+        _check_finite(arrays)
         return cls(**{name: arrays[name] for name in _LAYOUT if name in arrays})
 
 

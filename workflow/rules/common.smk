@@ -23,16 +23,22 @@ def folder_in(place, name):
 
 
 def section_folders(place):
-    return {name: folder_in(place, name) for name in ("figures", "tables")}
+    """Return the params that make a job rerun when a figure or a table of its section is missing."""
+    return {f"rerun_on_{name}": folder_in(place, name) for name in ("figures", "tables")}
+
+
+def study_source(wildcards):
+    """Return the file from which a study takes its rows."""
+    return plan.studies.sources[f"{wildcards.kind}/{wildcards.name}"]
 
 
 def study_params(stage):
+    """Return the params that every study's rule has."""
     return {
         **section_folders(plan.result("{kind}", "{name}")),
         "file": lambda w: plan.studies.files[f"{w.kind}/{w.name}"],
-        "source": lambda w: plan.studies.sources[f"{w.kind}/{w.name}"],
-        "content": lambda w: plan.content(plan.studies.read_by(f"{w.kind}/{w.name}")),
-        "code": plan.code(stage),
+        "rerun_on_content": lambda w: plan.content(plan.studies.read_by(f"{w.kind}/{w.name}")),
+        "rerun_on_code": plan.code(stage),
     }
 
 

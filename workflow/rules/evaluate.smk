@@ -6,7 +6,7 @@ rule split:
     params:
         repeats=study.evaluation.splits,
         test_share=study.evaluation.test_share,
-        code=plan.code("split"),
+        rerun_on_code=plan.code("split"),
     log:
         f"{LOGS}/{{circuit}}/split.log",
     priority: 1
@@ -28,10 +28,10 @@ rule predict:
     params:
         model=lambda w: plan.model(w.model),
         made_elsewhere=lambda w: plan.made_elsewhere(w.model, w.circuit),
-        content=lambda w: plan.content(plan.made_elsewhere(w.model, w.circuit)),
+        rerun_on_content=lambda w: plan.content(plan.made_elsewhere(w.model, w.circuit)),
         evaluations=study.evaluation.evaluations,
         seed=study.seed,
-        code=lambda w: plan.code("predict", [w.model]),
+        rerun_on_code=lambda w: plan.code("predict", [w.model]),
     log:
         f"{LOGS}/{{circuit}}/predict_{{model}}.log",
     priority: 1
@@ -55,7 +55,7 @@ rule score:
         confusion=f"{CIRCUIT}/confusion.csv",
     params:
         groups=lambda w: plan.presentation(w.circuit)["ambiguity_groups"],
-        code=plan.code("score"),
+        rerun_on_code=plan.code("score"),
     log:
         f"{LOGS}/{{circuit}}/score.log",
     resources:
@@ -80,7 +80,7 @@ rule accuracy_surfaces:
         C=study.surfaces.C,
         n_hidden=study.surfaces.n_hidden,
         seed=study.seed,
-        code=plan.code("accuracy_surfaces", plan.chosen("surfaces")),
+        rerun_on_code=plan.code("accuracy_surfaces", plan.chosen("surfaces")),
     log:
         f"{LOGS}/{{circuit}}/accuracy_surfaces.log",
     priority: 1
@@ -103,7 +103,7 @@ rule score_robustness:
         training_size=study.robustness.training_size,
         evaluation=study.evaluation.model_dump(),
         seed=study.seed,
-        code=plan.code("score_robustness", plan.chosen("robustness")),
+        rerun_on_code=plan.code("score_robustness", plan.chosen("robustness")),
     log:
         f"{LOGS}/{{circuit}}/score_robustness.log",
     threads: workflow.cores
@@ -123,7 +123,7 @@ rule audit:
         checks=f"{CIRCUIT}/audit.csv",
     params:
         seed=study.seed,
-        code=plan.code("audit"),
+        rerun_on_code=plan.code("audit"),
     log:
         f"{LOGS}/{{circuit}}/audit.log",
     resources:
@@ -144,7 +144,7 @@ rule run_controls:
         models=lambda w: plan.chosen(w.kind),
         evaluation=study.evaluation.model_dump(),
         seed=study.seed,
-        code=lambda w: plan.code("run_controls", plan.chosen(w.kind)),
+        rerun_on_code=lambda w: plan.code("run_controls", plan.chosen(w.kind)),
     log:
         f"{LOGS}/{{circuit}}/{{kind}}.log",
     resources:

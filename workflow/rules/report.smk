@@ -20,7 +20,7 @@ rule report_circuit:
         **section_folders(CIRCUIT),
         presentation=lambda w: plan.presentation(w.circuit),
         titles=plan.titles(),
-        code=plan.code("report_circuit"),
+        rerun_on_code=plan.code("report_circuit"),
     log:
         f"{LOGS}/{{circuit}}/report_circuit.log",
     resources:
@@ -42,7 +42,7 @@ rule summarise:
         **(section_folders(plan.result(TWIN_TEST)) if TWIN_TEST in plan.circuits else {}),
         titles=plan.titles(),
         left_out=plan.studies.left_out,
-        code=plan.code("summarise"),
+        rerun_on_code=plan.code("summarise"),
     log:
         f"{LOGS}/summarise.log",
     resources:

@@ -9,7 +9,7 @@ scattergather:
 SHARDS = scatter.shards("{{circuit}}/shards/{{protocol}}_{scatteritem}.json")
 CAMPAIGN = {
     "circuit": lambda w: str(plan.files[w.circuit]),
-    "campaign": lambda w: plan.campaign(w.circuit),
+    "rerun_on_campaign": lambda w: plan.campaign(w.circuit),
     "protocol": "{protocol}",
     "runs": lambda w: plan.circuits[w.circuit].runs,
     "seed": study.seed,
@@ -25,7 +25,7 @@ rule simulate_shard:
         **CAMPAIGN,
         shard="{scatteritem}",
         for_dataset=lambda w: plan.result(w.circuit, f"{w.protocol}.npz"),
-        code=plan.code("simulate_shard"),
+        rerun_on_code=plan.code("simulate_shard"),
     log:
         f"{LOGS}/{{circuit}}/simulate_{{protocol}}_{{scatteritem}}.log",
     threads: workflow.cores
@@ -40,14 +40,15 @@ rule simulate_shard:
 
 rule simulate:
     input:
-        shards=[plan.result(shard) for shard in SHARDS if len(SHARDS) > 1],
+        # Shards are temporary and do not change the data. Without a name they are no part of the job's recipe.
+        [plan.result(shard) for shard in SHARDS if len(SHARDS) > 1],
     output:
         dataset=f"{CIRCUIT}/{{protocol}}.npz",
     wildcard_constraints:
         circuit=one_of(plan.circuits),
     params:
         **CAMPAIGN,
-        code=plan.code("simulate"),
+        rerun_on_code=plan.code("simulate"),
     log:
         f"{LOGS}/{{circuit}}/simulate_{{protocol}}.log",
     threads: workflow.cores
@@ -67,9 +68,9 @@ rule gather:
         circuit=one_of(plan.imported),
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
-        content=lambda w: plan.captures_content(w.circuit),
-        wanted=lambda w: plan.imported[w.circuit].model_dump(include={"healthy", "probes", "window"}),
-        code=plan.code("gather"),
+        rerun_on_content=lambda w: plan.captures_content(w.circuit),
+        rerun_on_wanted=lambda w: plan.imported[w.circuit].model_dump(include={"healthy", "probes", "window"}),
+        rerun_on_code=plan.code("gather"),
     log:
         f"{LOGS}/{{circuit}}/gather.log",
     priority: 2
@@ -88,8 +89,8 @@ rule describe_circuit:
         stages=f"{CIRCUIT}/stages.json",
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
-        campaign=lambda w: plan.campaign(w.circuit),
-        code=plan.code("describe_circuit"),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        rerun_on_code=plan.code("describe_circuit"),
     log:
         f"{LOGS}/{{circuit}}/describe_circuit.log",
     resources:

@@ -10,6 +10,7 @@ rule identify:
         kind="identification",
     params:
         **study_params("identify"),
+        source=study_source,
         seed=study.seed,
     log:
         STUDY_LOG,
@@ -24,7 +25,7 @@ rule identify:
 
 rule regress:
     input:
-        dataset=lambda w: plan.studies.sources[f"{w.kind}/{w.name}"] if w.kind == "fault_size" else [],
+        rerun_on_dataset=lambda w: study_source(w) if w.kind == "fault_size" else [],
     output:
         section=f"{STUDY}/section.json",
         scores=f"{STUDY}/scores.csv",
@@ -33,6 +34,7 @@ rule regress:
         kind="regression|fault_size",
     params:
         **study_params("regress"),
+        source=study_source,
         kind="{kind}",
         seed=study.seed,
     log:

@@ -1,7 +1,6 @@
-"""The subcommands. Each imports its stage when it runs, so that --help is quick."""
+"""The subcommands of `analogdx`. Each imports its stage only when it runs, so that --help is quick."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,26 +15,25 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+_RESULTS = Path("results")
+
 CircuitArgument = Annotated[Path, typer.Argument(metavar="YAML", help="The circuit file.")]
+DatasetArgument = Annotated[Path, typer.Argument(metavar="DATA.npz", help="The data set.")]
 BudgetOption = Annotated[
-    float | None, typer.Option(min=1, max=100_000, help="Processor seconds, in place of the file's.")
+    float | None,
+    typer.Option(
+        min=1, max=100_000, metavar="SECONDS", help="The processor time to spend, in place of the file's budget."
+    ),
 ]
-CoresOption = Annotated[int | None, typer.Option(min=1, help="All of them by default.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="For programs, in SI units.")]
+CoresOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="How many processor cores to use. By default all are used.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON, in SI units.")]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="The seed of all random draws.")]
 
 
-class Protocol(StrEnum):
-    BENCH = "bench"
-    PAPER = "paper"
-
-
-class Engine(StrEnum):
-    AUTO = "auto"
-    NGSPICE = "ngspice"
-    LINEAR = "linear"
-
-
-def _named(output: Path, *suffixes: str) -> Path:
+def _with_suffix(output: Path, *suffixes: str) -> Path:
+    """Return the output's path, or raise an AnalogdxError if its name has none of these endings."""
     if output.suffix.lower() not in suffixes:
         raise AnalogdxError(f"{output}: the output must be a file whose name ends in {' or '.join(suffixes)}")
     return output
@@ -43,9 +41,9 @@ def _named(output: Path, *suffixes: str) -> Path:
 
 def _print_version(is_asked_for: bool) -> None:
     if is_asked_for:
-        from importlib.metadata import version
+        from analogdx import __version__
 
-        print(f"analogdx {version('analogdx')}")
+        print(f"analogdx {__version__}")
         raise typer.Exit
 
 
@@ -53,24 +51,24 @@ def _print_version(is_asked_for: bool) -> None:
 def options(
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
 ) -> None:
-    """Analog circuit fault diagnosis. For your own netlist, start with init."""
+    """Diagnose faults in analog circuits. With a netlist of your own, start with `analogdx init`."""
 
 
 @app.command(short_help="Write a circuit file for a netlist.")
 def init(
-    netlist: Annotated[Path, typer.Argument(metavar="NETLIST")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="YAML")],
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    netlist: Annotated[Path, typer.Argument(metavar="NETLIST", help="The SPICE netlist of your circuit.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="YAML", help="The circuit file to write.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
 ) -> None:
-    """Write a commented circuit file for a netlist, and say what was guessed."""
+    """Write a commented circuit file for a netlist, and say which stimulus, probe and window were guessed."""
     from analogdx.pipeline.init import init
 
-    print(*init(netlist, _named(output, ".yaml", ".yml"), force), sep="\n")
+    print(*init(netlist, _with_suffix(output, ".yaml", ".yml"), force), sep="\n")
 
 
 @app.command(short_help="Show what is read from a circuit file.")
 def check(circuit: CircuitArgument) -> None:
-    """Validate a circuit file, show each part as read, and simulate the nominal circuit."""
+    """Validate a circuit file, show each part as it was read, and simulate the nominal circuit."""
     from analogdx.pipeline.check import check
 
     for line in check(circuit):
@@ -83,9 +81,9 @@ def testability(
     as_json: JsonOption = False,
     budget: BudgetOption = None,
     cores: CoresOption = None,
-    seed: int = 0,
+    seed: SeedOption = 0,
 ) -> None:
-    """Say which faults the probes can tell apart, how well any classifier can do, and what to measure next."""
+    """Say which faults the probes can tell apart, estimate the best attainable accuracy, and advise what to measure."""
     from analogdx.files import as_json_text
     from analogdx.pipeline.testability import testability
     from analogdx.report.campaign_notes import step_notes
@@ -98,15 +96,15 @@ def testability(
     print(as_json_text(found) if as_json else as_text(sentences, assessment_contents(found)))
 
 
-@app.command(short_help="Build a diagnoser from simulation.")
+@app.command(short_help="Train a diagnoser on simulated boards.")
 def train(
     circuit: CircuitArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     budget: BudgetOption = None,
     cores: CoresOption = None,
-    seed: int = 0,
+    seed: SeedOption = 0,
 ) -> None:
-    """Build a diagnoser from simulation, and say which bench it assumes."""
+    """Train a diagnoser on simulated boards, and say how to set up the bench that it assumes."""
     from analogdx.pipeline.train import train
     from analogdx.report.diagnosis_text import training_lines
 
@@ -115,7 +113,7 @@ def train(
 
 @app.command(short_help="Show what is read from a capture.")
 def show(
-    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="An oscilloscope's or a simulator's file.")],
+    capture: Annotated[Path, typer.Argument(metavar="CAPTURE", help="A file from an oscilloscope or a simulator.")],
     as_json: JsonOption = False,
 ) -> None:
     """Show a capture's time base and channels, as they were read."""
@@ -129,28 +127,37 @@ def show(
 
 @app.command(short_help="Name the faulty part of each captured board.")
 def diagnose(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="From `analogdx train`.")],
-    captures: Annotated[list[Path], typer.Argument(metavar="CAPTURE...")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `analogdx train` wrote.")],
+    captures: Annotated[list[Path], typer.Argument(metavar="CAPTURE...", help="The captures of the boards.")],
     as_json: JsonOption = False,
     plots: Annotated[
-        Path | None, typer.Option("--plots", "--plot", metavar="DIR", help="Draw each capture there.")
+        Path | None, typer.Option("--plots", "--plot", metavar="DIR", help="Write a plot of each board to this folder.")
     ] = None,
     reference: Annotated[
-        Path | None, typer.Option(metavar="CAPTURE", help="A good board's, to check the bench first.")
+        Path | None,
+        typer.Option(metavar="CAPTURE", help="Check the bench first on this capture of a board that is known good."),
     ] = None,
     channel: Annotated[
-        list[str] | None, typer.Option(metavar="PROBE=CHANNEL", help="As in v(out)=CH2 or input=CH1.")
+        list[str] | None,
+        typer.Option(
+            metavar="PROBE=CHANNEL",
+            help="Say which channel shows a probe, as in v(out)=CH2 or input=CH1. This may be given several times.",
+        ),
     ] = None,
-    triggered: Annotated[bool, typer.Option("--triggered", help="Time zero is the start of a period.")] = False,
+    triggered: Annotated[
+        bool, typer.Option("--triggered", help="Take each capture's time zero as the start of a stimulus period.")
+    ] = False,
     decks: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the ngspice deck of each explanation there.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the ngspice deck that reproduces each capture to this folder."),
     ] = None,
     budget: Annotated[
-        float | None, typer.Option(min=1, max=100_000, help="Processor seconds of simulation for each capture.")
+        float | None,
+        typer.Option(min=1, max=100_000, metavar="SECONDS", help="The processor time to simulate for each board."),
     ] = None,
     cores: CoresOption = None,
 ) -> None:
-    """Name the faulty part of each captured board. The exit status is 1 if a capture is refused."""
+    """Name the faulty part of each captured board. The exit status is 1 if any capture cannot be used."""
     from analogdx.files import as_json_text
     from analogdx.pipeline.diagnose import diagnose
     from analogdx.report.diagnosis_text import diagnosis_lines
@@ -164,80 +171,104 @@ def diagnose(
         sys.exit("\n".join(refusals))
 
 
-@app.command(short_help="Make the whole benchmark and its report.")
+@app.command(short_help="Run the whole benchmark and make its report.")
 def run(
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[YAML]... [-- SNAKEMAKE ARGS]")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR")] = Path("results"),
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[YAML]... [-- SNAKEMAKE ARGS]",
+            help="Circuit files and study files. Whatever follows -- is passed on to Snakemake.",
+        ),
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")] = _RESULTS,
     cores: CoresOption = None,
 ) -> None:
-    """Run the workflow on these circuit and study files, or on the papers'. The report is DIR/index.html."""
+    """Run the workflow on your circuit and study files, or else on the shipped ones. The report is DIR/index.html."""
     from analogdx.workflow.launch import launch
 
     words = arguments or []
-    cut = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
-    if "--" in sys.argv:  # the parser drops it, and what follows may be a target
-        cut = min(cut, len(words) - len(sys.argv[sys.argv.index("--") + 1 :]))
-    launch(list(map(Path, words[:cut])), output, [*words[cut:], *(["--cores", str(cores)] if cores else [])])
+    file_count = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
+    if "--" in sys.argv:  # The parser drops this word, and what follows it may be a target that looks like a file.
+        passed_on = sys.argv[sys.argv.index("--") + 1 :]
+        file_count = min(file_count, len(words) - len(passed_on))
+    for_snakemake = words[file_count:] + (["--cores", str(cores)] if cores else [])
+    launch(list(map(Path, words[:file_count])), output, for_snakemake)
 
 
-@app.command(short_help="Run one campaign and store its data set.")
+@app.command(short_help="Simulate a circuit's faults and store the data set.")
 def simulate(
     circuit: CircuitArgument,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DATA.npz")],
-    engine: Annotated[Engine | None, typer.Option(help="In place of the file's, whose default is auto.")] = None,
-    protocol: Annotated[Protocol, typer.Option(help="paper leaks labels; use it only to reproduce.")] = Protocol.BENCH,
-    runs: Annotated[int | None, typer.Option(min=1, help="For each class, in place of the file's.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DATA.npz", help="The data set to write.")],
+    engine: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The engine to use in place of the file's: auto, or a name such as ngspice or linear."
+        ),
+    ] = None,
+    protocol: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="How to sample the runs. bench does it as an oscilloscope does. paper leaks the labels, so use it"
+            " only to reproduce published results.",
+        ),
+    ] = "bench",
+    runs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The number of runs of each class, in place of the file's.")
+    ] = None,
     cores: CoresOption = None,
-    seed: int = 0,
+    seed: SeedOption = 0,
 ) -> None:
-    """Run one campaign and store its data set. After an interruption, the same command resumes it."""
+    """Simulate healthy and faulty boards, and store the data set. After an interruption, the same command resumes."""
     from analogdx.pipeline.simulate import simulate
     from analogdx.report.campaign_notes import campaign_notes
 
-    dataset = simulate(circuit, _named(output, ".npz"), protocol.value, runs, seed, cores, engine and engine.value)
-    print(
-        f"{output}: {len(dataset.labels)} runs in {len(dataset.classes)} classes, by {dataset.meta['engine']['name']}"
-    )
+    dataset = simulate(circuit, _with_suffix(output, ".npz"), protocol, runs, seed, cores, engine)
+    size = f"{len(dataset.labels)} runs in {len(dataset.classes)} classes"
+    print(f"Wrote {output}: {size}, simulated by the {dataset.meta['engine']['name']} engine.")
     for note in campaign_notes(dataset.meta):
         print(note)
 
 
-@app.command(short_help="Check a data set for leaks.")
+@app.command(short_help="Check a data set for leaks of its labels.")
 def audit(
-    dataset: Annotated[Path, typer.Argument(metavar="DATA.npz")],
+    dataset: DatasetArgument,
     splits: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Each row's role; random splits by default.")
+        Path | None,
+        typer.Option(metavar="CSV", help="A table that marks each row as train or test. By default splits are random."),
     ] = None,
 ) -> None:
-    """Check a data set for labels in its time grid, and for draws shared by training and test rows."""
+    """Check whether a data set's time grid gives its labels away, and whether training and test rows share boards."""
     from analogdx.pipeline.audit import audit
     from analogdx.report.audit_text import audit_findings, audit_table
     from analogdx.report.terminal import as_text
 
-    checks = audit([dataset], splits)
+    checks = audit(dataset, splits)
     print(as_text(audit_findings(checks), [audit_table(checks)]))
 
 
 @app.command(short_help="Write a data set's samples as CSV.")
 def export(
-    dataset: Annotated[Path, typer.Argument(metavar="DATA.npz")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="SAMPLES.csv")],
+    dataset: DatasetArgument,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="SAMPLES.csv", help="The table to write.")],
 ) -> None:
-    """Write a data set's measured samples as CSV, for tools that cannot open it."""
+    """Write a data set's measured samples as CSV, for tools that cannot open a NumPy archive."""
     from analogdx.pipeline.export import export
 
-    export(dataset, _named(output, ".csv"))
+    export(dataset, _with_suffix(output, ".csv"))
 
 
 @app.command(short_help="Write the exact ngspice deck of one run.")
 def deck(
     circuit: CircuitArgument,
-    dataset: Annotated[Path, typer.Argument(metavar="DATA.npz")],
-    number: Annotated[int, typer.Argument(metavar="ROW", min=0)],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DECK.cir")],
-    label: Annotated[str | None, typer.Option(help="Count ROW among this class's runs, failed ones too.")] = None,
+    dataset: DatasetArgument,
+    number: Annotated[int, typer.Argument(metavar="ROW", min=0, help="The run's row in the data set, from 0.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DECK.cir", help="The deck to write.")],
+    label: Annotated[
+        str | None, typer.Option(help="Count ROW among the runs of this class only, including those that failed.")
+    ] = None,
 ) -> None:
-    """Write the exact ngspice deck of one run."""
+    """Write the ngspice deck that repeats one run of a data set exactly."""
     from analogdx.pipeline.deck import deck
 
     deck(circuit, dataset, output, number, label)

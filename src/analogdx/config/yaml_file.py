@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from analogdx.config.yaml_limits import check_limits
-from analogdx.errors import AnalogdxError, unknown
+from analogdx.errors import AnalogdxError, located, unknown
 from analogdx.files import read_text
 from analogdx.settings import Settings
 
@@ -67,23 +67,34 @@ def parse_yaml(text: str, path: Path) -> dict[str, Any]:
         raise AnalogdxError(f"{path}: holds characters that YAML does not allow") from None
     if not isinstance(content, dict):
         raise AnalogdxError(f"{path}: expected lines of 'key: value'")
-    # These keys say what kind of file it is, and where it is laid over another, before any model has seen them.
+    with located(path):
+        return with_lower_case_keys(content)
+
+
+def with_lower_case_keys(content: dict[str, Any]) -> dict[str, Any]:
+    """Return the mapping with its top-level keys in lower case, and refuse two that differ only in their case.
+
+    These keys are needed before validation: they tell what kind of file it is, and how it merges with another.
+    """
     lowered = {str(key).lower(): value for key, value in content.items()}
     if len(lowered) < len(content):
         [(key, _)] = Counter(str(key).lower() for key in content).most_common(1)
-        raise AnalogdxError(f"{path}: '{key}' is given twice, in different letter cases")
+        raise AnalogdxError(f"'{key}' is given twice, in different letter cases")
     return lowered
 
 
-def validate(model: type[S], content: dict[str, Any], source: object, folder: Path) -> S:
-    """Paths in `content` are taken relative to `folder`, and errors are laid at `source`."""
+def validate(model: type[S], content: dict[str, Any], source: object = None, folder: Path = Path()) -> S:
+    """Return `content` as settings of the class `model`, or raise an AnalogdxError with a line for each mistake.
+
+    Each line starts with `source`, if one is given. Paths in `content` are relative to `folder`.
+    """
     try:
         return model.model_validate(content, context={"folder": folder})
     except ValidationError as error:
         problems = [_explain(each) for each in error.errors()[:_MOST_PROBLEMS_SHOWN]]
         if (more := error.error_count() - len(problems)) > 0:
             problems.append(f"and {more:,} more")
-        raise AnalogdxError("\n".join(f"{source}: {each}" for each in problems)) from None
+        raise AnalogdxError("\n".join(f"{source}: {each}" if source else each for each in problems)) from None
 
 
 def _explain(problem: Any) -> str:

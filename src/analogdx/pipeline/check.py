@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from analogdx.circuit.parameters import FaultResistor
 from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
 from analogdx.config.circuit import load_circuit
+from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.errors import located
 from analogdx.measurement.instrument import Load
 from analogdx.measurement.measurements import AcSweep
-from analogdx.pipeline.paths import with_paths
 from analogdx.quantities import format_quantity
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.runs import Outcome
@@ -26,17 +25,20 @@ from analogdx.wording import span, spread
 _OUTCOMES = {Outcome.OSCILLATES: "oscillates", Outcome.UNSETTLED: "does not settle"}
 
 
-@with_paths
-def check(circuit: Path) -> Iterator[str]:
-    """Lines as they become known, so that the parts show even if the simulation then fails."""
-    if load_captures_file(circuit):
-        yield from _captures(circuit)
+def check(circuit: CircuitLike) -> Iterator[str]:
+    """Validate a circuit, and yield lines that describe its parts, its test and its nominal response.
+
+    Each line comes as soon as it is known, so the parts are shown even if the simulation then fails.
+    """
+    source = CircuitSource.of(circuit)
+    if load_captures_file(source):
+        yield from _captures(source)
         return
-    settings, workers = load_circuit(circuit), Workers(1)
-    with located(circuit):
+    settings, workers = load_circuit(source), Workers(1)
+    with located(source):
         testbench = Testbench.build(settings, workers)
         check_testability(testbench, settings.testability, workers)
-        yield f"Netlist   {', '.join(map(str, testbench.netlist.files))}"
+        yield f"Netlist   {', '.join(map(str, dict.fromkeys([testbench.netlist.path, *testbench.netlist.files])))}"
         yield from _parts(testbench)
         yield from _test(testbench)
         choice = choose_engine(testbench, workers)
@@ -59,7 +61,7 @@ def check(circuit: Path) -> Iterator[str]:
                 yield f"  {probe.name}  {_levels(trace, probe.unit)}"
 
 
-def _captures(circuit: Path) -> Iterator[str]:
+def _captures(circuit: CircuitSource) -> Iterator[str]:
     from analogdx.pipeline.gather import gather  # pandas is slow to load
 
     found = gather(circuit)

@@ -16,19 +16,22 @@ from analogdx.evaluation.splits import Split
 from analogdx.files import write_csv
 from analogdx.measurement.measurements import Protocol
 from analogdx.named_columns import read_table
+from analogdx.pipeline.inputs import DatasetLike, dataset_name, open_dataset
 from analogdx.pipeline.result_tables import read_result_table
 
 Splits = Mapping[str, Sequence[Split]]
 _REQUIRED_COLUMNS = ("protocol", "split", "row", "checksum", "predicted")
 
 
-def load_datasets(paths: Sequence[Path]) -> dict[str, Dataset]:
+def load_datasets(given: Sequence[DatasetLike]) -> dict[str, Dataset]:
     """Return the data sets by their protocols, which must differ. One that states no protocol counts as `bench`."""
     datasets: dict[str, Dataset] = {}
-    for path in paths:
-        dataset = Dataset.load(path)
+    for each in given:
+        dataset = open_dataset(each)
         if (protocol := dataset.meta.get("protocol", "bench")) in datasets:
-            raise AnalogdxError(f"{path}: is a second data set of the {protocol} protocol; give them one at a time")
+            raise AnalogdxError(
+                f"{dataset_name(each)}: is a second data set of the {protocol} protocol; give them one at a time"
+            )
         datasets[protocol] = dataset
     return datasets
 

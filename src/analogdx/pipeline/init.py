@@ -1,55 +1,97 @@
-"""From a netlist to a first circuit file."""
+"""The stage that guesses how to test a netlist, and writes a first circuit file for it."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from analogdx.circuit.netlist.reader import read_netlist
+from analogdx.circuit.netlist.reader import Netlist, read_netlist
 from analogdx.circuit.selection import with_board
-from analogdx.config.circuit import CircuitFile
+from analogdx.config.circuit import load_circuit
+from analogdx.config.circuit_source import TEXT_NETLIST, CircuitSource, as_netlist_text
 from analogdx.config.starter import starter_text
-from analogdx.config.yaml_file import parse_yaml, validate
+from analogdx.config.yaml_file import parse_yaml
 from analogdx.errors import AnalogdxError, located
 from analogdx.files import write_text
 from analogdx.ownership import check_output
-from analogdx.pipeline.paths import with_paths
+from analogdx.pipeline.paths import StrPath, with_paths
 from analogdx.simulation.auto_setup.board import find_board
-from analogdx.simulation.auto_setup.proposal import propose_test
+from analogdx.simulation.auto_setup.proposal import Proposal, propose_test
 from analogdx.simulation.flatten import flatten
 from analogdx.simulation.testbench import Testbench, default_runs
 from analogdx.simulation.workers import Workers
 from analogdx.wording import listing, span
 
+_MOST_STEPS_UP = 3
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """The text of a first circuit file, and what was guessed for it."""
+
+    text: str
+    proposal: Proposal
+    board: list[str]
+    """The subcircuit instances that were taken for the board."""
+    classes: int
+
 
 @with_paths
 def init(netlist: Path, circuit: Path, force: bool = False) -> list[str]:
-    """Write a first circuit file for the netlist, and return lines that say what was guessed."""
+    """Write a first circuit file for the netlist, and return lines that say what was guessed.
+
+    An existing file is replaced only with `force`.
+    """
     if circuit.exists() and not force:
         raise AnalogdxError(f"{circuit}: exists already; give --force to replace it")
-    read, workers = read_netlist(netlist), Workers()
-    check_output(circuit, read.files, force=force)
-    deck, _ = flatten(read, {}, workers)
-    deck = with_board(deck, board := find_board(deck))
-    with located(netlist):
-        guess = propose_test(deck, read, workers)
-        # Relative where the two are likely to move together.
-        path, folder = netlist.resolve(), circuit.resolve().parent
-        relative = Path(os.path.relpath(path, folder))
-        named = (path if relative.parts.count("..") > 3 else relative).as_posix()
-        draft = parse_yaml(starter_text(named, deck, guess, classes=1, runs=1), circuit)
+    parsed = read_netlist(netlist)
+    check_output(circuit, parsed.files, force=force)
+    guess = _guess(parsed, _as_named_in(circuit, netlist), circuit.resolve())
+    write_text(guess.text, circuit, force)
+    return [f"Guessed for {circuit}:", *_summary(guess)]
+
+
+def guess_keys(netlist: StrPath) -> dict[str, Any]:
+    """Return the keys that `init` would write for a netlist, which is a path or the netlist's text."""
+    text = as_netlist_text(netlist)
+    path = TEXT_NETLIST if text else Path(netlist)
+    name = str(path if text else path.absolute())
+    guess = _guess(read_netlist(path, text), name, None, text)
+    return parse_yaml(guess.text, path) | {"netlist": text or name}
+
+
+def _guess(netlist: Netlist, name: str, circuit: Path | None, netlist_text: str | None = None) -> _Guess:
+    """Propose a test for the netlist, and check it. The file `circuit`, if there is one, will call it `name`."""
+    workers = Workers()
+    deck, _ = flatten(netlist, {}, workers)
+    board = find_board(deck)
+    deck = with_board(deck, board)
+    with located(netlist.path):
+        proposal = propose_test(deck, netlist, workers)
+        # The number of runs depends on the number of classes, so those are counted on a draft.
+        draft = parse_yaml(starter_text(name, deck, proposal, classes=1, runs=1), circuit or netlist.path)
         if not draft["faults"]:
             raise AnalogdxError("has no resistor, capacitor, inductor, diode or transistor that could fail")
-        classes = len(Testbench.build(validate(CircuitFile, draft, circuit, folder), workers).faults)
-    write_text(starter_text(named, deck, guess, classes, default_runs(classes)), circuit, force)
+        classes = len(Testbench.build(load_circuit(CircuitSource(draft, circuit, netlist_text)), workers).faults)
+    return _Guess(starter_text(name, deck, proposal, classes, default_runs(classes)), proposal, board, classes)
 
-    window, stimulus = guess.window, "none: the circuit runs of its own accord"
-    if guess.source and (signal := guess.waveform or guess.source.waveform):
-        stimulus = f"{guess.source.name}, {signal.shown[:200]}, through {guess.generator_ohms:g} ohms"
+
+def _as_named_in(circuit: Path, netlist: Path) -> str:
+    """Return the netlist's path for the circuit file. It is relative if the two are near enough to move together."""
+    relative = Path(os.path.relpath(netlist.resolve(), circuit.resolve().parent))
+    return (netlist.resolve() if relative.parts.count("..") > _MOST_STEPS_UP else relative).as_posix()
+
+
+def _summary(guess: _Guess) -> list[str]:
+    proposal, window = guess.proposal, guess.proposal.window
+    stimulus = "none: the circuit runs of its own accord"
+    if proposal.source and (signal := proposal.waveform or proposal.source.waveform):
+        stimulus = f"{proposal.source.name}, {signal.shown[:200]}, through {proposal.generator_ohms:g} ohms"
     times = span([window.start, window.stop], "s")
     return [
-        f"Guessed for {circuit}:",
-        *([f"  board   the parts of {listing(board)}"] if board else []),
+        *([f"  board   the parts of {listing(guess.board)}"] if guess.board else []),
         f"  input   {stimulus}",
-        f"  output  v({guess.output})",
-        f"  window  {times}, {'settled' if guess.settle else 'from switch-on'}: {window.reason}",
-        f"  faults  {classes - 1}, with {default_runs(classes)} runs of each",
+        f"  output  v({proposal.output})",
+        f"  window  {times}, {'settled' if proposal.settle else 'from switch-on'}: {window.reason}",
+        f"  faults  {guess.classes - 1}, with {default_runs(guess.classes)} runs of each",
     ]

@@ -21,8 +21,6 @@ def report_circuit(
     results: Sequence[Path],
     simulated: Sequence[Path],
     diagnoses: Sequence[Path],
-    figures: Path,
-    tables: Path,
     section: Path,
     presentation: dict[str, Any],
     titles: dict[str, str],
@@ -39,7 +37,7 @@ def report_circuit(
         fits=pd.concat([read_result_table(path).assign(model=path.stem) for path in fits]),
         **{path.stem: _read(path) for path in (*results, *simulated, *diagnoses)},
     )
-    write_json(write_section(found, figures, tables), section)
+    write_json(write_section(found, section.with_name("figures"), section.with_name("tables")), section)
 
 
 def _read(path: Path) -> Any:

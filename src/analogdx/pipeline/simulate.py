@@ -1,11 +1,12 @@
-"""Stage: a circuit file becomes a data set."""
+"""The stage that simulates a circuit's campaign and returns it as a data set."""
 
 from pathlib import Path
 
+from analogdx.config.arguments import check_arguments
 from analogdx.config.circuit import load_circuit
+from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.dataset import Dataset
 from analogdx.errors import located
-from analogdx.measurement.measurements import Protocol
 from analogdx.ownership import check_output
 from analogdx.pipeline.paths import with_paths
 from analogdx.simulation.campaign import run_campaign
@@ -16,23 +17,28 @@ from analogdx.simulation.workers import Workers
 
 @with_paths
 def simulate(
-    circuit: Path,
-    dataset: Path,
-    protocol: Protocol = "bench",
+    circuit: CircuitLike,
+    dataset: Path | None = None,
+    protocol: str = "bench",
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
     engine: str | None = None,
 ) -> Dataset:
-    """Run the circuit file's campaign, store it at `dataset` and return it.
+    """Simulate every class of the circuit, and return the data set. `runs` and `engine` replace the circuit's own.
 
-    A call resumes where an interrupted one with the same `dataset` stopped.
+    Without `dataset`, nothing is written. With it, the data set is stored at that path, and a call resumes where an
+    interrupted one stopped.
     """
-    check_output(dataset, [circuit], is_same_kind=Dataset.is_simulated_in)
-    settings, workers, shards = load_circuit(circuit, runs=runs, engine=engine), Workers(cores), Shards(dataset)
-    with located(circuit):
+    source, given = CircuitSource.of(circuit), check_arguments(protocol=protocol, seed=seed, cores=cores)
+    if dataset:
+        check_output(dataset, [source.path], is_same_kind=Dataset.is_simulated_in)
+    settings, workers = load_circuit(source, runs=runs, engine=engine), Workers(given.cores)
+    shards = Shards(dataset) if dataset else None
+    with located(source):
         testbench = Testbench.build(settings, workers)
-        result = run_campaign(testbench, workers, protocol, seed, shards=shards)
-    result.save(dataset)
-    shards.discard()
+        result = run_campaign(testbench, workers, given.protocol, given.seed, shards=shards)
+    if dataset and shards:
+        result.save(dataset)
+        shards.discard()
     return result

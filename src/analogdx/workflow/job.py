@@ -7,9 +7,10 @@ import resource
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -18,7 +19,8 @@ from analogdx.files import write_text
 from analogdx.pipeline.paths import with_paths
 from analogdx.processes import exit_with
 from analogdx.simulation import notes
-from analogdx.workflow.recipe import Recipe
+from analogdx.wording import listing
+from analogdx.workflow.recipe import RERUN_ON, Recipe
 
 _RUN = "ANALOGDX_RUN_PID"
 
@@ -45,15 +47,16 @@ def end_with_the_run() -> None:
 
 
 def run_stage(stage: str, recipe: Recipe, cores: int, log: Path) -> None:
-    """Call `analogdx.pipeline.<stage>.<stage>` with those of the job's files and params that it takes.
+    """Call `analogdx.pipeline.<stage>.<stage>` with the recipe's arguments, and record the recipe and a log.
 
-    The rest, such as the checksum of its source files, are there only so that a change to them reruns the job.
+    A stage that has the argument `cores` gets the job's number of cores. Any failure ends the program with one
+    message, and so does an argument that the stage does not take.
     """
     function = getattr(importlib.import_module(f"analogdx.pipeline.{stage}"), stage)
-    given = {**recipe.inputs, **recipe.outputs, **recipe.params, "cores": cores}
-    arguments = {name: value for name, value in given.items() if name in inspect.signature(function).parameters}
-    job, started = f"{log.parent.name}/{log.stem}".removeprefix("logs/"), time.perf_counter()
+    job = f"{log.parent.name}/{log.stem}".removeprefix("logs/")
+    started = time.perf_counter()
     try:
+        arguments = _arguments_for(function, recipe, cores)
         recipe.clear_folders()
         with notes.muted():
             with_paths(function)(**arguments)
@@ -62,13 +65,25 @@ def run_stage(stage: str, recipe: Recipe, cores: int, log: Path) -> None:
         _write_log(f"error: {error}\n", log)
         sys.exit(f"error: {error}")
     except Exception as error:
-        # Most often an estimator that refuses its parameters.
+        # The usual cause is an estimator that refuses its parameters.
         _write_log(traceback.format_exc(), log)
         sys.exit(f"error: {job}: {type(error).__name__}: {error}\n{log.absolute()} says where it arose.")
     done = f"{job}: done in {time.perf_counter() - started:.1f} s"
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    _write_log(f"{done} and {peak >> (20 if sys.platform == 'darwin' else 10)} MB, given {arguments}\n", log)
+    megabytes = peak >> (20 if sys.platform == "darwin" else 10)  # macOS counts bytes, and Linux kilobytes
+    _write_log(f"{done} and {megabytes} MB, given {arguments}\n", log)
     print(done, file=sys.stderr)
+
+
+def _arguments_for(stage: Callable[..., object], recipe: Recipe, cores: int) -> dict[str, Any]:
+    """Return the stage's arguments, or raise an AnalogdxError if its rule gives one that it does not take."""
+    accepted, arguments = inspect.signature(stage).parameters, recipe.arguments
+    if surplus := [f"'{name}'" for name in arguments if name not in accepted]:
+        raise AnalogdxError(
+            f"the rule {stage.__name__} gives {listing(surplus)}, which its stage does not take; if a param or an input"
+            f" is there only to make the job rerun, start its name with '{RERUN_ON}'"
+        )
+    return arguments | ({"cores": cores} if "cores" in accepted else {})
 
 
 def _write_log(text: str, log: Path) -> None:

@@ -15,7 +15,7 @@ from analogdx.evaluation.estimators import build_pipeline, search_space
 from analogdx.evaluation.splits import FEWEST_RUNS
 from analogdx.files import files_matching
 from analogdx.ownership import check_folder, checksum
-from analogdx.pipeline.label_table import healthy_label, read_entries
+from analogdx.pipeline.label_table import healthy_label, read_label_table
 from analogdx.simulation import ngspice
 from analogdx.simulation.memory import campaign_bytes, check_memory
 from analogdx.simulation.settings import CampaignSettings
@@ -143,10 +143,10 @@ class Plan:
     def _add_captures(self, name: str, file: Path, settings: CapturesFile) -> None:
         self.files[name], self.imported[name] = Path(_short(file)), settings
         with located(self.files[name]):
-            entries = read_entries(settings)
-            healthy_label(settings, entries)
+            entries = read_label_table(settings)
+            healthy_label(settings.healthy, entries)
             _check_groups(settings, [each.label for each in entries])
-        self._captures[name] = [settings.table, *(each.path for each in entries)]
+        self._captures[name] = [settings.table, *(Path(each.capture.name) for each in entries)]
         self._data_bytes[name] = sum(path.stat().st_size for path in self._captures[name] if path.is_file())
 
     def working_mb(self, circuit: str | None, threads: int) -> int:

@@ -16,6 +16,8 @@ from analogdx.ownership import checksum, record_of, remove_ours
 from analogdx.workflow.results_folder import FILLED_FOLDERS, files_in
 
 Checksum = Callable[[Path], str]
+RERUN_ON = "rerun_on_"
+"""The start of the name of a param or input that the stage does not get. A change to it only makes the job rerun."""
 
 
 def digest_of(files: Iterable[Path], checksum_of: Checksum = checksum) -> str:
@@ -36,9 +38,16 @@ class Recipe:
     params: Mapping[str, Any]
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """The files and params that the stage is called with."""
+        named = {**self.inputs, **self.outputs, **self.params}
+        return {name: value for name, value in named.items() if not name.startswith(RERUN_ON)}
+
+    @property
     def folders(self) -> dict[str, Path]:
         """The folders that the job fills beside its declared outputs."""
-        return {kind: Path(self.params[kind]) for kind in FILLED_FOLDERS if self.params.get(kind)}
+        params = {name.removeprefix(RERUN_ON): value for name, value in self.params.items()}
+        return {kind: Path(params[kind]) for kind in FILLED_FOLDERS if params.get(kind)}
 
     @property
     def products(self) -> list[Path]:
@@ -67,9 +76,8 @@ class Recipe:
         return record_of(_paths(self.outputs)[0], ".recipe")
 
     def _fingerprint(self, checksum_of: Checksum) -> bytes:
-        # Shards are temporary, and their number does not change the data.
-        inputs = _paths({name: each for name, each in self.inputs.items() if name != "shards"})
-        return _digest([sorted(self.params.items()), digest_of([*inputs, *self.products], checksum_of)]).encode()
+        files = digest_of([*_paths(self.inputs), *self.products], checksum_of)
+        return _digest([sorted(self.params.items()), files]).encode()
 
 
 def _paths(files: Mapping[str, Any]) -> list[Path]:

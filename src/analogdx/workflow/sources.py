@@ -5,6 +5,7 @@ import inspect
 import sysconfig
 from collections.abc import Iterator
 from functools import cache
+from importlib import util
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
@@ -47,5 +48,7 @@ def _imports(file: Path) -> Iterator[tuple[int, str]]:
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.level, node.module or ""
+            # The top-level package refers to all the others, so it counts only where more than a submodule is taken.
+            if node.module != "analogdx" or not all(util.find_spec(f"analogdx.{each.name}") for each in node.names):
+                yield node.level, node.module or ""
             yield from ((node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names)
