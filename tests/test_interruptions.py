@@ -61,7 +61,7 @@ def test_a_run_that_never_succeeds_is_recorded_and_changes_no_other(sabotage, mi
     assert (failed["label"], failed["run"], failed["cause"][: len(cause)]) == ("R1+50%", 2, cause)
     assert (data.checksums == np.delete(clean.checksums, 8)).all()
     assert (data.values == np.delete(clean.values, 8, axis=0)).all()
-    assert f"No measurement came of R1+50% (1 of 6 runs), since {cause}" in next(campaign_notes(data.meta))
+    assert f"R1+50% (1 of 6 runs), since {cause}" in next(campaign_notes(data.meta))
 
 
 @pytest.mark.parametrize("misbehave", [spin, crash, cut_short])

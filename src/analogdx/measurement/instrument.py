@@ -28,7 +28,7 @@ class Levels(Settings):
     @model_validator(mode="before")
     @classmethod
     def _names_its_kind(cls, given: object) -> object:
-        if isinstance(given, str):
+        if isinstance(given, str | int | float):
             raise AnalogdxError(f"say whether this is a voltage or a current, as in {{voltage: {given}}}")
         return given
 

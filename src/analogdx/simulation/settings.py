@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from analogdx.circuit.faults.rules import FaultRule
+from analogdx.circuit.netlist.reader import Netlist, read_netlist
 from analogdx.circuit.stimulus import Stimulus
 from analogdx.circuit.tolerances import Spreads, Tolerances
 from analogdx.errors import AnalogdxError
@@ -52,3 +53,7 @@ class CampaignSettings(Settings):
         if self.sweep and "window" in self.model_fields_set:
             raise AnalogdxError("give a 'window' in time or a 'sweep' in frequency, not both")
         return self
+
+    def read_netlist(self) -> Netlist:
+        """Read the netlist that these settings name, with its includes."""
+        return read_netlist(self.netlist)

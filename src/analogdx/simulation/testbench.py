@@ -12,7 +12,7 @@ from analogdx.circuit.draws import Draws, Population
 from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.faults.fault_list import list_faults
 from analogdx.circuit.netlist.instances import Instances
-from analogdx.circuit.netlist.reader import Netlist, read_netlist
+from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.parameters import InstanceParameter
 from analogdx.circuit.selection import with_board
@@ -61,7 +61,7 @@ class Testbench:
         name. Then no file is read and no note is printed.
         """
         tell = notes.tell if netlist is None else lambda _: None
-        netlist = netlist or read_netlist(settings.netlist)
+        netlist = netlist or settings.read_netlist()
         deck, instances = flatten(netlist, settings.subcircuits, workers)
         tell(remarks_on(netlist))
         with located("board"):
