@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from analogdx.circuit.connections import distances_from
 from analogdx.circuit.deck import GROUND, Deck
-from analogdx.circuit.netlist.hierarchy import used_statements, written_parts
+from analogdx.circuit.netlist.hierarchy import resolve_hierarchy
 from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.netlist.listing import name_of, read_listing
 from analogdx.circuit.netlist.reader import Netlist
@@ -25,10 +25,10 @@ def flatten(netlist: Netlist, swaps: Mapping[str, str], workers: Workers) -> tup
 
     `swaps` puts one subcircuit in the place of another, wherever that is instantiated.
     """
-    statements = used_statements(netlist, swaps)
+    statements, written_parts = resolve_hierarchy(netlist, swaps)
     if not any(statement.is_element for statement in statements):
         raise AnalogdxError(f"{netlist.path}: holds no parts")
-    parts = _by_key(written_parts(netlist, swaps))
+    parts = _by_key(written_parts)
     instances = Instances(tuple(statements))
     spelling = {statement.keyword: statement.words[0] for statement in reversed(statements)}
     try:

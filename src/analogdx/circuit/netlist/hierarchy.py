@@ -54,10 +54,14 @@ def model_name(card: Statement) -> str:
     return re.sub(r"\.\d+$", "", card.lowered[1])
 
 
-def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statement]:
-    """Return the circuit in plain ngspice, top level first, without the subcircuits and models that nothing uses.
+def resolve_hierarchy(
+    netlist: Netlist, swaps: Mapping[str, str]
+) -> tuple[list[Statement], Iterator[tuple[str, Statement]]]:
+    """Return the circuit's statements in plain ngspice, and the parts that its flat deck must have.
 
-    `swaps` puts one subcircuit in the place of another, wherever that is instantiated.
+    The statements have the top level first, and lack the subcircuits and models that nothing uses. Each part comes as
+    its key, such as `r.x1.r2`, and its statement. `swaps` puts one subcircuit in the place of another, wherever that
+    is instantiated.
     """
     scopes = _used_scopes(netlist, swaps)
     models = {model_name(each) for each in netlist.statements if each.keyword == ".model"}
@@ -65,27 +69,25 @@ def used_statements(netlist: Netlist, swaps: Mapping[str, str]) -> list[Statemen
     for part in parts:
         _check_model(part, models, netlist)
     named = {word for part in parts for word in re.split(r"[ =(),]", part.text.lower())}
-    return list(_translate(scopes[0], _contexts(scopes), named))
+    return list(_translate(scopes[0], _contexts(scopes), named)), _written_parts(scopes[0])
 
 
-def written_parts(netlist: Netlist, swaps: Mapping[str, str]) -> Iterator[tuple[str, Statement]]:
-    """Yield the key, such as `r.x1.r2`, and the statement of every part that the flat deck must have.
+def _written_parts(scope: _Scope, prefix: str = "") -> Iterator[tuple[str, Statement]]:
+    """Yield the key and the statement of every part in a scope, whose instance's path is `prefix`.
 
     Parts inside an `.if` may or may not be there, logic gates are renamed, and a coupling of three or more
     inductors becomes one for each pair. Those are left out.
     """
-
-    def parts_of(scope: _Scope, prefix: str) -> Iterator[tuple[str, Statement]]:
-        conditions = 0
-        for each in scope.statements:
-            conditions += each.keyword.startswith(".if") - (each.keyword == ".endif")
-            is_split = each.keyword[0] == "k" and len(split_words(each.text)) > 4
-            if each.is_element and not (conditions or is_split or is_digital_primitive(each)):
-                name = prefix + to_ascii(plain_signs(each.words[0])).lower()
-                key = f"{each.keyword[0]}.{name}" if prefix else name
-                yield from parts_of(scope.calls[each], f"{name}.") if each in scope.calls else [(key, each)]
-
-    return parts_of(_used_scopes(netlist, swaps)[0], "")
+    conditions = 0
+    for each in scope.statements:
+        conditions += each.keyword.startswith(".if") - (each.keyword == ".endif")
+        is_split = each.keyword[0] == "k" and len(split_words(each.text)) > 4
+        if each.is_element and not (conditions or is_split or is_digital_primitive(each)):
+            name = prefix + to_ascii(plain_signs(each.words[0])).lower()
+            if each in scope.calls:
+                yield from _written_parts(scope.calls[each], f"{name}.")
+            else:
+                yield (f"{each.keyword[0]}.{name}" if prefix else name), each
 
 
 def _used_scopes(netlist: Netlist, swaps: Mapping[str, str]) -> list[_Scope]:
