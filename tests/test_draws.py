@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from analogdx.circuit.draws import Population
-from analogdx.circuit.faults.fault import HEALTHY, Change, Fault
+from analogdx.circuit.faults.fault import HEALTHY, Fault
+from analogdx.circuit.faults.value_changes import Drift, ScaleValue, SetValue
 from analogdx.circuit.parameters import PartValue
 from analogdx.circuit.tolerances import Variation
 from analogdx.measurement.adc import Channel
@@ -38,15 +39,13 @@ def test_tolerances_follow_their_distribution(distribution, expected):
 
 def test_a_faulty_part_takes_its_value_and_the_others_still_vary():
     def values(kind, factors):
-        return (
-            population().draw(Fault("f", (Change("R1", kind, R1, (1e3 * factors[0], 1e3 * factors[1])),)), IDS).values
-        )
+        return population().draw(Fault.of(kind("f", "R1", R1, (1e3 * factors[0], 1e3 * factors[1]))), IDS).values
 
     healthy = population().draw(HEALTHY, IDS).values
-    assert (values("set", (1.5, 1.5)) == np.column_stack([np.full(len(IDS), 1500), healthy[:, 1]])).all()
-    assert values("scale", (1.5, 1.5))[:, 0] == pytest.approx(1.5 * healthy[:, 0])
-    assert stats.kstest(values("set", (0.95, 0.5))[:, 0], stats.uniform(500, 450).cdf).pvalue > 0.01
-    assert stats.kstest(values("log_range", (1.05, 10))[:, 0], stats.loguniform(1050, 1e4).cdf).pvalue > 0.01
+    assert (values(SetValue, (1.5, 1.5)) == np.column_stack([np.full(len(IDS), 1500), healthy[:, 1]])).all()
+    assert values(ScaleValue, (1.5, 1.5))[:, 0] == pytest.approx(1.5 * healthy[:, 0])
+    assert stats.kstest(values(SetValue, (0.95, 0.5))[:, 0], stats.uniform(500, 450).cdf).pvalue > 0.01
+    assert stats.kstest(values(Drift, (1.05, 10))[:, 0], stats.loguniform(1050, 1e4).cdf).pvalue > 0.01
 
 
 def test_a_channel_adds_its_noise_and_rounds_to_its_steps():

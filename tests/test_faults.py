@@ -6,7 +6,8 @@ from conftest import ROOT, part_values
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analogdx.circuit.faults.fault import HEALTHY, Change, Fault
+from analogdx.circuit.faults.fault import HEALTHY
+from analogdx.circuit.faults.kinds import WIRING_CHANGES
 from analogdx.circuit.netlist.listing import read_listing
 from analogdx.errors import AnalogdxError
 
@@ -154,8 +155,8 @@ def test_an_edit_changes_its_own_part_only_and_survives_as_text(parts, data):
     deck = read_listing([f"{kind}{n} {a} {b} {value!r} m=1" for n, (kind, a, b, value) in enumerate(parts)], {})
     before, part = deck.text(), data.draw(st.sampled_from(list(deck.elements.values())))
     value, kind = data.draw(st.floats(1e-15, 1e12)), data.draw(st.sampled_from(["open", "short"]))
-    change = Change.rewiring("f", part, kind, (0,) if kind == "open" else (0, 1))
-    edited = Fault("f", (change,)).rewire(deck.with_elements(part.with_value(value)))
+    change = WIRING_CHANGES[kind].at_pins("f", part, (0,) if kind == "open" else (0, 1))
+    edited = change.apply(deck.with_elements(part.with_value(value)))
     read = dict(read_listing(edited.text().splitlines()[1:], {}).elements)
     [added] = (read.pop(key) for key in set(read) - set(deck.elements))
     changed = read.pop(part.key)

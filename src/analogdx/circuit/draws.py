@@ -7,12 +7,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.circuit.distributions import quantile
 from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.parameters import Parameter
-from analogdx.circuit.tolerances import Shape, Variation
+from analogdx.circuit.tolerances import Variation
 from analogdx.seeds import uniforms
-
-_SIGMAS_AT_TOLERANCE = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,11 +60,11 @@ class Population:
         """`severities` places each run's fault in its range, from 0 to 1, in place of chance."""
         values = np.empty((len(ids), len(self.variations)))
         for column, (name, variation) in enumerate(self.variations.items()):
-            shared = _chances(ids, f"{variation.group} group" if variation.group else name)
-            values[:, column] = _between(variation.low, variation.high, shared, variation.shape)
+            shared = _fractions(ids, f"{variation.group} group" if variation.group else name)
+            values[:, column] = quantile(variation.shape, variation.low, variation.high, shared)
             if variation.mismatch:
                 most = np.sqrt(1 + variation.mismatch)
-                values[:, column] *= _between(1 / most, most, _chances(ids, name), variation.shape)
+                values[:, column] *= quantile(variation.shape, 1 / most, most, _fractions(ids, name))
                 ends = variation.low, variation.high
                 values[:, column] = values[:, column].clip(min(ends), max(ends))
         delays = self.jitter * (2 * uniforms(ids, "trigger")[:, 0] - 1)
@@ -80,28 +79,13 @@ class Population:
         self, fault: Fault, ids: NDArray[np.uint64], values: NDArray, delays: NDArray, severities: NDArray | None
     ) -> Draws:
         for change in fault.changes:
-            parameter = change.parameter
-            column = list(self.variations).index(parameter.name)
-            if change.kind == "scale":
-                values[:, column] *= change.values[0] / parameter.nominal
-            else:
-                shares = _chances(ids, parameter.name) if severities is None else severities
-                values[:, column] = _between(*change.values, shares, "uniform" if change.kind == "set" else "log")
+            name = change.parameter.name
+            column = list(self.variations).index(name)
+            fractions = _fractions(ids, name) if severities is None else severities
+            values[:, column] = change.draw(values[:, column], fractions)
         return Draws(ids, tuple(variation.parameter for variation in self.variations.values()), values, delays)
 
 
-def _chances(ids: NDArray[np.uint64], name: str) -> NDArray[np.float64]:
+def _fractions(ids: NDArray[np.uint64], name: str) -> NDArray[np.float64]:
+    """Return each run's uniform random number for the parameter or the group of this name."""
     return uniforms(ids, f"part {name.lower()}")[:, 0]
-
-
-def _between(start: float, end: float, chances: NDArray, shape: Shape) -> NDArray[np.float64]:
-    """A normal distribution has `start` and `end` at 3σ, and is cut off there."""
-    # scipy.special takes longer to import than everything else that reads a config.
-    from scipy.special import ndtr, ndtri
-
-    if shape == "log":
-        return start * (end / start) ** chances
-    if shape == "normal":
-        tail = ndtr(-_SIGMAS_AT_TOLERANCE)
-        chances = 0.5 + ndtri(tail + chances * (1 - 2 * tail)) / (2 * _SIGMAS_AT_TOLERANCE)
-    return start + (end - start) * chances

@@ -1,7 +1,6 @@
 """The numbers of a circuit that a tolerance or a fault can change, and how each is put into a deck."""
 
 import re
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 from analogdx.circuit.deck import Deck, Element
@@ -18,15 +17,21 @@ _ROOM_TEMPERATURE = 27.0
 
 
 @dataclass(frozen=True)
-class Parameter(ABC):
+class Parameter:
+    """A number that may differ from run to run, and is a column of a data set's table of values.
+
+    Each subclass knows how to put its value into a deck. This class itself only records the value.
+    """
+
     name: str
     nominal: float
     unit: str
     key: str
     """The element that it belongs to."""
 
-    @abstractmethod
-    def apply(self, deck: Deck, value: float) -> Deck: ...
+    def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck with this parameter at `value`."""
+        return deck
 
 
 class PartValue(Parameter):
@@ -77,9 +82,6 @@ class InstanceParameter(Parameter):
     """Of one subcircuit instance, such as an op-amp's bandwidth. It takes effect before flattening."""
 
     setting: str
-
-    def apply(self, deck: Deck, value: float) -> Deck:
-        return deck
 
 
 def amplitude_of(source_key: str) -> Amplitude:

@@ -8,13 +8,12 @@ from pydantic import Field, field_validator
 
 from analogdx.circuit import parameters
 from analogdx.circuit.deck import Deck, Element
+from analogdx.circuit.distributions import Shape
 from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.parameters import Parameter, find_parameter
 from analogdx.circuit.selection import select
 from analogdx.errors import AnalogdxError, located
 from analogdx.settings import Percent, Quantity, Settings, Tolerance
-
-Shape = Literal["normal", "uniform", "log"]
 
 
 class Matched(Settings):

@@ -1,78 +1,46 @@
-"""What a fault is, and what it does to a deck."""
+"""A fault: one class of a data set, with its label and the changes that it makes to the circuit."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from analogdx.circuit.deck import Deck, Element
-from analogdx.circuit.leads import Lead
-from analogdx.circuit.parameters import FaultResistor, Parameter
-
-Rewiring = Literal["open", "short", "leak"]
-ChangeKind = Literal["set", "scale", "log_range"] | Rewiring
-
-_SHORT_OHMS, _OPEN_OHMS = (10.0, 0.01), (1e7, 1e9)
-# A resistor is open or shorted only when it is this many times from its own value.
-_LEAST_RATIO = 100
-_NO_BRIDGE_OHMS = 1e9
-
-
-@dataclass(frozen=True)
-class Change:
-    """What happens to one part.
-
-    `set` draws the parameter's value evenly from `values`, and `scale` moves the value that its tolerance gave it
-    by as much as `values` are from nominal. The other kinds draw it on a log scale. The parameter of an `open`,
-    a `short` or a `leak` is the resistor that the fault adds.
-    """
-
-    target: str
-    kind: ChangeKind
-    parameter: Parameter
-    values: tuple[float, float]
-    """The ends of the parameter's range, the milder one first."""
-    pins: tuple[int, ...] = ()
-    """The pin that opens, or the two that are bridged. A change of value has none."""
-
-    @classmethod
-    def rewiring(
-        cls, label: str, part: Element, kind: Rewiring, pins: tuple[int, ...], ohms: tuple[float, ...] = ()
-    ) -> Self:
-        """Return an open, a short or a leak whose resistance spans `ohms`, or else the default range for the part.
-
-        All opens share one parameter, and so do all shorts, which keeps a large board's table of values small.
-        """
-        ohms = ohms or _default_ohms(part, kind)
-        if kind == "open":
-            resistor = FaultResistor("open resistance", 0.0, "Ω", "r.fault.open")
-            return cls(part.name, kind, resistor, (min(ohms), max(ohms)), pins)
-        if kind == "short":
-            resistor = FaultResistor("short resistance", _NO_BRIDGE_OHMS, "Ω", "r.fault.short")
-        else:
-            resistor = FaultResistor(label, _NO_BRIDGE_OHMS, "Ω", f"r.fault.{part.key}.{''.join(map(str, pins))}")
-        return cls(part.name, kind, resistor, (max(ohms), min(ohms)), pins)
-
-    @property
-    def direction(self) -> str:
-        if self.pins:
-            return "open" if self.kind == "open" else "short"
-        return "high" if abs(sum(self.values)) > 2 * abs(self.parameter.nominal) else "low"
-
-    def describe(self) -> dict[str, Any]:
-        described = {"target": self.target, "kind": self.kind, "direction": self.direction, "pins": self.pins}
-        return described | {"parameter": self.parameter.name, "unit": self.parameter.unit, "values": self.values}
+from analogdx.circuit.deck import Deck
+from analogdx.circuit.faults.change import Change
 
 
 @dataclass(frozen=True)
 class Fault:
+    """One class of boards. A single fault has one change, a double fault has two, and `HEALTHY` has none."""
+
     label: str
     changes: tuple[Change, ...] = ()
     weight: float = 1.0
-    """How likely it is beside the other faults."""
+    """How likely this fault is, relative to the other faults."""
+
+    @classmethod
+    def of(cls, change: Change) -> Self:
+        """Return the single fault that makes this change, and has its label."""
+        return cls(change.label, (change,))
 
     @property
     def has_range(self) -> bool:
-        return any(len(set(change.values)) > 1 for change in self.changes)
+        """Whether any of the changes is listed with a range of values."""
+        return any(change.has_range for change in self.changes)
+
+    def rewire(self, deck: Deck) -> Deck:
+        """Return the deck that all runs of this class share, which has every change of wiring applied.
+
+        Changes of value are left to each run's draw, which also sets the resistance of each open, short and leak.
+        """
+        for change in self.changes:
+            if not change.moves_value:
+                deck = change.apply(deck)
+        return deck
+
+    def with_deviation_scaled(self, factor: float) -> Self:
+        """Return this fault with each faulty value `factor` times as far from nominal. Its label and wiring stay."""
+        return replace(self, changes=tuple(change.with_deviation_scaled(factor) for change in self.changes))
 
     def with_distinct_resistors(self) -> Self:
         """Return this fault with a numbered resistor of its own for a second open or a second short."""
@@ -85,29 +53,15 @@ class Fault:
             changes.append(replace(change, parameter=numbered) if seen[name] > 1 else change)
         return replace(self, changes=tuple(changes))
 
-    def rewire(self, deck: Deck) -> Deck:
-        """Return the deck with the resistors of this fault's opens, shorts and leaks. Each draw sets their values."""
-        for change in (each for each in self.changes if each.pins):
-            part, key, ohms = deck.part(change.target), change.parameter.key, repr(change.values[0])
-            leads = [Lead.of(deck, part, pin) for pin in change.pins]
-            if change.kind == "open":
-                deck = leads[0].with_in_series(deck, key, ohms)
-            else:
-                deck = deck.with_added(key, tuple(lead.node for lead in leads), ohms)
-        return deck
-
     def describe(self) -> dict[str, Any]:
+        """Return the plain record of this fault that data sets and models store."""
         return {"label": self.label, "weight": self.weight, "changes": [each.describe() for each in self.changes]}
 
-
-def _default_ohms(part: Element, kind: Rewiring) -> tuple[float, float]:
-    """The range moves out where a resistor's own value is near it, and keeps a width of at least a decade."""
-    own = abs(part.value) if part.kind == "r" and part.value else None
-    if kind == "open":
-        mildest = max(_OPEN_OHMS[0], own * _LEAST_RATIO) if own else _OPEN_OHMS[0]
-        return mildest, max(_OPEN_OHMS[1], mildest * 10)
-    mildest = min(_SHORT_OHMS[0], own / _LEAST_RATIO) if own else _SHORT_OHMS[0]
-    return mildest, min(_SHORT_OHMS[1], mildest / 10)
+    def as_recorded(self, record: Mapping[str, Any], deck: Deck) -> Self:
+        """Return this fault with the resistances that it has in the data set that holds `record`."""
+        stored: Sequence[Mapping[str, Any]] = record["changes"]
+        pairs = zip(self.changes, stored, strict=False)
+        return replace(self, changes=tuple(change.as_recorded(each, deck) for change, each in pairs))
 
 
 HEALTHY = Fault("healthy")

@@ -1,13 +1,14 @@
 """The `faults` of a circuit file, as they are written."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from analogdx.circuit.faults.kinds import Kind
+from analogdx.circuit.faults.wiring_changes import LEAK_OHMS
 from analogdx.errors import AnalogdxError
 from analogdx.settings import OneOrMore, Percent, Positive, Quantity, Settings
 
-Kind = Literal["high", "low", "open", "short", "leak"]
 Ohms = Annotated[OneOrMore[Positive], Field(min_length=1, max_length=2)]
 
 
@@ -28,7 +29,7 @@ class FaultRule(Settings):
     """An open's resistance: one value, or the ends of a log-uniform range. By default `[10meg, 1g]`."""
     short: Ohms | None = None
     """The same for a short. By default `[10m, 10]`. Both defaults keep a factor of 100 from a resistor's value."""
-    leak: Ohms = Field(default_factory=lambda: [1e3, 1e6])
+    leak: Ohms = Field(default_factory=lambda: list(LEAK_OHMS))
     """The same for a leak."""
     keep_tolerance: bool = False
     """A `deviation` scales the drawn value, and not the nominal one."""
@@ -42,7 +43,7 @@ class FaultRule(Settings):
     @model_validator(mode="after")
     def _describes_a_fault(self) -> Self:
         if self.together:
-            if self.parts or self.exclude or self.weights or self.says_how or self.open or self.short:
+            if self.parts or self.exclude or self.weights or self.names_faults or self.open or self.short:
                 raise AnalogdxError("beside 'together' only 'weight' may stand; the rest goes in its two rules")
             return self
         if not self.parts:
@@ -54,11 +55,15 @@ class FaultRule(Settings):
         if self.keep_tolerance and (self.between or self.kind or self.value or not self.deviation):
             raise AnalogdxError("'keep_tolerance' goes with 'deviation' only")
         for kind in ("open", "short"):
-            if getattr(self, kind) and self.says_how and kind not in self.kind:
+            if getattr(self, kind) and self.names_faults and kind not in self.kind:
                 raise AnalogdxError(f"'{kind}' sets the resistance of the kind '{kind}', so add that to 'kind'")
         return self
 
     @property
-    def says_how(self) -> bool:
-        """A rule that does not stands for every kind of fault that its parts can have."""
+    def names_faults(self) -> bool:
+        """Whether the rule says which faults it means. If not, it stands for the default faults of its parts."""
         return bool(self.deviation or self.between or self.value or self.kind)
+
+    def ohms_for(self, kind: str) -> list[float]:
+        """Return the resistances that the rule gives under the key of this kind's name, if there are any."""
+        return getattr(self, kind, None) or []
