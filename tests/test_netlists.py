@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analogdx.circuit.netlist import reader as reading
-from analogdx.circuit.netlist.expressions import Definitions
+from analogdx.circuit.netlist.expressions import DefinedNames
 from analogdx.circuit.netlist.hierarchy import MAX_NESTING
 from analogdx.circuit.netlist.reader import read_netlist
 from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.netlist.statements import Statement
-from analogdx.circuit.netlist.translation import Context, to_ngspice
+from analogdx.circuit.netlist.translation import TranslationContext, to_ngspice
 from analogdx.errors import AnalogdxError
 from analogdx.quantities import read_spice_value
 from analogdx.simulation.flatten import flatten
@@ -270,7 +270,7 @@ def test_subcircuits_nest_as_deep_as_the_limit_says(flat):
 
 
 def test_a_part_that_ngspice_replaces_is_refused(flat, monkeypatch):
-    monkeypatch.setattr(Definitions, "varies", lambda *_: False)
+    monkeypatch.setattr(DefinedNames, "varies", lambda *_: False)
     with pytest.raises(AnalogdxError, match="line 3: ngspice does not keep R1 as a part"):
         flat(CLEAN.replace("4.7k", "{1k+v(in)}"))
 
@@ -305,7 +305,7 @@ EXPONENTS = {"p": -12, "n": -9, "u": -6, "\u00b5": -6, "\u03bc": -6, "m": -3, "k
 @given(st.integers(1, 999), st.integers(0, 99), st.sampled_from(sorted(EXPONENTS)), st.booleans())
 def test_a_value_reaches_ngspice_as_the_number_that_was_written(whole, fraction, prefix, prefix_as_point):
     text = f"{whole}{prefix}{fraction}" if prefix_as_point else f"{whole}.{fraction}{prefix}"
-    [statement] = to_ngspice(Statement(f"R1 1k5 b {text}", ("deck.cir", 2)), Context())
+    [statement] = to_ngspice(Statement(f"R1 1k5 b {text}", ("deck.cir", 2)), TranslationContext())
     assert statement.words[:3] == ["R1", "1k5", "b"]
     assert statement.text.isascii()
     assert read_spice_value(statement.words[3]) == float(f"{whole}.{fraction}e{EXPONENTS[prefix]}")

@@ -12,7 +12,7 @@ _OPAMPS = ("opamp_linear", "opamp_ideal", "opamp_rails")
 
 
 @dataclass(frozen=True)
-class Stage:
+class InvertingStage:
     opamp: str
     output: str
     inputs: list[tuple[str, str]]
@@ -20,7 +20,7 @@ class Stage:
     feedback: list[str]
 
 
-def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[Stage]:
+def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[InvertingStage]:
     """The stages in netlist order, or none unless they account for every part but the source."""
     instances = {element.name.split(".")[0] for element in deck.elements.values() if not element.is_top_level}
     stages = []
@@ -31,7 +31,9 @@ def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[S
         _, junction, output, _ = pins
         ends = [(p.name, p.nodes[p.nodes[0] == junction]) for p in deck.passives if junction in p.nodes]
         inputs = [(name, node) for name, node in ends if node != output]
-        stages.append(Stage(statement.words[0], output, inputs, [name for name, node in ends if node == output]))
+        stages.append(
+            InvertingStage(statement.words[0], output, inputs, [name for name, node in ends if node == output])
+        )
 
     drawn = [name for stage in stages for name in (*stage.feedback, *dict(stage.inputs))]
     others = [each for each in deck.elements.values() if each.is_top_level and each.name not in drawn]
@@ -40,3 +42,6 @@ def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[S
     driven = {others[0].nodes[0], *(stage.output for stage in stages)}
     complete = all(stage.inputs and set(dict(stage.inputs).values()) <= driven for stage in stages)
     return stages if complete else []
+
+
+Stage = InvertingStage

@@ -16,7 +16,7 @@ from analogdx.errors import AnalogdxError, located
 from analogdx.settings import Percent, Quantity, Settings, Tolerance
 
 
-class Matched(Settings):
+class MatchedParts(Settings):
     parts: Annotated[list[str], Field(min_length=1)]
     """They share one draw."""
     within: Tolerance = 0.0
@@ -31,7 +31,7 @@ class Tolerances(Settings):
     """For single parts, as in `R7: 1%`."""
     distribution: Literal["normal", "uniform"] = "normal"
     """Under `normal` the tolerance is 3σ, and cut there."""
-    matched: list[Matched] = Field(default_factory=list)
+    matched: list[MatchedParts] = Field(default_factory=list)
 
 
 class Spreads(Settings):

@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from analogdx.circuit.netlist.model_cards import Model
+from analogdx.circuit.netlist.model_cards import ModelCard
 from analogdx.circuit.waveforms import FUNCTION, Waveform
 
 LAW_QUANTITIES = {"r": ("r", "resistance"), "c": ("c", "cap", "capacitance", "q"), "l": ("l", "inductance")}
@@ -99,17 +99,17 @@ def as_code_model(card: str) -> str | None:
     """Return the card of the XSPICE model that stands for an ideal diode or a smooth switch, or else None."""
     body = card.split(maxsplit=2)[2]
     if is_ideal_diode(body):
-        model = Model.parse(card)
+        model = ModelCard.parse(card)
         given = {name: value for name, value in model.settings.items() if name in _IDEAL_DIODE}
-        return Model(model.name, "sidiode", {"roff": "1e12"} | given).text
+        return ModelCard(model.name, "sidiode", {"roff": "1e12"} | given).text
     if not re.match(r"c?sw\b.*\b[vi]o(?:n|ff) ?=", body):
         return None
-    model = Model.parse(card)
+    model = ModelCard.parse(card)
     letter, kind = _SMOOTH_SWITCHES[model.kind]
     names = {f"{letter}on": "cntl_on", f"{letter}off": "cntl_off", "ron": "r_on", "roff": "r_off"}
     defaults = {"cntl_on": "1", "cntl_off": "0", "r_on": "1", "r_off": "1e6", "log": "true"}
     given = {names[name]: value for name, value in model.settings.items() if name in names}
-    return Model(model.name, kind, defaults | given | ({"limit": "true"} if letter == "i" else {})).text
+    return ModelCard(model.name, kind, defaults | given | ({"limit": "true"} if letter == "i" else {})).text
 
 
 def expand_to_code_model(key: str, nodes: Sequence[str], rest: str) -> list[str]:

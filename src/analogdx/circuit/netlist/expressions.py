@@ -51,7 +51,7 @@ _SYNONYMS = {"&": "&&", "|": "||", "~": "!", "{": "(", "}": ")"}
 
 
 @dataclass(frozen=True)
-class Definitions:
+class DefinedNames:
     """The lower-case names that a netlist defines at some place in it. They hide any built-in name."""
 
     parameters: Set[str] = field(default_factory=frozenset)
@@ -59,7 +59,7 @@ class Definitions:
     varying: Set[str] = field(default_factory=frozenset)
     """Those of both kinds that depend on a voltage, a current, the time or the temperature."""
 
-    def with_parameters(self, *names: str) -> "Definitions":
+    def with_parameters(self, *names: str) -> "DefinedNames":
         """Return these definitions with further parameters, such as the arguments of a function."""
         return replace(self, parameters={*self.parameters, *names}, varying=set(self.varying) - set(names))
 
@@ -80,7 +80,7 @@ def own_function(name: str) -> str:
     return f"{name}_"
 
 
-def translate_expression(text: str, dialect: Dialect, defined: Definitions, behavioural: bool = False) -> str:
+def translate_expression(text: str, dialect: Dialect, defined: DefinedNames, behavioural: bool = False) -> str:
     """Return an expression in ngspice's own terms, without braces or quotes around it.
 
     `behavioural` says that ngspice may evaluate it during the simulation even if it holds only constants.
@@ -96,7 +96,7 @@ def translate_expression(text: str, dialect: Dialect, defined: Definitions, beha
 @dataclass(frozen=True)
 class _Translator:
     dialect: Dialect
-    defined: Definitions
+    defined: DefinedNames
     is_behavioural: bool
     tokens: Iterator[str]
 

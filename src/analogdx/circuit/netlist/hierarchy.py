@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
 from analogdx.circuit.netlist.dialects import escaped, to_ascii
-from analogdx.circuit.netlist.expressions import Definitions
+from analogdx.circuit.netlist.expressions import DefinedNames
 from analogdx.circuit.netlist.numerals import plain_signs
 from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.netlist.statements import Statement
 from analogdx.circuit.netlist.syntax import split_settings, split_words
-from analogdx.circuit.netlist.translation import Context, definitions_in, to_ngspice
+from analogdx.circuit.netlist.translation import TranslationContext, definitions_in, to_ngspice
 from analogdx.errors import AnalogdxError, located, unknown
 
 MAX_PARTS = 200_000
@@ -199,28 +199,28 @@ def _missing(what: str, name: str, user: Statement, netlist: Netlist) -> Analogd
     return AnalogdxError(f"{user.place}: {user.words[0]} needs the {what} '{name}', which is not defined{hint}")
 
 
-def _contexts(scopes: list[_Scope]) -> dict[_Scope, Context]:
+def _contexts(scopes: list[_Scope]) -> dict[_Scope, TranslationContext]:
     """In ngspice, a subcircuit sees the parameters of whatever calls it as well as its own."""
     options = " ".join(each.text for scope in scopes for each in scope.statements if each.keyword == ".options")
     series_ohms = ["", *_SERIES_OPTION.findall(options)][-1]
     models = {each: {s.lowered[1]: s for s in each.statements[::-1] if s.keyword == ".model"} for each in scopes}
-    inherited: dict[_Scope, list[Definitions]] = {scope: [] for scope in scopes}
+    inherited: dict[_Scope, list[DefinedNames]] = {scope: [] for scope in scopes}
     contexts = {}
     for scope in scopes:
         defined = _definitions(scope, inherited[scope])
-        contexts[scope] = Context(defined, ChainMap(*map(models.__getitem__, scope.outwards)), series_ohms)
+        contexts[scope] = TranslationContext(defined, ChainMap(*map(models.__getitem__, scope.outwards)), series_ohms)
         for called in set(scope.calls.values()):
             inherited[called].append(defined)
     return contexts
 
 
-def _definitions(scope: _Scope, outer: list[Definitions]) -> Definitions:
+def _definitions(scope: _Scope, outer: list[DefinedNames]) -> DefinedNames:
     own = {name.lower(): value for each in scope.statements for name, value in definitions_in(each)}
     signatures = {name: re.findall(r"\w+", name) for name in own}
     parameters = {name for name in own if "(" not in name}.union(*(each.parameters for each in outer))
     functions = {signatures[name][0] for name in own if "(" in name}.union(*(each.functions for each in outer))
     varying = {name for each in outer for name in each.varying} - {name for name, *_ in signatures.values()}
-    defined = Definitions(parameters, functions, varying)
+    defined = DefinedNames(parameters, functions, varying)
     while found := {
         signatures[name][0]
         for name, value in own.items()
@@ -230,7 +230,7 @@ def _definitions(scope: _Scope, outer: list[Definitions]) -> Definitions:
     return defined
 
 
-def _translate(scope: _Scope, contexts: Mapping[_Scope, Context], named: set[str]) -> Iterator[Statement]:
+def _translate(scope: _Scope, contexts: Mapping[_Scope, TranslationContext], named: set[str]) -> Iterator[Statement]:
     """Yield a scope's statements, and before its `.ends` the subcircuits that are defined inside it."""
     body, end = (scope.statements[:-1], scope.statements[-1:]) if scope.parent else (scope.statements, [])
     # ngspice before version 46 grounds a pin of this name, whatever is wired to it.

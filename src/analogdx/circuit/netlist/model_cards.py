@@ -22,7 +22,7 @@ _MOST_DERIVATIONS = 20
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelCard:
     """A model of a SPICE device, in lower case."""
 
     name: str
@@ -58,16 +58,16 @@ def _read_settings(body: str) -> dict[str, str]:
     return settings
 
 
-def read_model(card: Statement, models: Mapping[str, Statement], depth: int = 0) -> Model:
+def read_model(card: Statement, models: Mapping[str, Statement], depth: int = 0) -> ModelCard:
     """Read a card, with all that it takes over from the one of `models` that it names after `ako:`."""
-    model, match = Model.parse(card.text), _CARD.match(card.text.lower())
+    model, match = ModelCard.parse(card.text), _CARD.match(card.text.lower())
     if not match or not match[2]:
         return model
     if match[2] not in models or depth > _MOST_DERIVATIONS:
         raise AnalogdxError(f"{card.words[1]} is a kind of the model '{match[2]}', which is not defined")
     parent = read_model(models[match[2]], models, depth + 1)
     if not _SPICE_KIND.fullmatch(model.kind):  # LTspice lets the kind be left out
-        model = Model(model.name, parent.kind, _read_settings(match[3] + match[4]))
+        model = ModelCard(model.name, parent.kind, _read_settings(match[3] + match[4]))
     return replace(model, settings={**parent.settings, **model.settings})
 
 
@@ -91,7 +91,7 @@ def translate_model(card: Statement, models: Mapping[str, Statement]) -> str:
         has_hysteresis = settings.keys() & {f"{letter}t", f"{letter}h"}
         defaults = {"roff": "1e12"} if has_hysteresis else {f"{letter}on": "1" if letter == "v" else "1m"}
         kind, settings = "sw" if letter == "v" else "csw", defaults | settings
-    return Model(model.name, kind, settings).text
+    return ModelCard(model.name, kind, settings).text
 
 
 def _bsim_meant(level: float, settings: Mapping[str, str], dialect: Dialect) -> dict[str, str] | None:

@@ -11,8 +11,8 @@ from itertools import combinations, pairwise
 
 from analogdx.circuit.netlist.dialects import Dialect, to_ascii
 from analogdx.circuit.netlist.expansions import LAW_QUANTITIES, law_carrier, setting_carrier
-from analogdx.circuit.netlist.expressions import Definitions, own_function, translate_expression
-from analogdx.circuit.netlist.model_cards import Model, plain_passive, translate_model
+from analogdx.circuit.netlist.expressions import DefinedNames, own_function, translate_expression
+from analogdx.circuit.netlist.model_cards import ModelCard, plain_passive, translate_model
 from analogdx.circuit.netlist.numerals import plain_signs, spell_out_values
 from analogdx.circuit.netlist.statements import Statement
 from analogdx.circuit.netlist.syntax import join_settings, split_settings, split_words
@@ -43,10 +43,10 @@ _PLAIN_VALUE = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?[a-z]*|\"[^\"]
 
 
 @dataclass(frozen=True)
-class Context:
+class TranslationContext:
     """What the rest of a netlist defines for one of its statements."""
 
-    defined: Definitions = field(default_factory=Definitions)
+    defined: DefinedNames = field(default_factory=DefinedNames)
     models: Mapping[str, Statement] = field(default_factory=dict)
     series_ohms: str = ""
     """What `.options rseries` puts in series with every inductor."""
@@ -56,7 +56,7 @@ class Context:
         return name in self.models or name in self.defined.parameters
 
 
-def to_ngspice(statement: Statement, context: Context) -> list[Statement]:
+def to_ngspice(statement: Statement, context: TranslationContext) -> list[Statement]:
     """Return the statements that say in plain ngspice what `statement` says in its dialect."""
     kind = statement.keyword[0]
     with located(statement.place):
@@ -90,11 +90,11 @@ def definitions_in(statement: Statement) -> list[tuple[str, str]]:
     return split_settings(_PARAM_WITHOUT_EQUALS.sub(r"\1=", text))[1] if is_definition else []
 
 
-def _with_expressions(text: str, dialect: Dialect, defined: Definitions) -> str:
+def _with_expressions(text: str, dialect: Dialect, defined: DefinedNames) -> str:
     """Translate each expression of a statement, and put it in braces."""
     keyword = text.split()[0].lower()
 
-    def braced(value: str, behavioural: bool = False, scope: Definitions = defined) -> str:
+    def braced(value: str, behavioural: bool = False, scope: DefinedNames = defined) -> str:
         inner = value[1:-1] if _ENCLOSED.fullmatch(value) else value
         return f"{{{translate_expression(inner, dialect, scope, behavioural)}}}"
 
@@ -127,10 +127,10 @@ def _with_expressions(text: str, dialect: Dialect, defined: Definitions) -> str:
     return join_settings(list(map(enclosed, words)), [setting(*each) for each in settings])
 
 
-def _expand_part(text: str, dialect: Dialect, context: Context) -> list[str]:
+def _expand_part(text: str, dialect: Dialect, context: TranslationContext) -> list[str]:
     kind = text[0].lower()
     if re.match(r"\.model \S+ (?:d|npn|pnp|[np](?:jf|mf|mos)|vdmos|c?sw) ", text) and "{" in text:
-        return _set_varying_apart(Model.parse(text), context.defined)
+        return _set_varying_apart(ModelCard.parse(text), context.defined)
     if kind in "vi":
         text = _PWL_POINTS.sub(lambda points: _absolute_times(points[0], dialect), _EMPTY_SOURCE.sub("", text))
     if kind in "rcl":
@@ -166,7 +166,7 @@ def _split_coefficients(text: str) -> str:
     return join_settings(words, split)
 
 
-def _name_area(text: str, context: Context) -> str:
+def _name_area(text: str, context: TranslationContext) -> str:
     """Write the number after a device's model as `area=`, and PSpice's `[substrate]` as a plain node."""
     words, settings = split_settings(re.sub(r" \[(\S+)\] ", r" \1 ", text))
     for index in range(4, len(words)):
@@ -176,7 +176,7 @@ def _name_area(text: str, context: Context) -> str:
     return join_settings(words, settings)
 
 
-def _set_law_apart(text: str, dialect: Dialect, context: Context) -> list[str]:
+def _set_law_apart(text: str, dialect: Dialect, context: TranslationContext) -> list[str]:
     """Give a passive part whose value varies a plain one, and its expression to a source that carries it.
 
     ngspice would put other elements in the place of such a part. `circuit.listing` joins the two again.
@@ -195,7 +195,7 @@ def _set_law_apart(text: str, dialect: Dialect, context: Context) -> list[str]:
     return [text]
 
 
-def _set_varying_apart(model: Model, defined: Definitions) -> list[str]:
+def _set_varying_apart(model: ModelCard, defined: DefinedNames) -> list[str]:
     """ngspice lists a model without those parameters that follow the temperature, so sources carry them instead."""
     varying = {name: value for name, value in model.settings.items() if defined.varies(value)}
     constant = {name: value for name, value in model.settings.items() if name not in varying}

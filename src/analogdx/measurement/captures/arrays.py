@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.captures.capture import Capture, Floats, check_value_count
-from analogdx.measurement.captures.labels import read_label
+from analogdx.measurement.captures.headings import read_heading
 from analogdx.measurement.captures.time_base import check_order
 from analogdx.measurement.captures.traces import RawTrace, combine
 
@@ -28,7 +28,7 @@ def capture_from_arrays(time: ArrayLike, channels: Any) -> Capture:
     notes: list[str] = []
     for name, samples in named:
         with located(f"channel '{name}'"):
-            heading, values = read_label(str(name)), _real_vector(samples)
+            heading, values = read_heading(str(name)), _real_vector(samples)
             if heading.is_time:
                 raise AnalogdxError("this name stands for time, so leave it out of the channels or rename it")
             if len(values) != len(seconds):

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import islice
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.captures.labels import Label, is_unit, read_label, with_unit
-from analogdx.measurement.captures.layout import Layout, cell
+from analogdx.measurement.captures.headings import Heading, is_unit, read_heading, with_unit
 from analogdx.measurement.captures.table_format import is_reading
+from analogdx.measurement.captures.table_layout import TableLayout, cell
 
 _NO_UNIT = ("value", "sequence", "-")
 _ANY_CHANNEL = ("value", "volt", "voltage", "v", "a", "v dc", "a dc", "logic")
@@ -18,23 +18,23 @@ _ENDS_IN_SETTING = re.compile(r"[=:] ?[-+]?[\d.,]+$")
 _FOR_CHANNEL = re.compile(r"(\w+): ?([^\s:]+)")
 
 
-def label_columns(layout: Layout) -> dict[int, Label]:
+def column_headings(layout: TableLayout) -> dict[int, Heading]:
     """Every column that holds samples, or is headed as if it did. A label is nameless where the file is silent."""
     names, units = _heading_rows(layout)
     headed = {column for column, name in enumerate(names or units) if name and not _NO_CHANNEL.fullmatch(name)}
     silent = (headed & set(range(layout.width))) - layout.textual - layout.beside
-    labels = {}
+    headings = {}
     for column in sorted({*layout.numeric, *silent}):
         name, unit = cell(names, column), cell(units, column)
         if (names or units) and not (name or unit) and column != layout.numeric[0]:
             raise AnalogdxError(f"column {column + 1} has numbers but no heading; are commas also its decimal marks?")
-        labels[column] = _label(name, unit)
-    if layout.dialect.separator is None and names and len(names) != layout.width:
+        headings[column] = _heading(name, unit)
+    if layout.table_format.separator is None and names and len(names) != layout.width:
         raise AnalogdxError(f"has {len(names)} headings over {layout.width} columns; separate them by tabs or commas")
-    return labels
+    return headings
 
 
-def with_settings(channels: dict[int, Label], layout: Layout) -> dict[int, Label]:
+def with_settings(channels: dict[int, Heading], layout: TableLayout) -> dict[int, Heading]:
     """The names and units that only the instrument's settings give."""
     scales = " ".join(layout.settings.get("verticalscale", []))
     names = layout.settings.get("source") or layout.settings.get("channeldata")
@@ -43,41 +43,41 @@ def with_settings(channels: dict[int, Label], layout: Layout) -> dict[int, Label
     unit_of = dict(_FOR_CHANNEL.findall(" ".join(units)))
     if len(set(units)) == 1:
         units = units[:1] * len(channels)
-    labels = {}
-    for number, (column, label) in enumerate(channels.items()):
-        is_named = label.name and label.name.lower() not in _ANY_CHANNEL
-        name = names[number] if len(names) == len(channels) and not is_named else label.name or f"column {column + 1}"
+    headings = {}
+    for number, (column, heading) in enumerate(channels.items()):
+        is_named = heading.name and heading.name.lower() not in _ANY_CHANNEL
+        name = names[number] if len(names) == len(channels) and not is_named else heading.name or f"column {column + 1}"
         unit = unit_of.get(name, "") if unit_of or len(units) != len(channels) else units[number]
-        labels[column] = replace(label, name=name) if label.unit else with_unit(name, unit)
-    return labels
+        headings[column] = replace(heading, name=name) if heading.unit else with_unit(name, unit)
+    return headings
 
 
-def _label(name: str, unit: str) -> Label:
-    label = read_label("X" if name.lower() == "x-axis" else name)
-    if label.factor != 1 and _ENDS_IN_SETTING.search(label.name):
+def _heading(name: str, unit: str) -> Heading:
+    heading = read_heading("X" if name.lower() == "x-axis" else name)
+    if heading.factor != 1 and _ENDS_IN_SETTING.search(heading.name):
         raise AnalogdxError(
             f"the unit in the heading '{name}' may be the samples' or that number's; shorten the heading"
         )
     if not unit or unit.lower() in _NO_UNIT:
-        return label
+        return heading
     if not name and not is_unit(unit):
-        return read_label(unit)
-    stated = with_unit(label.name, unit)
-    if label.unit == stated.unit and label.factor not in (1, stated.factor):
+        return read_heading(unit)
+    stated = with_unit(heading.name, unit)
+    if heading.unit == stated.unit and heading.factor not in (1, stated.factor):
         raise AnalogdxError(f"the heading '{name}' and the unit '{unit}' below it disagree")
     # With another unit below it, the A of average(A) is a channel.
-    return stated if label.unit in ("", stated.unit) else replace(stated, name=name)
+    return stated if heading.unit in ("", stated.unit) else replace(stated, name=name)
 
 
 def _is_heading(row: list[str], columns: list[int]) -> bool:
     if row[0].lower().startswith("step information") or set("".join(row)) <= set("-="):
         return False
     first, *rest = (cell(row, column) for column in columns)
-    axis = read_label(first)
+    axis = read_heading(first)
     return axis.is_time or axis.is_frequency or all(rest or [first]) or any(map(is_unit, rest))
 
 
-def _possible_headings(layout: Layout) -> Iterator[list[str]]:
+def _possible_headings(layout: TableLayout) -> Iterator[list[str]]:
     """Yield them from the samples upwards. A row above a setting is more of the preamble, unless it names the time."""
     lowest_setting = max(layout.setting_rows, default=-1)
     for number, row in reversed(list(enumerate(layout.above))):
@@ -86,7 +86,7 @@ def _possible_headings(layout: Layout) -> Iterator[list[str]]:
             yield row
 
 
-def _heading_rows(layout: Layout) -> tuple[list[str], list[str]]:
+def _heading_rows(layout: TableLayout) -> tuple[list[str], list[str]]:
     """The row of names and the row of units, either of which may be missing."""
     rows = list(islice(_possible_headings(layout), 2))
     if not rows:
@@ -101,7 +101,7 @@ def _heading_rows(layout: Layout) -> tuple[list[str], list[str]]:
     has_names = over[0].lower() in ("", "source") or any(_names_an_axis(text) for text in over)
     if is_unit(axis) or axis.lower() in _NO_UNIT:
         return (before if has_names or axis.startswith(("(", "[")) else []), last
-    if read_label(over[0]).is_time and not _names_an_axis(axis):
+    if read_heading(over[0]).is_time and not _names_an_axis(axis):
         if any(map(is_reading, rest)):
             raise AnalogdxError(f"the first sample has '{axis[:40]}' for its time")
         if any(map(is_unit, rest)):
@@ -110,4 +110,4 @@ def _heading_rows(layout: Layout) -> tuple[list[str], list[str]]:
 
 
 def _names_an_axis(text: str) -> bool:
-    return text.lower() in ("x", "x-axis") or read_label(text).is_time
+    return text.lower() in ("x", "x-axis") or read_heading(text).is_time

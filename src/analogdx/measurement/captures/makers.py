@@ -9,9 +9,9 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures import time_base
-from analogdx.measurement.captures.clock import number_in
-from analogdx.measurement.captures.labels import Label, with_unit
-from analogdx.measurement.captures.sheet import Sheet
+from analogdx.measurement.captures.headings import Heading, with_unit
+from analogdx.measurement.captures.sample_table import SampleTable
+from analogdx.measurement.captures.stated_time_base import number_in
 
 _GW_INSTEK_COUNTS_PER_DIVISION = 25
 # The unit in which a Hantek states its volts per division tells its firmware, and so the unit of its samples.
@@ -21,29 +21,29 @@ _SIGROK_ECHO = re.compile(r"^[^\n;:]{1,40}: -?[\d.]+ [^\n,]*$", re.MULTILINE)
 _ENGINEERING_NOTATION = re.compile(r"[-+]\d{1,3}[.,]\d*E(?:\+00|-0[369]|-1[258])")
 
 
-def apply_conventions(sheet: Sheet) -> None:
+def apply_conventions(table: SampleTable) -> None:
     """Put the sheet's labels, numbers and clock into ordinary form, if its settings show which maker wrote it."""
-    settings, above = sheet.layout.settings, sheet.layout.above
+    settings, above = table.layout.settings, table.layout.above
     if "timebase" in settings and settings.get("voltbase"):
-        _hantek(sheet)
-    elif "waveformdata" in settings and len(sheet.columns) in (1, len(settings.get("verticalscale", []))):
-        _gw_instek_counts(sheet)
+        _hantek(table)
+    elif "waveformdata" in settings and len(table.columns) in (1, len(settings.get("verticalscale", []))):
+        _gw_instek_counts(table)
     elif "voltageperadcvalue" in settings:
-        sheet.notes.append(
+        table.notes.append(
             "some Owon oscilloscopes add the trace's vertical position to its samples; save with it at 0"
         )
     elif above and above[-1][0] == "#":
-        _owon_countdown(sheet)
+        _owon_countdown(table)
     elif any(_SIGROK_BANNER in " ".join(row) for row in above):
-        _sigrok_times(sheet)
+        _sigrok_times(table)
 
 
-def has_keysight_stamps(sheet: Sheet) -> bool:
+def has_keysight_stamps(table: SampleTable) -> bool:
     """Tell whether the first column is in signed engineering notation, as in `+12.50E-03`.
 
     Keysight's oscilloscopes write times so. Simulators and source meters do not, so the column is no DC sweep.
     """
-    stamps = sheet.layout.first_cells
+    stamps = table.layout.first_cells
     return all(map(_ENGINEERING_NOTATION.fullmatch, stamps)) and any("E-" in each for each in stamps)
 
 
@@ -62,57 +62,57 @@ def without_sigrok_echo(pieces: Iterator[str]) -> Iterator[str]:
     yield from (_SIGROK_ECHO.sub("", piece) for piece in pieces)
 
 
-def _hantek(sheet: Sheet) -> None:
+def _hantek(table: SampleTable) -> None:
     """The DSO5000 series writes seconds and one channel, under no heading."""
-    scale = sheet.layout.settings["voltbase"][0]
+    scale = table.layout.settings["voltbase"][0]
     unit = _HANTEK_UNITS.get(scale.lower().lstrip("0123456789"))
-    for column, label in sheet.labels.items():
-        if label.unit:
+    for column, heading in table.headings.items():
+        if heading.unit:
             continue
         if not unit:
             raise AnalogdxError(f"'voltbase={scale}' does not tell the samples' unit; head them 'Time (s),CH1 (V)'")
-        sheet.labels[column] = with_unit(label.name, "s" if column == sheet.first else unit)
+        table.headings[column] = with_unit(heading.name, "s" if column == table.first else unit)
 
 
-def _gw_instek_counts(sheet: Sheet) -> None:
+def _gw_instek_counts(table: SampleTable) -> None:
     """A Fast CSV holds converter counts from ground, and the middle of its record is at the horizontal position."""
-    settings = sheet.layout.settings
+    settings = table.layout.settings
     scales = [number_in(text) for text in settings.get("verticalscale", [])]
-    if len(scales) != len(sheet.columns) or not all(scale > 0 for scale in scales):
+    if len(scales) != len(table.columns) or not all(scale > 0 for scale in scales):
         raise AnalogdxError("holds converter counts, but no 'Vertical Scale' for each channel to turn them into volts")
-    for counts, scale in zip(sheet.columns.values(), scales, strict=True):
+    for counts, scale in zip(table.columns.values(), scales, strict=True):
         if (np.abs(counts - counts.round()) > 0).any():
             raise AnalogdxError("has the settings of a GW Instek Fast CSV, but its samples are not whole counts")
         counts *= scale / _GW_INSTEK_COUNTS_PER_DIVISION
-    sheet.notes.append(
+    table.notes.append(
         f"the samples are converter counts, and are scaled at {_GW_INSTEK_COUNTS_PER_DIVISION} a division"
     )
-    if sheet.clock:
+    if table.stated_time:
         middle = number_in([*settings.get("horizontalposition", []), "0"][0])
-        length = number_in([*settings.get("memorylength", []), str(len(sheet.columns[sheet.first]))][0])
-        start = middle - length / 2 * sheet.clock.interval
-        sheet.clock = replace(sheet.clock, start=start if math.isfinite(start) else None)
+        length = number_in([*settings.get("memorylength", []), str(len(table.columns[table.first]))][0])
+        start = middle - length / 2 * table.stated_time.interval
+        table.stated_time = replace(table.stated_time, start=start if math.isfinite(start) else None)
 
 
-def _owon_countdown(sheet: Sheet) -> None:
+def _owon_countdown(table: SampleTable) -> None:
     """The VDS program numbers its samples in order under '#', and gives each the time left until the middle one."""
-    if not time_base.counts_samples(sheet.columns[sheet.first]):
+    if not time_base.counts_samples(table.columns[table.first]):
         return
-    for column in (column for column, label in sheet.labels.items() if label.is_time):
-        if (np.diff(sheet.columns[column]) < 0).all():
-            sheet.columns[column] = 0 - sheet.columns[column]
-            sheet.notes.append("time counts down, as Owon's program writes it, so its sign was changed")
+    for column in (column for column, heading in table.headings.items() if heading.is_time):
+        if (np.diff(table.columns[column]) < 0).all():
+            table.columns[column] = 0 - table.columns[column]
+            table.notes.append("time counts down, as Owon's program writes it, so its sign was changed")
 
 
-def _sigrok_times(sheet: Sheet) -> None:
+def _sigrok_times(table: SampleTable) -> None:
     """Its times are whole numbers, in the largest of s, ms, µs and so on that is no longer than the interval."""
-    if not (sheet.clock and sheet.clock.interval > 0 and sheet.labels[sheet.first].is_time):
+    if not (table.stated_time and table.stated_time.interval > 0 and table.headings[table.first].is_time):
         return
-    stamps = sheet.columns[sheet.first]
+    stamps = table.columns[table.first]
     if len(stamps) > 1 and np.ptp(np.diff(stamps)) == 0:
         # It adds up a rounded interval, which at 48 kHz is 4% short.
-        sheet.columns[sheet.first] = (stamps / (stamps[1] - stamps[0]) if stamps[1] > stamps[0] else stamps).round()
-        sheet.labels[sheet.first] = Label("Time", "s", sheet.clock.interval)
-    elif not sheet.labels[sheet.first].unit:
-        exponent = math.floor(round(math.log(sheet.clock.interval, 1000), 9))
-        sheet.labels[sheet.first] = Label("Time", "s", 1000.0 ** min(exponent, 0))
+        table.columns[table.first] = (stamps / (stamps[1] - stamps[0]) if stamps[1] > stamps[0] else stamps).round()
+        table.headings[table.first] = Heading("Time", "s", table.stated_time.interval)
+    elif not table.headings[table.first].unit:
+        exponent = math.floor(round(math.log(table.stated_time.interval, 1000), 9))
+        table.headings[table.first] = Heading("Time", "s", 1000.0 ** min(exponent, 0))

@@ -25,7 +25,7 @@ _TIME_OF_DAY = re.compile(r"\d:\d\d")
 _LONGEST_LINE = 500
 
 
-def setting_in(line: str, dialect: TableFormat) -> tuple[str, list[str]]:
+def setting_in(line: str, table_format: TableFormat) -> tuple[str, list[str]]:
     """Return the key and values of a line such as `key,value`, `key:,value`, `; key: value` or `#key=value`.
 
     A unit in brackets after the key becomes the last value. The key is empty if the line has none of these forms.
@@ -34,9 +34,9 @@ def setting_in(line: str, dialect: TableFormat) -> tuple[str, list[str]]:
     if match := _PUNCTUATED.fullmatch(line):
         text = match["value"].lstrip('" ')
         # A value that shares its key's cell may hold a decimal comma.
-        values = _cells(text, dialect) if text.startswith((",", ";", "\t")) else [text.strip('",;\t ')]
+        values = _cells(text, table_format) if text.startswith((",", ";", "\t")) else [text.strip('",;\t ')]
     else:
-        first, *values = _cells(line, dialect) or [""]
+        first, *values = _cells(line, table_format) or [""]
         if not (match := _PLAIN_KEY.fullmatch(first)):
             return "", []
     key = _normalised(match["key"])
@@ -46,24 +46,24 @@ def setting_in(line: str, dialect: TableFormat) -> tuple[str, list[str]]:
     return key, values + unit
 
 
-def is_setting(line: str, dialect: TableFormat) -> bool:
+def is_setting(line: str, table_format: TableFormat) -> bool:
     """Tell whether a line above the samples states a setting, so that it gives the columns no names or units."""
-    key, values = setting_in(line, dialect)
+    key, values = setting_in(line, table_format)
     if _NEVER_A_HEADING.fullmatch(key) or (key == "data" and not values):
         return True
     if not (values and _STARTS_WITH_NUMBER.match(values[0])):
         return False
-    if dialect.separator is None and re.match(r"[\s#]*time\s+[^\s:=]+=", line, re.IGNORECASE):
+    if table_format.separator is None and re.match(r"[\s#]*time\s+[^\s:=]+=", line, re.IGNORECASE):
         return False  # the heading of a stepped simulation, such as "time R=1k"
     return bool(_PUNCTUATED.fullmatch(line) or _NUMERIC_SETTING.fullmatch(key) or _TIME_OF_DAY.search(values[0]))
 
 
-def read_settings(lines: Sequence[str], dialect: TableFormat) -> Preamble:
+def read_settings(lines: Sequence[str], table_format: TableFormat) -> Preamble:
     """Collect what these lines state: a setting to a line, several `key=value` cells, or a value under its key."""
     settings: Preamble = {}
-    rows = [_cells(line, dialect) for line in lines]
+    rows = [_cells(line, table_format) for line in lines]
     for line, row, below in zip(lines, rows, [*rows[1:], []], strict=False):
-        key, values = setting_in(line, dialect)
+        key, values = setting_in(line, table_format)
         if key == "channels":
             values = [name for text in values for name in re.split(r"\s*[,;\t]\s*", text) if name]
             if len(values) == 1 and values[0].isdigit():
@@ -82,7 +82,7 @@ def _normalised(key: str) -> str:
     return re.sub(r"[\W_]", "", key).lower()
 
 
-def _cells(line: str, dialect: TableFormat) -> list[str]:
+def _cells(line: str, table_format: TableFormat) -> list[str]:
     """Split a line of settings. They may have a separator that the samples lack, if those are a single column."""
-    separator = dialect.separator or next((mark for mark in ";\t," if mark in line), None)
+    separator = table_format.separator or next((mark for mark in ";\t," if mark in line), None)
     return TableFormat(separator).cells(line) if separator else re.split(r"\s+(?=[-+.]?\d)", line.strip(), maxsplit=1)

@@ -10,7 +10,7 @@ from analogdx.errors import AnalogdxError, located
 from analogdx.files import check_size, open_text
 from analogdx.measurement.captures.capture import MAX_BYTES, Capture
 from analogdx.measurement.captures.spice_raw import is_raw, read_raw
-from analogdx.measurement.captures.table import read_table
+from analogdx.measurement.captures.table import capture_from_table
 
 _WAV = re.compile(rb"(RIFF|RIFX|RF64)....WAVE", re.DOTALL)
 
@@ -30,4 +30,4 @@ def read_capture(path: str | PathLike[str]) -> Capture:
         with located(path):
             return read_raw(path.read_bytes())
     with open_text(path) as text, located(path):
-        return read_table(text)
+        return capture_from_table(text)

@@ -8,8 +8,8 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures.capture import Floats, check_value_count
-from analogdx.measurement.captures.layout import Layout, cell
 from analogdx.measurement.captures.table_format import is_number
+from analogdx.measurement.captures.table_layout import TableLayout, cell
 
 _EMPTY = ("", "#n/a", "n/a", "na")
 
@@ -17,7 +17,7 @@ _EMPTY = ("", "#n/a", "n/a", "na")
 class SampleReader:
     """NumPy reads each piece that is a plain grid of numbers. Only the others are read line by line."""
 
-    def __init__(self, layout: Layout, columns: Sequence[int]) -> None:
+    def __init__(self, layout: TableLayout, columns: Sequence[int]) -> None:
         self.layout, self.columns = layout, columns
         self.footer = ""
         """The error for a line of text, should more samples follow it."""
@@ -39,16 +39,16 @@ class SampleReader:
         return [_joined(blocks) for blocks in self._runs if sum(map(len, blocks))]
 
     def _grid(self, piece: str) -> Floats | None:
-        dialect = self.layout.dialect
-        text = dialect.plain(piece).strip("\n")
+        table_format = self.layout.table_format
+        text = table_format.plain(piece).strip("\n")
         if not text.strip():
             return None
-        if dialect.separator is None:
+        if table_format.separator is None:
             with suppress(ValueError):
                 grid = np.loadtxt(text.split("\n"), comments=None, ndmin=2)
                 return grid[:, self.columns] if grid.shape[1] == self.layout.width else None
             return None
-        mark = dialect.plain(dialect.separator)
+        mark = table_format.plain(table_format.separator)
         for fill in (False, True):
             if fill:
                 text = f"{text}\n".replace(2 * mark, f"{mark}nan{mark}").replace(2 * mark, f"{mark}nan{mark}")
@@ -64,9 +64,9 @@ class SampleReader:
     def _read_lines(self, piece: str, first_line: int) -> None:
         rows: list[list[float]] = []
         for number, line in enumerate(piece.split("\n"), first_line):
-            cells = self.layout.dialect.cells(line)
-            lead = cell(cells, self.layout.numeric[0])
-            if is_number(lead) or (not lead and any(cell(cells, column) for column in self.columns)):
+            cells = self.layout.table_format.cells(line)
+            leftmost = cell(cells, self.layout.numeric[0])
+            if is_number(leftmost) or (not leftmost and any(cell(cells, column) for column in self.columns)):
                 if self.footer:
                     raise AnalogdxError(self.footer)
                 rows.append(self._row(cells, number))
@@ -74,29 +74,29 @@ class SampleReader:
                 self._runs[-1].append(np.array(rows).reshape(-1, len(self.columns)))
                 self._runs.append([])
                 rows = []
-            elif lead and not self.footer and not self._is_aside(line):
+            elif leftmost and not self.footer and not self._is_aside(line):
                 self.footer = f"line {number}: '{line.strip()[:60]}' is not a row of numbers"
         self._runs[-1].append(np.array(rows).reshape(-1, len(self.columns)))
 
     def _is_aside(self, line: str) -> bool:
         """A comment, or the headings again on a new page."""
         is_comment = line.startswith("#") and not line[1:2].isupper()  # a spreadsheet's errors are in capitals
-        return is_comment or self.layout.dialect.words(line, self.layout.width) in self.layout.above
+        return is_comment or self.layout.table_format.words(line, self.layout.width) in self.layout.above
 
     def _row(self, cells: Sequence[str], line: int) -> list[float]:
         if any(text and column not in self._accounted and is_number(text) for column, text in enumerate(cells)):
             raise AnalogdxError(f"line {line}: more numbers than there are columns")
-        if self.layout.dialect.separator is None and len(cells) < self.layout.width:
+        if self.layout.table_format.separator is None and len(cells) < self.layout.width:
             raise AnalogdxError(f"line {line}: a number is missing, and spaces do not show which")
         return [self._number(cell(cells, column), line) for column in self.columns]
 
     def _number(self, text: str, line: int) -> float:
         try:
-            return float(self.layout.dialect.plain(text))
+            return float(self.layout.table_format.plain(text))
         except ValueError:
             if text.lower() in _EMPTY:
                 return math.nan
-            mark = "comma" if self.layout.dialect.decimal_comma else "point"
+            mark = "comma" if self.layout.table_format.decimal_comma else "point"
             raise AnalogdxError(f"line {line}: '{text[:40]}' is not a number with a decimal {mark}") from None
 
 

@@ -31,8 +31,8 @@ class TableFormat:
     def of(cls, lines: Sequence[str]) -> Self:
         """The one that finds the most numbers in these lines, and leaves the least else."""
 
-        def score(dialect: TableFormat) -> float:
-            rows = map(dialect.cells, lines)
+        def score(table_format: TableFormat) -> float:
+            rows = map(table_format.cells, lines)
             return sum(max(0, sum(1 if is_number(cell) else -0.5 for cell in row if cell)) for row in rows)
 
         present = (cls(mark) for mark in _SEPARATORS if not mark or any(mark in line for line in lines))

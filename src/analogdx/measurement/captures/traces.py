@@ -9,7 +9,7 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.captures.capture import INFINITE, Capture, Floats, Trace, check_value_count
-from analogdx.measurement.captures.labels import Label
+from analogdx.measurement.captures.headings import Heading
 
 MAX_GAP = 4
 
@@ -25,7 +25,7 @@ class RawTrace:
     over_range: int = 0
 
     @classmethod
-    def in_si_units(cls, heading: Label, time: Floats, values: Floats, notes: list[str]) -> Self:
+    def in_si_units(cls, heading: Heading, time: Floats, values: Floats, notes: list[str]) -> Self:
         """Return the trace of a column, whose `values` are scaled in place from the unit that its heading states.
 
         A unit that is neither a voltage nor a current adds a note to `notes`.
@@ -38,25 +38,27 @@ class RawTrace:
 
 
 def combine(traces: Sequence[RawTrace], notes: Sequence[str]) -> Capture:
-    said = list(notes)
+    all_notes = list(notes)
     kept = []
     for trace in _named_apart(traces):
         if np.isnan(trace.values).all():
-            said.append(f"'{trace.name}' is empty, and was left out")
+            all_notes.append(f"'{trace.name}' is empty, and was left out")
             continue
         with located(f"channel '{trace.name}'"):
-            kept.append(_merge_repeats(_hold_in_range(_drop_empty(trace, said), said), said))
+            kept.append(_merge_repeats(_hold_in_range(_drop_empty(trace, all_notes), all_notes), all_notes))
     if not kept:
         raise AnalogdxError("holds times, but no channel with samples")
     time = kept[0].time
     if not all(trace.time is time or np.array_equal(trace.time, time) for trace in kept):
         time = _common_time(kept)
         kept = [replace(trace, values=np.interp(time, trace.time, trace.values)) for trace in kept]
-        said.append("the channels have different times, so each is interpolated over the span that all of them cover")
+        all_notes.append(
+            "the channels have different times, so each is interpolated over the span that all of them cover"
+        )
     if len(time) < 2:
         raise AnalogdxError("holds fewer than two samples at times that all its channels cover")
     channels = tuple(Trace(trace.name, trace.unit, trace.values, trace.over_range) for trace in kept)
-    return Capture(time, channels, tuple(dict.fromkeys(said)))
+    return Capture(time, channels, tuple(dict.fromkeys(all_notes)))
 
 
 def _named_apart(traces: Sequence[RawTrace]) -> Iterator[RawTrace]:

@@ -30,7 +30,7 @@ _MULTISIM = re.compile(r"([XY])--Trace \d+::\[(.*)\]")
 
 
 @dataclass(frozen=True)
-class Label:
+class Heading:
     name: str
     unit: str = ""
     """s, V, A or Hz; else as written."""
@@ -49,31 +49,31 @@ def is_unit(text: str) -> bool:
     return text.strip("()[] ").casefold() in _UNITS or re.fullmatch(r"[(\[][^()]*[)\]]", text) is not None
 
 
-def with_unit(name: str, text: str) -> Label:
+def with_unit(name: str, text: str) -> Heading:
     written = text.strip("()[] ")
-    return Label(name, *_UNITS.get(written.casefold(), (written, 1.0)))
+    return Heading(name, *_UNITS.get(written.casefold(), (written, 1.0)))
 
 
-def read_label(heading: str) -> Label:
-    text = " ".join(heading.lstrip("#").split())
+def read_heading(written: str) -> Heading:
+    text = " ".join(written.lstrip("#").split())
     if match := _MULTISIM.fullmatch(text):
-        return Label("X") if match[1] == "X" else read_label(match[2])
+        return Heading("X") if match[1] == "X" else read_heading(match[2])
     if match := _COUPLED_UNIT.fullmatch(text):
-        return Label(text, match[1].upper())
+        return Heading(text, match[1].upper())
     if (match := _SIGNAL.fullmatch(text)) and not _QUANTITY_WITH_UNIT.fullmatch(text):
-        return Label(text, "V" if match[1] else "A")
+        return Heading(text, "V" if match[1] else "A")
     if match := _BRACKETED.fullmatch(text):
-        label = with_unit(match[1] or text, match[2])
+        heading = with_unit(match[1] or text, match[2])
         # The brackets of an expression, such as V(a)*I(a), hold no unit.
         spaced = text[len(match[1])] != "(" or not match[1]
-        if label.is_time or spaced or (is_unit(match[2]) and not re.search(r"[(*/+]", match[1])):
-            return label
+        if heading.is_time or spaced or (is_unit(match[2]) and not re.search(r"[(*/+]", match[1])):
+            return heading
     elif match := _SUFFIXED.fullmatch(text):
         stem, unit = match[1] or match[3] or match[5] or "", match[2] or match[4] or match[6]
-        label = with_unit(stem or text, unit)
+        heading = with_unit(stem or text, unit)
         # Trace A is no current, and v_s no time.
         if match[2] or match[6] or _TIME.fullmatch(stem.replace("_", " ")):
-            return Label(text) if _TIME.fullmatch(text) else label
-        if label.unit in ("V", "A", "Hz") and unit not in ("a", "A"):
-            return label
-    return with_unit(text, text) if len(text) > 1 and is_unit(text) else Label(text)
+            return Heading(text) if _TIME.fullmatch(text) else heading
+        if heading.unit in ("V", "A", "Hz") and unit not in ("a", "A"):
+            return heading
+    return with_unit(text, text) if len(text) > 1 and is_unit(text) else Heading(text)

@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 from analogdx.measurement.captures.capture import Floats
-from analogdx.measurement.captures.clock import Clock
-from analogdx.measurement.captures.labels import Label
-from analogdx.measurement.captures.layout import Layout
+from analogdx.measurement.captures.headings import Heading
+from analogdx.measurement.captures.stated_time_base import StatedTimeBase
+from analogdx.measurement.captures.table_layout import TableLayout
 
 
 @dataclass
-class Sheet:
+class SampleTable:
     """One run of a table. Its columns and their labels go by their place in a line, counted from 0."""
 
     columns: dict[int, Floats]
-    labels: dict[int, Label]
-    layout: Layout
-    clock: Clock | None
+    headings: dict[int, Heading]
+    layout: TableLayout
+    stated_time: StatedTimeBase | None
     notes: list[str]
     """For the user: what was assumed or left out. All runs of a file share this list."""
 

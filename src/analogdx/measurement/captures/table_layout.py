@@ -19,8 +19,8 @@ _NOT_A_TABLE = "holds no rows of numbers; save the waveform as CSV or text, or a
 
 
 @dataclass(frozen=True)
-class Layout:
-    dialect: TableFormat
+class TableLayout:
+    table_format: TableFormat
     first_line: int
     """Of samples, counted from 0."""
     width: int
@@ -40,29 +40,29 @@ class Layout:
     @classmethod
     def of(cls, lines: Sequence[str]) -> Self:
         probed = _late_lines(lines)
-        dialect = TableFormat.of(probed)
-        rows = [dialect.cells(line) for line in probed]
-        keys = _setting_columns([dialect.cells(line) for line in lines[:_SETTING_LINES]], rows)
+        table_format = TableFormat.of(probed)
+        rows = [table_format.cells(line) for line in probed]
+        keys = _setting_columns([table_format.cells(line) for line in lines[:_SETTING_LINES]], rows)
         beside = {column + offset for column in keys for offset in (0, 1)}
         if not (numeric := _numeric_columns(rows, beside)):
             raise AnalogdxError(_NOT_A_TABLE)
-        lead = numeric[0]
-        first = next(number for number, line in enumerate(lines) if is_number(cell(dialect.cells(line), lead)))
-        rows = [row for row in (dialect.cells(lines[first]), *rows) if is_number(cell(row, lead))]
+        leftmost = numeric[0]
+        first = next(number for number, line in enumerate(lines) if is_number(cell(table_format.cells(line), leftmost)))
+        rows = [row for row in (table_format.cells(lines[first]), *rows) if is_number(cell(row, leftmost))]
         numeric = _numeric_columns(rows, beside)
         textual = {column for row in rows for column, text in enumerate(row) if text} - {*numeric, *beside}
         width = Counter(map(len, rows)).most_common(1)[0][0]
-        preamble = [line for line in lines[:first] if line and any(dialect.words(line, width))]
-        above = [dialect.words(line, width) for line in preamble]
+        preamble = [line for line in lines[:first] if line and any(table_format.words(line, width))]
+        above = [table_format.words(line, width) for line in preamble]
         if keys:
-            top = [dialect.cells(line) for line in lines[: first + _SETTING_LINES]]
+            top = [table_format.cells(line) for line in lines[: first + _SETTING_LINES]]
             pairs = ["\t".join(row[column : column + 2]) for row in top for column in keys if cell(row, column)]
             settings, setting_rows = read_settings(pairs, TableFormat("\t")), set()
         else:
-            settings = read_settings(preamble, dialect)
-            setting_rows = {number for number, line in enumerate(preamble) if is_setting(line, dialect)}
-        first_cells = [row[lead] for row in rows]
-        return cls(dialect, first, width, numeric, textual, beside, above, setting_rows, settings, first_cells)
+            settings = read_settings(preamble, table_format)
+            setting_rows = {number for number, line in enumerate(preamble) if is_setting(line, table_format)}
+        first_cells = [row[leftmost] for row in rows]
+        return cls(table_format, first, width, numeric, textual, beside, above, setting_rows, settings, first_cells)
 
 
 def cell(row: Sequence[str], column: int) -> str:

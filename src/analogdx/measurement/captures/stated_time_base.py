@@ -9,7 +9,7 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures.capture import Floats
-from analogdx.measurement.captures.labels import with_unit
+from analogdx.measurement.captures.headings import with_unit
 from analogdx.measurement.captures.preamble import INTERVAL, RATE, Preamble
 
 _START_OF = {"increment": "start", "tinc": "t0", "xinc": "xorg", "xincrement": "xorigin"}
@@ -21,13 +21,13 @@ _AGREEMENT = 0.02
 
 
 @dataclass(frozen=True)
-class Clock:
+class StatedTimeBase:
     """The time of sample 0 and the interval between samples, in seconds. Either is NaN if it cannot be read."""
 
     start: float | None
     """None where the file states only the interval."""
     interval: float
-    stated: str
+    source_text: str
     """The settings as the file writes them, for a message."""
 
     @classmethod
@@ -53,7 +53,7 @@ class Clock:
         """Return the times of the samples with these numbers, or raise an error if the settings give none."""
         start = self.start or 0.0
         if not (math.isfinite(start) and 0 < self.interval < math.inf):
-            raise AnalogdxError(f"has no time base that can be read: {self.stated}")
+            raise AnalogdxError(f"has no time base that can be read: {self.source_text}")
         return start + self.interval * rows
 
     def unit_of(self, column: Floats) -> float | None:
