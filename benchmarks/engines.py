@@ -23,7 +23,7 @@ def compare(name: str) -> None:
         found = timed_apart(pyspice_bare, Job.of(bench, 2, step))[1]
         return float((np.abs(found - exact).max(axis=1) / np.abs(exact).max(axis=1)).max())
 
-    steps = (bench.analysis.step / 2 ** (sixth / 6) for sixth in range(60))
+    steps = (bench.measurement.step / 2 ** (sixth / 6) for sixth in range(60))
     fine = next(step for step in steps if error(step) <= HELD_ERROR)
     jobs = {"default step": Job.of(bench, THEIR_RUNS), "fine step": Job.of(bench, THEIR_RUNS // 10, fine)}
     ours, theirs = np.inf, dict.fromkeys(jobs, np.inf)

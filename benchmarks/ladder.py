@@ -10,8 +10,8 @@ from common import machine, race
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.config.circuit import load_circuit
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engines.linear.costs import why_not_linear
-from analogdx.simulation.engines.selection import choose_engine, engine_named
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.engines.selection import choose_engine, why_not_preferred
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
@@ -44,7 +44,8 @@ if __name__ == "__main__":
         for name, count in (("linear", runs * (10 if nodes < 200 else 1)), ("ngspice", runs)):
             draws[name] = bench.draw(HEALTHY, count, 0, "benchmark")
         if nodes == min(NODES_AND_RUNS):
-            choose_engine(replace(bench, settings=bench.settings.model_copy(update={"engine": "linear"})), workers)
+            choose_engine(bench.with_engine("linear"), workers)
         seconds = race({name: partial(run_alone, engine_named(name), setup, draws[name], workers) for name in draws}, 2)
         costs = ", ".join(f"{name} {1e3 * seconds[name] / len(draws[name]):.3g} ms" for name in draws)
-        print(f"{nodes:>4} nodes: {costs}; auto takes {'ngspice' if why_not_linear(setup, True) else 'linear'}")
+        taken = "ngspice" if why_not_preferred(engine_named("linear"), setup) else "linear"
+        print(f"{nodes:>4} nodes: {costs}; auto takes {taken}")

@@ -37,7 +37,7 @@ class Job:
         # spicelib reads no dot in a name.
         lines = re.sub(r"\.(?=[a-z])(?<=\w\.)", "_", bench.deck.text()).splitlines()[1:-1]
         fixed = "\n".join(line for line in lines if line.split()[0].upper() not in parts)
-        window = bench.analysis
+        window = bench.measurement
         analysis = (window.step, window.stop, 0.0, largest_step or window.step)
         return cls(fixed, parts, np.concatenate([each.values for each in draws]), window.axis, analysis)
 

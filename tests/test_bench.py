@@ -9,9 +9,9 @@ from conftest import ROOT, part_values, shipped
 from analogdx.errors import AnalogdxError
 from analogdx.report.campaign_notes import campaign_notes
 from analogdx.simulation.campaign import run_campaign
+from analogdx.simulation.engines.ngspice.solver_output import run_transient
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Solver
-from analogdx.simulation.solver_output import run_transient
 
 ENGINES = pytest.mark.parametrize("engine", ["ngspice", "linear"])
 QUIET = "instrument: {jitter: 0, noise: {voltage: 1m}}\n"
@@ -150,8 +150,8 @@ def test_a_source_marked_ac_without_a_size_takes_the_amplitudes_spread(campaign,
 def test_sources_that_do_not_repeat_together_are_seen_from_switch_on(build):
     netlist = RC.format(source="SIN(0 1 1k)", farads="1u") + "I1 0 out {}\n"
     yaml = circuit("auto", "stimulus: {source: Vin}", stop="5m")
-    assert build(yaml, netlist.format("SIN(0 1m 2.5k)")).analysis.settle_period == pytest.approx(2e-3)
-    assert build(yaml, netlist.format("PWL(0 0 3m 1m)")).analysis.settle_period is None
+    assert build(yaml, netlist.format("SIN(0 1m 2.5k)")).measurement.settle_period == pytest.approx(2e-3)
+    assert build(yaml, netlist.format("PWL(0 0 3m 1m)")).measurement.settle_period is None
     with pytest.raises(AnalogdxError, match="do not repeat together"):
         build(yaml.replace("stop:", "settle: true, stop:"), netlist.format("PWL(0 0 3m 1m)"))
 

@@ -75,7 +75,8 @@ def test_sensitivities_match_the_closed_form(workers):
     nominal = bench.population.nominal
     for (part, value), slope in zip(nominal.items(), found, strict=True):
         up, down = (
-            pulse_response("biquad_highpass", nominal | {part: value * k}, bench.analysis.axis) for k in (1.005, 0.995)
+            pulse_response("biquad_highpass", nominal | {part: value * k}, bench.measurement.axis)
+            for k in (1.005, 0.995)
         )
         assert slope == pytest.approx(np.sqrt(np.mean((up - down) ** 2)), rel=0.01)
 

@@ -10,12 +10,12 @@ from test_real_netlists import DECKS, bench_of
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.errors import AnalogdxError
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engines.linear import engine as linear
-from analogdx.simulation.engines.linear.costs import why_not_linear
-from analogdx.simulation.engines.ngspice.engine import NGSPICE
-from analogdx.simulation.engines.selection import choose_engine
+from analogdx.simulation.engines.linear import solution
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.engines.selection import choose_engine, why_not_preferred
 from analogdx.simulation.runs import Solver
 
+LINEAR, NGSPICE = engine_named("linear"), engine_named("ngspice")
 OPAMPS = f'.include "{ROOT}/circuits/opamps.lib"\n'
 STEP = "Vin in 0 PWL(0 0 1n 1)\n"
 LINEAR_DECKS = ["ng_rc", "ng_lc_bandpass", "hand_opamp_1pole", "pspice_rlc_bank"]
@@ -29,7 +29,7 @@ def circuit(window="stop: 5m, samples: 50", more=""):
 def disagreement(bench, fault, workers, runs=1):
     """As a share of the peak, over the stable draws; None if there is none."""
     draws, setup = bench.draw(fault, runs, 0, "test"), bench.setup(fault, (np.inf,) * len(bench.probes))
-    ours = run_alone(linear.LINEAR, setup, draws, workers)
+    ours = run_alone(LINEAR, setup, draws, workers)
     if not ours.measured.any():
         return None
     stable = draws.take(np.flatnonzero(ours.measured))
@@ -175,7 +175,7 @@ def test_what_it_does_not_understand_goes_to_ngspice_with_the_reason(build, work
 def test_a_long_ladder_goes_to_ngspice(build, nodes, hands_over):
     rungs = "".join(f"R{n} n{n} n{n + 1} 1k\nC{n} n{n + 1} 0 1n\n" for n in range(nodes))
     bench = build(RC_YAML.replace("v(out)", "v(n1)"), f"t\nVin n0 0 PWL(0 0 1u 1)\n{rungs}")
-    assert ("ngspice is the faster" in why_not_linear(bench.setup(HEALTHY), must_be_faster=True)) == hands_over
+    assert ("ngspice is the faster" in why_not_preferred(LINEAR, bench.setup(HEALTHY))) == hands_over
 
 
 def test_auto_records_its_check_and_gives_up_a_class_that_fails_it(campaign, monkeypatch):
@@ -184,7 +184,7 @@ def test_auto_records_its_check_and_gives_up_a_class_that_fails_it(campaign, mon
     assert checked.meta["engine"]["name"] == "linear"
     assert all(0 < fault["method"]["error"] <= 0.2 for fault in checked.meta["faults"])
 
-    real = linear.respond
+    real = solution.respond
 
     def wrong_above(ohms):
         def respond(setup, draws):
@@ -193,9 +193,9 @@ def test_auto_records_its_check_and_gives_up_a_class_that_fails_it(campaign, mon
 
         return respond
 
-    monkeypatch.setattr(linear, "respond", wrong_above(1400))
+    monkeypatch.setattr(solution, "respond", wrong_above(1400))
     data = campaign(yaml)
     assert [fault["method"]["engine"] for fault in data.meta["faults"]] == ["linear", "ngspice", "linear"]
     assert data.noiseless == pytest.approx(checked.noiseless, abs=1e-3)
-    monkeypatch.setattr(linear, "respond", wrong_above(0))
+    monkeypatch.setattr(solution, "respond", wrong_above(0))
     assert "from ngspice" in campaign(yaml).meta["engine"]["reason"]

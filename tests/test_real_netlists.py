@@ -13,7 +13,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.pipeline.init import init
 from analogdx.simulation import ngspice
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engines.ngspice.engine import NGSPICE
+from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.testbench import Testbench
 
@@ -49,7 +49,7 @@ def bench_of(deck, workers, samples=400, **more):
 @each("runs")
 def test_it_gives_its_nominal_output_range(deck, workers):
     bench = bench_of(deck, workers, samples=5000 if deck["folder"] == "lt_rlc_step" else 800)
-    runs = run_alone(NGSPICE, bench.setup(HEALTHY, (1e-2,)), bench.population.typical(HEALTHY), workers)
+    runs = run_alone(engine_named("ngspice"), bench.setup(HEALTHY, (1e-2,)), bench.population.typical(HEALTHY), workers)
     low, high = map(float, deck["nominal_output_range_volts"].split(".."))
     assert not runs.causes
     assert [np.min(runs.waveforms), np.max(runs.waveforms)] == pytest.approx([low, high], abs=0.01 * (high - low))

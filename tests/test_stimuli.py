@@ -34,6 +34,6 @@ def test_initial_conditions_that_would_be_ignored_are_pointed_out(build):
 
 def test_a_burst_can_settle_only_if_it_outlasts_the_window(build):
     netlist = "t\nVin in 0 PULSE(0 1 0 1u 1u 50u 100u {})\nR1 in out 1k\nC1 out 0 1u\n"
-    assert build(WINDOW + "settle: true}", netlist.format(10)).analysis.settle_period == pytest.approx(1e-4)
+    assert build(WINDOW + "settle: true}", netlist.format(10)).measurement.settle_period == pytest.approx(1e-4)
     with pytest.raises(AnalogdxError, match="nothing to settle to"):
         build(WINDOW + "settle: true}", netlist.format(9))

@@ -11,7 +11,8 @@ from analogdx.measurement.measurements import Sweep, Window
 from analogdx.report.campaign_notes import campaign_notes
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import run_campaign
-from analogdx.simulation.engines.selection import choose_engine, engine_named
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.responses import frequency_responses
 from analogdx.simulation.runs import Outcome
 

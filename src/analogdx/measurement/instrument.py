@@ -13,12 +13,10 @@ from analogdx.settings import Count, EitherWay, Positive, Quantity, Settings, To
 
 MAX_JITTER_STEPS = 100
 AC_COUPLING_HZ = 10.0
-_DEFAULT_NOISE_SHARE = 0.005
+DEFAULT_NOISE_SHARE = 0.005
 _DEFAULT_JITTER_SHARE = 0.02
 # A probe that sees no signal still has the noise of the instrument's most sensitive range.
 _LOWEST_DEFAULT_NOISE = {"V": 1e-4, "A": 1e-7}
-# The range grows for a fault up to this many times the nominal peak, and for any voltage that a board's rails allow.
-_WIDEST_RANGE, _RAIL_VOLTS = 16, 30.0
 
 
 class Levels(Settings):
@@ -82,21 +80,11 @@ class Instrument(Settings):
         """
         swings = np.abs(nominal).max(axis=1) if np.iscomplexobj(nominal) else np.ptp(nominal, axis=1)
         return tuple(
-            self.noise.of(probe) or max(float(f"{_DEFAULT_NOISE_SHARE * swing:.2g}"), _LOWEST_DEFAULT_NOISE[probe.unit])
+            self.noise.of(probe) or max(float(f"{DEFAULT_NOISE_SHARE * swing:.2g}"), _LOWEST_DEFAULT_NOISE[probe.unit])
             for probe, swing in zip(probes, swings, strict=True)
         )
 
-    def stated_range(self, probe: Probe) -> list[float] | None:
-        ranges = {Probe.parse(name).name.lower(): sorted(ends) for name, ends in self.range.items()}
+    def stated_range(self, probe: Probe) -> tuple[float, float] | None:
+        """Return the lowest and the highest level that the settings give a probe's channel, if they give any."""
+        ranges = {Probe.parse(name).name.lower(): (min(ends), max(ends)) for name, ends in self.range.items()}
         return ranges.get(probe.name.lower())
-
-    def limits_for(self, probe: Probe, noise: float, nominal: NDArray, largest_source: float) -> list[float]:
-        """The widest range that this probe's channel may take.
-
-        An op-amp model without rails answers an open loop with kilovolts, and a range for those would
-        leave every other class in one step of the converter.
-        """
-        widest = _WIDEST_RANGE * max(np.abs(nominal).max(), noise / _DEFAULT_NOISE_SHARE)
-        if probe.unit == "V" and not np.iscomplexobj(nominal):
-            widest = max(_WIDEST_RANGE * np.ptp(nominal) / 2 + np.abs(nominal).max(), _RAIL_VOLTS, 2 * largest_source)
-        return self.stated_range(probe) or [-widest, widest]

@@ -1,9 +1,14 @@
-"""When and where a response is sampled."""
+"""What is measured and when: the DC operating point, a transient in a window of time, or a sweep in frequency.
+
+`Window` and `Sweep` are the sections of a circuit file. A `Measurement` is what they come to once their defaults are
+filled in. It answers the questions that the rest of the program has, so that no caller needs to test for its type.
+"""
 
 import math
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,21 +16,26 @@ from pydantic import Field, model_validator
 
 from analogdx.errors import AnalogdxError
 from analogdx.settings import Count, Positive, Quantity, Settings
+from analogdx.wording import span
 
 Protocol = Literal["bench", "paper"]
+"""`bench` samples evenly, through the instrument. `paper` keeps ngspice's own time points, and adds no noise."""
 MAX_SAMPLES = 1_000_000
 
 
 class Window(Settings):
+    """The stretch of time that a transient is recorded in, as a circuit file gives it."""
+
     start: Annotated[Quantity, Field(ge=0)] = 0.0
-    """Sample k is at start + k (stop − start) / samples."""
+    """The time of the first sample, in seconds. Sample k is taken at start + k (stop − start) / samples."""
     stop: Quantity | None = None
-    """By default after two periods, or else at the end of the netlist's `.tran`."""
+    """When the window ends. By default that is after two periods of the stimulus, or else where `.tran` ends."""
     samples: Annotated[Count, Field(ge=2, le=MAX_SAMPLES)] = 400
+    """The number of samples that each probe records."""
     settle: bool | None = None
-    """The steady state, and not the switch-on. By default true if the stimulus repeats within the window."""
+    """Whether to record the steady state and not the switch-on. True by default if the window holds a whole period."""
     initial_conditions: bool | None = None
-    """Switch on from the netlist's, and not from the operating point. By default if it says `uic`."""
+    """Whether to start from the netlist's initial conditions, not its operating point. By default if it says `uic`."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -35,10 +45,14 @@ class Window(Settings):
 
 
 class Sweep(Settings):
+    """The frequencies of an AC sweep, as a circuit file gives them."""
+
     start: Positive
-    """In hertz."""
+    """The lowest frequency, in hertz."""
     stop: Quantity
+    """The highest frequency, in hertz."""
     points_per_decade: Annotated[Count, Field(le=10_000)] = 20
+    """The number of frequencies in each decade, which are evenly spaced on a logarithmic scale."""
 
     @model_validator(mode="after")
     def _has_two_points(self) -> Self:
@@ -47,43 +61,169 @@ class Sweep(Settings):
         return self
 
 
+class Measurement(ABC):
+    """What each probe records of one run. The defaults here suit a measurement that does not unfold in time.
+
+    A data set's `deck_sha256` covers the repr of its measurement, so subclasses must keep their names and fields.
+    """
+
+    kind: ClassVar[str]
+    """The word for this type of measurement in messages."""
+    axis_unit: ClassVar[str] = "s"
+    """The unit of `axis`."""
+    is_time_stepped: ClassVar[bool] = False
+    """Whether a solver steps through time for it, so that its error depends on the size of the step."""
+    is_small_signal: ClassVar[bool] = False
+    """Whether its samples are complex gains of the circuit linearised about its operating point."""
+
+    samples: int
+    """The number of samples that each probe records."""
+    settle_period: float | None = None
+    """The period of the sources, if the circuit is measured in its periodic steady state."""
+    initial_conditions: bool = False
+    """Whether the circuit starts from the netlist's own initial conditions, and not from its operating point."""
+
+    @property
+    @abstractmethod
+    def axis(self) -> NDArray[np.float64]:
+        """The time or the frequency of each sample."""
+
+    @property
+    def keeps_solver_points(self) -> bool:
+        """Whether each run is stored at the solver's own time points, and not at those of `axis`."""
+        return False
+
+    @property
+    def has_trigger(self) -> bool:
+        """Whether the samples are timed from a trigger, which is a little early or late in each run."""
+        return False
+
+    @abstractmethod
+    def describe(self) -> tuple[str, str]:
+        """Return a heading and a line of text that tell the user what is measured."""
+
+    def sample_points(self, delay: float) -> NDArray[np.float64]:
+        """Return where a response is sampled, if the trigger comes `delay` seconds after the simulation's time zero."""
+        return self.axis + delay if self.has_trigger else self.axis
+
+    def as_transient(self, reason: str = "this works on waveforms in time") -> "Transient":
+        """Return this measurement if it is a transient, and else raise an error that gives the `reason` to need one."""
+        raise AnalogdxError(f"{reason}, so it needs a 'window' in place of the '{self.kind}'")
+
+    def frequency_band(self) -> "AcSweep":
+        """Return a sweep over the frequencies that this measurement can see."""
+        raise AnalogdxError(f"a {self.kind} covers no band of frequencies")
+
+    def under_paper_protocol(self) -> "Measurement":
+        """Return the measurement as the protocol `paper` makes it, which only a transient can be."""
+        raise AnalogdxError(f"the paper protocol is for transients, and this is a {self.kind}")
+
+
 @dataclass(frozen=True)
-class Transient:
+class Dc(Measurement):
+    """The DC operating point: one sample of each probe, with capacitors open and inductors shorted.
+
+    Each source is held at its DC value. One that has only a waveform is held at that waveform's value at time zero.
+    """
+
+    kind = "DC measurement"
+    samples = 1
+
+    @cached_property
+    def axis(self) -> NDArray[np.float64]:
+        """Time zero, as the one point."""
+        return np.zeros(1)
+
+    def describe(self) -> tuple[str, str]:
+        """Return a heading and a line that name the operating point."""
+        return "DC", "the operating point"
+
+
+@dataclass(frozen=True)
+class Transient(Measurement):
+    """Evenly spaced samples in time, from `start` up to but not including `stop`."""
+
+    kind = "transient"
+    is_time_stepped = True
+
     start: float
     stop: float
     samples: int
     settle_period: float | None = None
-    """The sources' period, if the window is to see the steady state."""
     protocol: Protocol = "bench"
     initial_conditions: bool = False
-    """Whether switch-on is from the netlist's own initial conditions, and not from its operating point."""
 
     @property
     def step(self) -> float:
+        """The time between two samples, in seconds."""
         return (self.stop - self.start) / self.samples
-
-    def end(self, jitter: float) -> float:
-        """How far a run from switch-on must go, for a trigger up to `jitter` late. `paper` has no trigger."""
-        return self.stop + jitter * (self.protocol == "bench")
 
     @cached_property
     def axis(self) -> NDArray[np.float64]:
+        """The time of each sample, in seconds after the trigger."""
         return self.start + np.arange(self.samples) * self.step
+
+    @property
+    def keeps_solver_points(self) -> bool:
+        """Whether each run is stored at the solver's own time points, as it is under the protocol `paper`."""
+        return self.protocol == "paper"
+
+    @property
+    def has_trigger(self) -> bool:
+        """Whether the samples are timed from a trigger, as they are under the protocol `bench`."""
+        return self.protocol == "bench"
+
+    def end(self, jitter: float) -> float:
+        """Return how long a run from switch-on must last, if the trigger can be up to `jitter` seconds late."""
+        return self.stop + jitter if self.has_trigger else self.stop
+
+    def describe(self) -> tuple[str, str]:
+        """Return a heading and a line with the window's samples, its times and the state that it starts from."""
+        origin = "from the netlist's initial conditions" if self.initial_conditions else "from switch-on"
+        times = span([self.start, self.stop], "s")
+        return "Window", f"{self.samples} samples, {times}, {'settled' if self.settle_period else origin}"
+
+    def as_transient(self, reason: str = "") -> Self:
+        """Return this transient itself."""
+        return self
+
+    def frequency_band(self) -> "AcSweep":
+        """Return a sweep over whole decades, from the inverse of the window's length to the Nyquist frequency."""
+        lowest = math.floor(math.log10(1 / (self.stop - self.start)))
+        highest = max(math.ceil(math.log10(0.5 / self.step)), lowest + 1)
+        return AcSweep(10.0**lowest, 10.0**highest)
+
+    def under_paper_protocol(self) -> Self:
+        """Return the same window, seen from switch-on and at the solver's own time points."""
+        return replace(self, protocol="paper", settle_period=None)
 
 
 @dataclass(frozen=True)
-class AcSweep:
+class AcSweep(Measurement):
+    """The complex gain from the stimulus to each probe, at frequencies evenly spaced on a logarithmic scale."""
+
+    kind = "sweep"
+    axis_unit = "Hz"
+    is_small_signal = True
+
     start: float
     stop: float
     points_per_decade: int = 60
 
     @property
-    def samples(self) -> int:
+    def samples(self) -> int:  # type: ignore[override]
+        """The number of frequencies. The last one is at or just below `stop`."""
         return math.floor(math.log10(self.stop / self.start) * self.points_per_decade + 1e-9) + 1
 
     @cached_property
     def axis(self) -> NDArray[np.float64]:
+        """The frequencies, in hertz."""
         return self.start * 10 ** (np.arange(self.samples) / self.points_per_decade)
 
+    def describe(self) -> tuple[str, str]:
+        """Return a heading and a line with the sweep's number of points and its range."""
+        return "Sweep", f"{self.samples} points, {span(self.axis, 'Hz')}"
 
-Analysis = Transient | AcSweep
+    def frequency_band(self) -> Self:
+        """Return this sweep itself."""
+        return self

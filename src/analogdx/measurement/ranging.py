@@ -1,15 +1,52 @@
-"""Choosing the range of a channel."""
+"""The policy that picks a channel's range. The converter that works within that range is `adc.Channel`.
+
+A range is its lowest and its highest level. It can be picked for any set of waveforms: all the runs of a campaign, or
+a single one. Where the circuit file states a range, that is used in place of these.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.measurement.instrument import DEFAULT_NOISE_SHARE
+from analogdx.measurement.probes import Probe
 
-def cover(noise: float, nominal: NDArray, extremes: NDArray) -> list[float]:
-    """Centre on the nominal trace, and double the range until it holds the `extremes`.
+Range = tuple[float, float]
 
-    Coarse steps mean that a new fault changes the range, and so other samples, only if it would clip.
+# The range grows for a fault up to this many times the nominal peak, and for any voltage that a board's rails allow.
+_WIDEST_RANGE, _RAIL_VOLTS = 16, 30.0
+# The room that is left beyond the largest level, in standard deviations of the noise.
+_HEADROOM = 5
+
+
+def widest_range(probe: Probe, noise: float, nominal: NDArray, largest_supply: float) -> Range:
+    """Return the levels beyond which a fault is clipped, and no longer widens the range of the probe's channel.
+
+    An op-amp model without rails answers an open loop with kilovolts, and a range for those would leave every other
+    class within one step of the converter. `noise` is the channel's RMS noise, `nominal` is the nominal circuit's
+    waveform, and `largest_supply` is the size of the board's largest DC voltage source.
+    """
+    peak = np.abs(nominal).max()
+    if probe.unit == "V" and not np.iscomplexobj(nominal):
+        widest = max(_WIDEST_RANGE * np.ptp(nominal) / 2 + peak, _RAIL_VOLTS, 2 * largest_supply)
+    else:
+        widest = _WIDEST_RANGE * max(peak, noise / DEFAULT_NOISE_SHARE)
+    return -widest, widest
+
+
+def covering_range(waveforms: NDArray, noise: float, nominal: NDArray, limits: Range) -> Range:
+    """Return a range that holds all those of the runs × samples `waveforms` that stay within `limits`.
+
+    It is centred on the `nominal` waveform, is at least twice as wide as that, and has room for the RMS `noise`. Its
+    width is a power of two, so a new fault changes the range, and with it other runs' samples, only if it would clip.
     """
     centre = round((nominal.max() + nominal.min()) / 2 / noise) * noise
-    reach = np.abs(extremes - centre).max(initial=0) + 5 * noise
+    extremes = np.column_stack([waveforms.min(axis=1), waveforms.max(axis=1)])
+    reach = np.abs(extremes[stays_within(extremes, limits)] - centre).max(initial=0) + _HEADROOM * noise
     half_range = 2.0 ** np.ceil(np.log2(max(reach, np.ptp(nominal))))
-    return [float(centre - half_range), float(centre + half_range)]
+    return float(centre - half_range), float(centre + half_range)
+
+
+def stays_within(waveforms: NDArray, limits: Range) -> NDArray[np.bool_]:
+    """Return, for each of the runs × samples `waveforms`, whether a channel of this range would leave it unclipped."""
+    low, high = limits
+    return (waveforms.min(axis=1) >= low) & (waveforms.max(axis=1) <= high)

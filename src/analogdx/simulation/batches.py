@@ -12,7 +12,8 @@ from analogdx.circuit.draws import Draws
 from analogdx.errors import SimulationError
 from analogdx.processes import in_threads
 from analogdx.progress import progress_bar
-from analogdx.simulation.runs import Engine, Outcome, Runs, Setup, UnstableError
+from analogdx.simulation.engines.base import Engine
+from analogdx.simulation.runs import Outcome, Runs, Setup, UnstableError
 from analogdx.simulation.shards import Shards, fingerprint
 from analogdx.simulation.workers import TIMED_OUT, Workers
 
@@ -45,7 +46,7 @@ class _Task:
     def __call__(self) -> dict[int, str]:
         batch, setup = self.batch, self.batch.setup
         if self.attempt == _SAFER:
-            setup = replace(setup, solver=replace(setup.solver, safer=True))
+            setup = setup.with_solver(safer=True)
         causes = batch.engine.simulate(setup, batch.draws, batch.runs, self.rows)
         self.save(self.rows[~np.isin(batch.runs.outcomes[self.rows], (Outcome.PENDING, Outcome.FAILED))], [])
         return causes
@@ -66,7 +67,7 @@ def run_batches(
     with progress_bar(total, description, "run", initial=done) as bar, threadpool_limits(1):
 
         def run_here(task: _Task) -> None:
-            task()
+            task.batch.runs.causes.update(task())
             bar.update(len(task.rows))
 
         in_threads(run_here, [task for task in tasks if not task.needs_process], workers.cores)
@@ -87,7 +88,7 @@ def run_alone(engine: Engine, setup: Setup, draws: Draws, workers: Workers) -> R
 
 def _tasks(batch: Batch, fair_share: int, shards: Shards | None) -> list[_Task]:
     shards = shards if batch.engine.is_fragile else None
-    key = fingerprint(batch.setup, batch.draws) if shards else ""
+    key = fingerprint(batch.setup, batch.draws, batch.engine.name) if shards else ""
     if shards:
         shards.restore(key, batch.runs)
     rows = np.flatnonzero(batch.runs.outcomes == Outcome.PENDING)

@@ -1,17 +1,18 @@
 """How many runs a stretch of processor time pays for."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.simulator import Simulator
 
 FEWEST_RUNS = 10
 # What a run is charged at the least, for up to so many samples: it covers working with the run, and bounds the memory.
 _LEAST_SECONDS, _SAMPLES_AT_LEAST_COST = 6e-4, 800
-_SECONDS_TO_START = 0.025
 # However large the budget, no one simulation holds more.
 _MOST_BYTES = 2 * 10**9
 
@@ -42,5 +43,5 @@ def affordable(simulator: Simulator, seconds: float, most: int, needs: NDArray |
 
 def cost(simulator: Simulator, counts: Sequence[int]) -> float:
     """Of so many runs of each of the first classes."""
-    processes = sum(method.engine == "ngspice" for method in simulator.methods[: len(counts)])
-    return float(charges(simulator)[: len(counts)] @ counts) + _SECONDS_TO_START * processes
+    start_up = math.fsum(engine_named(method.engine).seconds_to_start for method in simulator.methods[: len(counts)])
+    return float(charges(simulator)[: len(counts)] @ counts) + start_up

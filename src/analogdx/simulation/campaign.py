@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from analogdx.dataset import Dataset
-from analogdx.measurement.measurements import AcSweep, Protocol
+from analogdx.measurement.measurements import Protocol
 from analogdx.simulation import ngspice
-from analogdx.simulation.engines.selection import EngineSelection, Method, choose_engine, choose_methods
+from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.engines.selection import EngineSelection, choose_engine, choose_methods
 from analogdx.simulation.memory import campaign_bytes, check_memory
 from analogdx.simulation.recording import record
 from analogdx.simulation.runs import Outcome, Runs
@@ -39,7 +41,7 @@ def run_campaign(
     testbench, name = _under(protocol, testbench)
     simulator = Simulator.prepare(testbench, workers, seed, name, shards)
     if simulator.selection.reason:
-        print(f"{name}: with ngspice, since {simulator.selection.reason}", file=sys.stderr)
+        print(f"{name}: with {simulator.selection.engine}, since {simulator.selection.reason}", file=sys.stderr)
     responses = simulator.sample([testbench.runs] * len(testbench.faults), stream, name, shards)
     dataset = as_dataset(simulator, responses)
     dataset.meta.update(protocol=protocol, seed=seed, stream=stream)
@@ -63,7 +65,7 @@ def run_ahead(
     jobs = [
         (index, share.draw(fault, share.runs, seed, _BENCHMARK))
         for index, fault in enumerate(faults)
-        if methods[index].engine == "ngspice"
+        if engine_named(methods[index].engine).is_fragile
     ]
     if jobs:
         Simulator(share, choice, methods, workers, seed).run(jobs, name, shards)
@@ -82,8 +84,8 @@ def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
     return Dataset(
         waveforms=responses.waveforms,
         noiseless=responses.waveforms,
-        axis=responses.axis if responses.axis.size else testbench.analysis.axis,
-        axis_unit=np.array("Hz" if isinstance(testbench.analysis, AcSweep) else "s"),
+        axis=responses.axis if responses.axis.size else testbench.measurement.axis,
+        axis_unit=np.array(testbench.measurement.axis_unit),
         probes=np.array([probe.name for probe in testbench.probes]),
         units=np.array([probe.unit for probe in testbench.probes]),
         labels=np.array([fault.label for fault in testbench.faults])[responses.classes],
@@ -97,7 +99,7 @@ def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
 def deck_digest(testbench: Testbench) -> str:
     """Of the circuit on its bench, whatever its faults."""
     setup = testbench.setup(testbench.faults[0])
-    return hashlib.sha256(f"{setup.deck.text()}{setup.analysis}".encode()).hexdigest()
+    return hashlib.sha256(f"{setup.deck.text()}{setup.measurement}".encode()).hexdigest()
 
 
 def _describe(

@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.testbench import Testbench
 
 # Measured peaks. A sample is held with and without noise, and a sweep's also as complex numbers, gain and phase.
@@ -18,8 +17,8 @@ _CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 def campaign_bytes(testbench: Testbench) -> int:
     """Return about how much memory the testbench's campaign takes at its peak, beyond the program itself."""
-    each = _BYTES_A_SWEEP_POINT if isinstance(testbench.analysis, AcSweep) else _BYTES_A_SAMPLE
-    samples, parts = len(testbench.probes) * testbench.analysis.samples, len(testbench.population.variations)
+    each = _BYTES_A_SWEEP_POINT if testbench.measurement.is_small_signal else _BYTES_A_SAMPLE
+    samples, parts = len(testbench.probes) * testbench.measurement.samples, len(testbench.population.variations)
     return len(testbench.faults) * testbench.runs * (each * samples + _BYTES_A_PART * parts + _BYTES_A_RUN)
 
 

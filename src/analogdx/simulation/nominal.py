@@ -1,5 +1,6 @@
-"""The circuit with every part at its nominal value, which sets up the instrument for a campaign."""
+"""The circuit with every part at its nominal value. Its response sets up the instrument for a campaign."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,46 +9,51 @@ from numpy.typing import NDArray
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.selection import board_parts
 from analogdx.errors import SimulationError, located
-from analogdx.measurement.measurements import Transient
+from analogdx.measurement.ranging import widest_range
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engines.ngspice.convergence import converge
-from analogdx.simulation.engines.ngspice.engine import NGSPICE
-from analogdx.simulation.runs import Engine, Outcome, Setup, Solver
-from analogdx.simulation.solver_output import find_operating_point
+from analogdx.simulation.engines.base import Engine, Pilots
+from analogdx.simulation.runs import Outcome, Setup, Solver
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
-
-_SECONDS_FOR_OPERATING_POINT = 5.0
 
 
 @dataclass(frozen=True)
 class Nominal:
+    """The response of the nominal circuit, and the settings that follow from it."""
+
     waveforms: NDArray
+    """Probes × samples, before the instrument."""
     outcome: Outcome
     noise: tuple[float, ...]
     """The instrument's RMS noise on each probe, which by default follows from the waveforms."""
     limits: NDArray[np.float64]
     """Probes × 2: the widest range of each channel."""
     solver: Solver
+    """The solver settings that gave the waveforms. The pilots of each class start from them."""
 
 
 def find_nominal(testbench: Testbench, engine: Engine, workers: Workers) -> Nominal:
-    # Until the signal's size is known, nothing is too large to ignore.
+    """Simulate the nominal circuit on an engine, or raise a `SimulationError` that says why it cannot be done.
+
+    An engine with a step to tune runs it twice: roughly, to find the noise, and then finely enough for that noise.
+    """
+    # Until the signal's size is known, the noise is taken to be infinite, so that no error is too large.
     setup = testbench.setup(HEALTHY, noise=(np.inf,) * len(testbench.probes))
     with located(testbench.netlist.path):
-        if engine is not NGSPICE:
-            return _simulate(testbench, engine, setup, workers)
-        if not (isinstance(setup.analysis, Transient) and setup.analysis.initial_conditions):
-            check_operating_point(setup, workers)
+        engine.prepare(setup, testbench.population.typical(HEALTHY), workers)
         rough = _simulate(testbench, engine, setup, workers)
-        if isinstance(setup.analysis, Transient) and setup.analysis.protocol == "paper":
+        if not engine.tunes_solver or setup.measurement.keeps_solver_points:
             return rough
-        pilot, jitter = testbench.population.typical(HEALTHY), testbench.population.jitter
-        try:
-            solver = workers.call(converge, replace(setup, noise=rough.noise), pilot, jitter, rough.limits).solver
-        except SimulationError:
-            solver = setup.solver
+        solver = rough.solver
+        with suppress(SimulationError):
+            solver = workers.call(engine.run_pilots, nominal_pilots(testbench, rough)).solver
         return _simulate(testbench, engine, replace(setup, noise=rough.noise, solver=solver), workers)
+
+
+def nominal_pilots(testbench: Testbench, nominal: Nominal) -> Pilots:
+    """Return the nominal board as a single pilot, with the noise and the limits that its response has set."""
+    setup = replace(testbench.setup(HEALTHY, nominal.noise), solver=nominal.solver)
+    return Pilots(setup, testbench.population.typical(HEALTHY), testbench.population.jitter, nominal.limits)
 
 
 def _simulate(testbench: Testbench, engine: Engine, setup: Setup, workers: Workers) -> Nominal:
@@ -56,19 +62,10 @@ def _simulate(testbench: Testbench, engine: Engine, setup: Setup, workers: Worke
         raise SimulationError(f"the nominal circuit fails: {runs.causes[0]}")
     waveforms, instrument = runs.waveforms[0].copy(), testbench.settings.instrument
     noise = instrument.noise_for(testbench.probes, waveforms)
-    supplies = [abs(source.value or 0) for source in board_parts(testbench.deck) if source.kind == "v"]
-    channels = zip(testbench.probes, noise, waveforms, strict=True)
-    limits = np.array([instrument.limits_for(*channel, max(supplies, default=0.0)) for channel in channels])
-    return Nominal(waveforms, Outcome(runs.outcomes[0]), noise, limits, setup.solver)
-
-
-def check_operating_point(setup: Setup, workers: Workers) -> None:
-    """Apart from the run, which would only hang or fail without saying why."""
-    causes = []
-    for safer in (False, True):
-        trial = replace(setup, timeout=min(setup.timeout, _SECONDS_FOR_OPERATING_POINT), solver=Solver(safer=safer))
-        try:
-            return workers.call(find_operating_point, trial)
-        except SimulationError as error:
-            causes.append(str(error))
-    raise SimulationError(f"the operating point does not converge: {causes[0]}")
+    sources = (part for part in board_parts(testbench.deck) if part.kind == "v")
+    largest_supply = max((abs(source.value or 0) for source in sources), default=0.0)
+    limits = [
+        instrument.stated_range(probe) or widest_range(probe, rms, waveform, largest_supply)
+        for probe, rms, waveform in zip(testbench.probes, noise, waveforms, strict=True)
+    ]
+    return Nominal(waveforms, Outcome(runs.outcomes[0]), noise, np.array(limits), setup.solver)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from analogdx.dataset import Dataset
 from analogdx.measurement.adc import Channel
-from analogdx.measurement.ranging import cover
+from analogdx.measurement.ranging import covering_range, stays_within
 from analogdx.processes import in_threads
 from analogdx.simulation.nominal import Nominal
 from analogdx.simulation.testbench import Testbench
@@ -23,11 +23,11 @@ def set_up_channels(testbench: Testbench, nominal: Nominal, true: NDArray) -> li
     """For runs × probes × samples. Each range covers those of them that stay within its limits."""
     instrument, channels = testbench.settings.instrument, []
     for index, probe in enumerate(testbench.probes):
-        extremes, noise = _extremes(true[:, index]), nominal.noise[index]
-        low, high = instrument.stated_range(probe) or cover(
-            noise, as_real(nominal.waveforms[index]), extremes[:, _within(extremes, *nominal.limits[index])]
+        noise = nominal.noise[index]
+        low, high = instrument.stated_range(probe) or covering_range(
+            as_real(true[:, index]), noise, as_real(nominal.waveforms[index]), nominal.limits[index]
         )
-        offset = 0.0 if np.iscomplexobj(true) else instrument.offset.of(probe) or 0.0
+        offset = 0.0 if testbench.measurement.is_small_signal else instrument.offset.of(probe) or 0.0
         channels.append(Channel(probe.name, noise, low, high, instrument.bits, instrument.gain_error or 0.0, offset))
     return channels
 
@@ -56,7 +56,8 @@ def record(dataset: Dataset, channels: Sequence[Channel], nominal: Nominal, core
             for rows in map(slice, ends, ends[1:])
         ]
         in_threads(call, jobs, cores)
-        clipped = Counter(dataset.labels[~_within(_extremes(true[:, index]), channel.low, channel.high)].tolist())
+        is_clipped = ~stays_within(as_real(true[:, index]), (channel.low, channel.high))
+        clipped = Counter(dataset.labels[is_clipped].tolist())
         swing = float(np.ptp(as_real(nominal.waveforms[index])))
         described.append(asdict(channel) | {"nominal_swing": swing, "clipped_runs": clipped})
     dataset = replace(dataset, waveforms=measured, meta=dataset.meta | {"channels": described})
@@ -69,15 +70,6 @@ def record(dataset: Dataset, channels: Sequence[Channel], nominal: Nominal, core
         probes=np.array([f"{probe} {what}" for probe in dataset.probes for what in ("gain", "phase")]),
         units=np.array(["dB", "°"] * len(dataset.probes)),
     )
-
-
-def _extremes(traces: NDArray) -> NDArray[np.float64]:
-    traces = as_real(traces)
-    return np.array([traces.min(axis=1), traces.max(axis=1)])
-
-
-def _within(extremes: NDArray, low: float, high: float) -> NDArray[np.bool_]:
-    return (extremes.min(axis=0) >= low) & (extremes.max(axis=0) <= high)
 
 
 def _gain_and_phase(responses: NDArray, nominal: NDArray) -> NDArray[np.float64]:

@@ -12,21 +12,20 @@ from analogdx.circuit.faults.fault import Change, Fault
 from analogdx.circuit.leads import Lead
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError, unknown
-from analogdx.measurement.measurements import AcSweep
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import deck_digest
-from analogdx.simulation.engines.ngspice import engine as ngspice_engine
+from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.ngspice.analyses import analysis_for
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
-from analogdx.simulation.engines.selection import Method, engine_named
+from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Setup
-from analogdx.simulation.solver_output import sweep_text, transient_text
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
 
-# For a run of the linear engine, which has no step of its own.
+# The solver level for the deck of a run that another engine made, for which no step was chosen.
 _FINE_LEVEL = 8
 _SAME_SHARE_OF_NOISE = 0.01
 
@@ -70,10 +69,10 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     if not (is_same_text or _gives_stored_samples(setup, draw, method, dataset, workers)):
         raise AnalogdxError(f"{changed}, or another version of analogdx read it differently")
     failed = any((each["label"], each["run"]) == (label, run) for each in meta["failed_runs"])
-    text, lead = workers.call(deck_of_draw, setup, draw, method.engine == "linear", failed)
+    text, time_zero = workers.call(deck_of_draw, setup, draw, not method.is_reference, failed)
     timing = []
-    if meta["protocol"] == "bench" and not isinstance(setup.analysis, AcSweep):
-        timing.append(f"The samples lie at the data set's axis plus {lead + float(draw.delays[0])!r} s")
+    if setup.measurement.has_trigger:
+        timing.append(f"The samples lie at the data set's axis plus {time_zero + float(draw.delays[0])!r} s")
     return with_comments(text, f"Run {run} of the class {label}", testbench.probes, timing)
 
 
@@ -91,7 +90,7 @@ def _gives_stored_samples(setup: Setup, draw: Draws, method: Method, dataset: Da
         return False
     runs = run_alone(engine_named(method.engine), setup, draw, workers)
     found, stored = runs.waveforms[0], dataset.noiseless[rows[0]]
-    if isinstance(setup.analysis, AcSweep):
+    if setup.measurement.is_small_signal:
         found, stored = np.abs(found), 10 ** (stored[::2] / 20)
     if not runs.measured[0] or found.shape != stored.shape:
         return False
@@ -117,22 +116,21 @@ def _as_simulated(fault: Fault, stored: list[dict[str, Any]], deck: Deck) -> Fau
     return replace(fault, changes=tuple(map(restored, fault.changes, stored)))
 
 
-def deck_of_draw(setup: Setup, draw: Draws, was_linear: bool, failed: bool) -> tuple[str, float]:
-    """Return the deck of one draw and the time at which its window's clock starts. Call it in a worker.
+def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> tuple[str, float]:
+    """Return the ngspice deck of one draw, and the time from which its window is counted. Call it in a worker.
 
-    Only a settled run must be simulated, for its initial conditions.
+    `needs_step` says that the setup's solver settings were not chosen for ngspice, so a fine step is used. A settled
+    run is simulated here to find its initial conditions, unless it `failed`, when its deck begins at switch-on.
     """
-    deck, analysis, delay = deck_of(setup, draw, 0), setup.analysis, abs(float(draw.delays[0]))
-    if isinstance(analysis, AcSweep):
-        return sweep_text(setup, deck), 0.0
-    settles = analysis.settle_period and not failed
-    if was_linear:
-        slow_parts = find_slow_parts(setup, deck) if settles else ()
-        setup = replace(setup, solver=replace(setup.solver, level=_FINE_LEVEL, slow_parts=slow_parts))
+    deck, analysis = deck_of(setup, draw, 0), analysis_for(setup)
+    jitter = abs(float(draw.delays[0]))
+    settles = setup.measurement.settle_period and not failed
+    if needs_step:
+        setup = setup.with_solver(level=_FINE_LEVEL, slow_parts=find_slow_parts(setup, deck) if settles else ())
     if not settles:
-        return transient_text(setup, deck, analysis.end(delay)), 0.0
+        return analysis.text(setup, deck, jitter), 0.0
     try:
-        trace = ngspice_engine.respond(setup, deck, delay)
+        output = analysis.solve(setup, deck, jitter)
     except SimulationError as error:
         raise AnalogdxError(f"this ngspice does not repeat the run: {error}") from None
-    return trace.text, trace.lead
+    return output.text, output.time_zero

@@ -1,6 +1,5 @@
 """What the nominal circuit does: its frequency responses, and how much each part matters."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +9,9 @@ from analogdx.circuit.draws import Draws
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.parameters import FaultResistor
 from analogdx.circuit.stimulus import with_ac_drive
-from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.batches import Batch, run_alone, run_batches
-from analogdx.simulation.engines.selection import EngineSelection, engine_named
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.engines.selection import EngineSelection
 from analogdx.simulation.runs import Runs
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -22,11 +21,8 @@ SENSITIVITY_STEP = 0.02
 
 def frequency_responses(testbench: Testbench, choice: EngineSelection, workers: Workers) -> tuple[NDArray, NDArray]:
     """Frequencies, and classes × probes × frequencies of complex gain: NaN for a class that has none."""
-    sweep = testbench.analysis
-    if not isinstance(sweep, AcSweep):  # the band that the window sees
-        lowest = math.floor(math.log10(1 / (sweep.stop - sweep.start)))
-        sweep = AcSweep(10.0**lowest, 10.0 ** max(math.ceil(math.log10(0.5 / sweep.step)), lowest + 1))
-    driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key), analysis=sweep)
+    sweep = testbench.measurement.frequency_band()
+    driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key), measurement=sweep)
     setups = [driven.setup(fault, choice.nominal.noise) for fault in testbench.faults]
     runs, engine = Runs.empty(setups[0], len(setups)), engine_named(choice.engine)
     classes = enumerate(zip(setups, map(testbench.population.typical, testbench.faults), strict=True))

@@ -2,21 +2,19 @@
 
 import math
 import mmap
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck
-from analogdx.circuit.draws import Draws
 from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.stimulus import Drive
 from analogdx.errors import SimulationError
-from analogdx.measurement.measurements import AcSweep, Analysis, Transient
+from analogdx.measurement.measurements import Measurement
 from analogdx.measurement.probes import Probe
 
 # An unstable linear model reaches 1e175 V without a word from ngspice.
@@ -60,12 +58,16 @@ class Setup:
 
     deck: Deck
     probes: tuple[Probe, ...]
-    analysis: Analysis
+    measurement: Measurement
     timeout: float
     noise: tuple[float, ...]
     """For each probe: the measure of what is too small to matter."""
     solver: Solver = Solver()
     instances: Instances = field(default_factory=Instances)
+
+    def with_solver(self, **changes: Any) -> Self:
+        """Return the setup with these fields of its `Solver` changed."""
+        return replace(self, solver=replace(self.solver, **changes))
 
     @cached_property
     def drive(self) -> Drive:
@@ -98,11 +100,11 @@ class Runs:
     @classmethod
     def empty(cls, setup: Setup, count: int, shared: bool = True) -> Self:
         """Memory that is not `shared` is quicker to fill, but only threads can fill it."""
-        analysis, zeros = setup.analysis, _shared if shared else np.zeros
-        uneven = isinstance(analysis, Transient) and analysis.protocol == "paper"
+        measurement = setup.measurement
+        zeros = _shared if shared else np.zeros
         return cls(
-            zeros((count, len(setup.probes), analysis.samples), complex if isinstance(analysis, AcSweep) else float),
-            zeros((count, analysis.samples * uneven), float),
+            zeros((count, len(setup.probes), measurement.samples), complex if measurement.is_small_signal else float),
+            zeros((count, measurement.samples if measurement.keeps_solver_points else 0), float),
             zeros((count,), np.uint8),
             zeros((count,), bool),
         )
@@ -119,16 +121,3 @@ class Runs:
 def _shared(shape: tuple[int, ...], dtype: type) -> NDArray:
     size = math.prod(shape)
     return np.frombuffer(mmap.mmap(-1, max(size * np.dtype(dtype).itemsize, 1)), dtype, size).reshape(shape)
-
-
-@dataclass(frozen=True)
-class Engine:
-    simulate: Callable[[Setup, Draws, Runs, NDArray[np.intp]], dict[int, str]]
-    """Fills in the given rows, or as many as it has time for, and returns why any of them FAILED."""
-    runs_per_task: int
-    is_fragile: bool
-    """Whether a run can hang or crash. Such runs are made in processes of their own, and stored as they finish."""
-
-    def needs_process(self, setup: Setup) -> bool:
-        # A subcircuit's parameters take effect through ngspice's parser, whatever the engine.
-        return self.is_fragile or bool(setup.instances.statements)

@@ -1,6 +1,6 @@
 """The keys of a circuit file that decide its data."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -13,6 +13,12 @@ from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.measurements import Sweep, Window
 from analogdx.measurement.probes import Probe
 from analogdx.settings import Count, OneOrMore, Positive, RelativePath, Settings
+from analogdx.simulation.engines.registry import AUTO, engine_choices
+
+if TYPE_CHECKING:
+    EngineChoice = str
+else:
+    EngineChoice = Literal[engine_choices()]
 
 
 class CampaignSettings(Settings):
@@ -35,7 +41,7 @@ class CampaignSettings(Settings):
     runs: Count | None = None
     """For each class: 100, or without `faults` 20 to 100, for about 2,500 in all."""
     instrument: Instrument = Instrument()
-    engine: Literal["auto", "ngspice", "linear"] = "auto"
+    engine: EngineChoice = AUTO
     """See docs/simulation.md."""
     timeout: Positive = 60.0
     """Processor seconds for one call of ngspice."""
@@ -49,7 +55,7 @@ class CampaignSettings(Settings):
         return names
 
     @model_validator(mode="after")
-    def _one_analysis(self) -> Self:
+    def _one_measurement(self) -> Self:
         if self.sweep and "window" in self.model_fields_set:
             raise AnalogdxError("give a 'window' in time or a 'sweep' in frequency, not both")
         return self

@@ -1,23 +1,23 @@
 """A testbench with an engine and a solver step for each class: ready to run any draws."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.dataset import ranks_within
+from analogdx.dataset import Dataset, ranks_within
 from analogdx.errors import SimulationError
 from analogdx.measurement.adc import Channel
 from analogdx.seeds import seed_for
 from analogdx.simulation.batches import Batch, run_batches
-from analogdx.simulation.cost_model import METER
-from analogdx.simulation.engines.linear.costs import linear_seconds, why_not_linear
-from analogdx.simulation.engines.selection import EngineSelection, Method, choose_engine, choose_methods, engine_named
+from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
+from analogdx.simulation.engines.selection import EngineSelection, choose_engine, choose_methods, why_not_preferred
 from analogdx.simulation.recording import set_up_channels
 from analogdx.simulation.runs import Runs, Setup, Solver
 from analogdx.simulation.shards import Shards
@@ -26,6 +26,8 @@ from analogdx.simulation.workers import Workers
 
 _ROWS_MOVED_AT_ONCE = 4096
 _FEWEST_MEASURED = 5
+# With fewer seconds than this, checking every class against the reference would take most of a stage's budget.
+_BUDGET_FOR_CHECKS = 10
 
 
 @dataclass(frozen=True)
@@ -77,30 +79,66 @@ class Simulator:
         methods = choose_methods(testbench, choice, workers, seed, f"{name}: pilots", shards)
         return cls(testbench, choice, methods, workers, seed)
 
+    @classmethod
+    def on_fastest_engine(
+        cls, testbench: Testbench, workers: Workers, seed: int, budget: float, campaign: Dataset | None = None
+    ) -> Self:
+        """Return a simulator for a stage that needs many more runs than the campaign has.
+
+        It takes a faster engine wherever the reference confirms one, even if the settings name the reference. If the
+        testbench's finished `campaign` ran on the same engine, its methods are used, and no pilots are run. They are
+        also left out if they would only be a check, and the stage's `budget` of processor seconds is small.
+        """
+        if testbench.settings.engine == REFERENCE:
+            testbench = testbench.with_engine(AUTO)
+        choice = choose_engine(testbench, workers)
+        if campaign and engine_named(campaign.meta["engine"]["name"]).name == choice.engine:
+            methods = [Method.from_dict(fault["method"]) for fault in campaign.meta["faults"]]
+        elif budget < _BUDGET_FOR_CHECKS and not engine_named(choice.engine).tunes_solver:
+            methods = choice.unchecked_methods(len(testbench.faults))
+        else:
+            methods = choose_methods(testbench, choice, workers, seed, "pilots", None)
+        return cls(testbench, choice, methods, workers, seed)
+
     def varied(self, testbench: Testbench) -> "Simulator":
-        """For the same classes under another test. Only the nominal circuit gets a new pilot."""
-        stays_linear = self.selection.engine == "linear" and not why_not_linear(
-            testbench.setup(testbench.faults[0]), True
-        )
-        settings = testbench.settings.model_copy(update={"engine": "linear" if stays_linear else "ngspice"})
-        choice = choose_engine(replace(testbench, settings=settings), self.workers)
-        methods = [
-            method if stays_linear else Method("ngspice", _finer_of(method.solver, choice.nominal.solver))
-            for method in self.methods
-        ]
+        """Return a simulator for the same classes under another test, such as other probes or another stimulus.
+
+        Only the nominal circuit gets a new pilot. The engine stays the same, unless the reference suits the new test
+        better. On the reference, each class takes the finer of its own step and the new nominal circuit's.
+        """
+        name = self.selection.engine
+        if why_not_preferred(engine_named(name), testbench.setup(testbench.faults[0])):
+            name = REFERENCE
+        choice = choose_engine(testbench.with_engine(name), self.workers)
+        methods = self.methods
+        if name == REFERENCE:
+            methods = [Method(name, _finer_of(method.solver, choice.nominal.solver)) for method in methods]
         return Simulator(testbench, choice, methods, self.workers, self.seed, self)
 
     def run(
-        self, jobs: Sequence[tuple[int, Draws]], description: str | None = None, shards: Shards | None = None
+        self,
+        jobs: Sequence[tuple[int, Draws]],
+        description: str | None = None,
+        shards: Shards | None = None,
+        restore: Callable[[Batch], None] | None = None,
     ) -> tuple[Runs, list[Runs]]:
-        """Each job is a class and its draws. Gives all the runs, and each job's part of them."""
+        """Simulate jobs, each the index of a class and its draws. Return all the runs, and each job's part of them.
+
+        A `description` labels a progress bar, and `shards` keep finished runs in case of an interruption. `restore` is
+        called on each job's batch first, and may fill in runs that are already known, which are then not simulated.
+        """
         ends = np.cumsum([len(draws) for _, draws in jobs]).tolist()
-        plans = [(engine_named(self.methods[index].engine), self._setup(index)) for index, _ in jobs]
-        runs = Runs.empty(plans[0][1], ends[-1], shared=any(engine.needs_process(setup) for engine, setup in plans))
+        engines = [engine_named(self.methods[index].engine) for index, _ in jobs]
+        setups = [self._setup(index) for index, _ in jobs]
+        is_shared = any(engine.needs_process(setup) for engine, setup in zip(engines, setups, strict=True))
+        runs = Runs.empty(setups[0], ends[-1], is_shared)
         batches = [
-            Batch(*plan, draws, runs.part(end - len(draws), len(draws)))
-            for plan, (_, draws), end in zip(plans, jobs, ends, strict=True)
+            Batch(engine, setup, draws, runs.part(end - len(draws), len(draws)))
+            for engine, setup, (_, draws), end in zip(engines, setups, jobs, ends, strict=True)
         ]
+        if restore:
+            for batch in batches:
+                restore(batch)
         run_batches([batch for batch in batches if len(batch.draws)], self.workers, description, shards)
         return runs, [batch.runs for batch in batches]
 
@@ -112,9 +150,10 @@ class Simulator:
         shards: Shards | None = None,
         stratify_below: int = 0,
     ) -> Responses:
-        """Simulate so many random boards of each class.
+        """Draw so many random boards of each class, and return their `responses`.
 
-        Where a single fault has fewer runs than `stratify_below`, its sizes cover its range evenly and leave no gap.
+        `stream` names the random numbers, so samples of different streams are independent. Where a single fault has
+        fewer runs than `stratify_below`, its sizes cover its range evenly and leave no gap.
         """
         draws = []
         for fault, count in zip(self.testbench.faults, counts, strict=True):
@@ -125,7 +164,17 @@ class Simulator:
                 else None
             )
             draws.append(self.testbench.draw(fault, count, self.seed, stream, severities))
-        runs, by_class = self.run(list(enumerate(draws)), description, shards)
+        return self.responses(draws, description, shards)
+
+    def responses(
+        self,
+        draws: Sequence[Draws],
+        description: str | None = None,
+        shards: Shards | None = None,
+        restore: Callable[[Batch], None] | None = None,
+    ) -> Responses:
+        """Simulate the draws of each class, and return the runs that gave a measurement. See `run` for the rest."""
+        runs, by_class = self.run(list(enumerate(draws)), description, shards, restore)
         kept = np.flatnonzero(runs.measured)
         if not len(kept):
             raise SimulationError(f"every run failed; the first because {by_class[0].causes[0]}")
@@ -134,7 +183,7 @@ class Simulator:
             _close_up(runs.axis, kept),
             np.concatenate([each.ids for each in draws])[kept],
             _close_up(np.concatenate([each.values for each in draws]), kept),
-            np.repeat(np.arange(len(draws)), counts)[kept],
+            np.repeat(np.arange(len(draws)), [len(each) for each in draws])[kept],
             by_class,
         )
 
@@ -152,26 +201,23 @@ class Simulator:
         return self._time(range(len(self.methods)))
 
     def _time(self, classes: Sequence[int]) -> NDArray[np.float64]:
+        """Return the cost of a run of each of these classes. A class whose trial run fails costs the time-out."""
         population, faults = self.testbench.population, self.testbench.faults
-        seconds = np.full(len(classes), linear_seconds(self._setup(0)) if self.selection.engine == "linear" else 0.0)
-        tasks = {
-            partial(_time_ngspice, self._setup(index), population.typical(faults[index])): position
-            for position, index in enumerate(classes)
-            if self.methods[index].engine == "ngspice"
-        }
-        for task, found in self.workers.as_completed(deque(tasks)):
-            seconds[tasks[task]] = self.testbench.settings.timeout if isinstance(found, SimulationError) else found
+        fixed_cost = cache(lambda name: engine_named(name).estimate_seconds(self._setup(0)))
+        seconds, trials = np.empty(len(classes)), {}
+        for position, index in enumerate(classes):
+            engine = engine_named(self.methods[index].engine)
+            if engine.has_fixed_cost:
+                seconds[position] = fixed_cost(engine.name)
+            else:
+                trials[partial(engine.trial_seconds, self._setup(index), population.typical(faults[index]))] = position
+        for task, result in self.workers.as_completed(deque(trials)):
+            seconds[trials[task]] = self.testbench.settings.timeout if isinstance(result, SimulationError) else result
         return seconds
 
     def _setup(self, index: int) -> Setup:
         setup = self.testbench.setup(self.testbench.faults[index], self.selection.nominal.noise)
         return replace(setup, solver=self.methods[index].solver)
-
-
-def _time_ngspice(setup: Setup, draw: Draws) -> float:
-    before = METER.seconds
-    engine_named("ngspice").simulate(setup, draw, Runs.empty(setup, 1), np.arange(1))
-    return METER.seconds - before
 
 
 def _finer_of(own: Solver, nominal: Solver) -> Solver:

@@ -1,7 +1,7 @@
 """A circuit ready to measure: its settings checked against its netlist, and their defaults filled in."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
@@ -20,7 +20,7 @@ from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
 from analogdx.circuit.tolerances import list_variations, spread_variations
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, located, unknown
-from analogdx.measurement.measurements import AcSweep, Analysis, Transient, Window
+from analogdx.measurement.measurements import AcSweep, Measurement, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.seeds import draw_ids
 from analogdx.simulation import notes
@@ -48,7 +48,7 @@ class Testbench:
     source_key: str | None
     """The stimulus. A circuit that only runs on from its initial conditions has none."""
     probes: tuple[Probe, ...]
-    analysis: Analysis
+    measurement: Measurement
     faults: list[Fault]
     population: Population
     runs: int
@@ -72,11 +72,11 @@ class Testbench:
         if source and waveform:
             deck = deck.with_elements(replace(source, rest=waveform))
         if sweep := settings.sweep:
-            analysis: Analysis = AcSweep(sweep.start, sweep.stop, sweep.points_per_decade)
+            measurement: Measurement = AcSweep(sweep.start, sweep.stop, sweep.points_per_decade)
             deck, jitter = stimulus.with_ac_drive(deck, source_key), 0.0
         else:
-            deck, analysis = _transient(settings.window, deck, source_key, netlist)
-            jitter = settings.instrument.jitter_for(analysis.step)
+            deck, window = _transient(settings.window, deck, source_key, netlist)
+            measurement, jitter = window, settings.instrument.jitter_for(window.step)
         probes = tuple(map(Probe.parse, settings.probes))
         with located("probes"):
             with_probes(deck, probes, settings.instrument)
@@ -86,7 +86,7 @@ class Testbench:
             for name in settings.instrument.range:
                 if Probe.parse(name).name.lower() not in (probe.name.lower() for probe in probes):
                     raise unknown("probe", name, settings.probes)
-        bare = Setup(deck, probes, analysis, settings.timeout, (), instances=instances)
+        bare = Setup(deck, probes, measurement, settings.timeout, (), instances=instances)
         switches_supply = bool(source and waveform and not sweep and stimulus.is_supply(source))
         asked = spread_variations(settings.spreads, deck, source_key, switches_supply)
         spreads, left_out = effective_spreads(asked, bare, workers)
@@ -96,11 +96,16 @@ class Testbench:
         tolerances = (each for each in variations.values() if each.low != each.high and each not in spreads)
         check_effects(tolerances, faults, bare, workers)
         runs = settings.runs or (_MOST_DEFAULT_RUNS if settings.faults else default_runs(len(faults)))
-        size = len(faults) * runs * len(probes) * analysis.samples
+        size = len(faults) * runs * len(probes) * measurement.samples
         if size > MAX_STORED_SAMPLES:
             raise AnalogdxError(f"runs: the campaign has {size:,} samples, past the limit of {MAX_STORED_SAMPLES:,}")
         population = Population.of(variations, faults, jitter)
-        return cls(settings, netlist, instances, deck, source_key, probes, analysis, faults, population, runs)
+        return cls(settings, netlist, instances, deck, source_key, probes, measurement, faults, population, runs)
+
+    @property
+    def analysis(self) -> Any:
+        """The same as `measurement`."""
+        return self.measurement
 
     @property
     def source(self) -> Element | None:
@@ -111,7 +116,7 @@ class Testbench:
         # Probes go in before the fault, so that the current of a shorted part includes the short's.
         deck = with_probes(self.deck, self.probes, self.settings.instrument)
         deck = fault.rewire(stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance))
-        setup = Setup(deck, self.probes, self.analysis, self.settings.timeout, noise)
+        setup = Setup(deck, self.probes, self.measurement, self.settings.timeout, noise)
         parameters = (variation.parameter for variation in self.population.variations.values())
         flattens_again = any(isinstance(parameter, InstanceParameter) for parameter in parameters)
         return replace(setup, instances=self.instances) if flattens_again else setup
@@ -121,9 +126,11 @@ class Testbench:
         return self.population.draw(fault, ids, severities)
 
     def under_paper_protocol(self) -> Self:
-        if not isinstance(self.analysis, Transient):
-            raise AnalogdxError("the paper protocol is for transients, and this is a sweep")
-        return replace(self, analysis=replace(self.analysis, protocol="paper", settle_period=None))
+        return replace(self, measurement=self.measurement.under_paper_protocol())
+
+    def with_engine(self, engine: str) -> Self:
+        """Return the testbench with another value of its settings' `engine`."""
+        return replace(self, settings=self.settings.model_copy(update={"engine": engine}))
 
 
 def default_runs(classes: int) -> int:
@@ -171,5 +178,5 @@ def _transient(window: Window, deck: Deck, source_key: str | None, netlist: Netl
     if not (fits if window.settle is None else window.settle):
         period = None
     given = _from_initial_conditions(window, netlist)
-    analysis = Transient(window.start, stop, window.samples, period, initial_conditions=given)
-    return stimulus.with_each_waveform(deck, Waveform.running) if period else deck, analysis
+    transient = Transient(window.start, stop, window.samples, period, initial_conditions=given)
+    return stimulus.with_each_waveform(deck, Waveform.running) if period else deck, transient

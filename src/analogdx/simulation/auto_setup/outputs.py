@@ -8,7 +8,7 @@ from analogdx.circuit.connections import board_nodes, distances_from, nodes_of_e
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.selection import board_parts
 from analogdx.simulation.auto_setup.trials import Trials
-from analogdx.simulation.solver_output import SolverOutput
+from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 
 # The plain name outweighs every other hint together.
 _NAME_WEIGHTS = {r"^/?v?_?out(?:put)?$": 12, r"out": 6, r"^/?v?o$": 4, r"^/?v?o\d$": 2}

@@ -18,7 +18,7 @@ from analogdx.simulation.auto_setup.outputs import moving_nodes, named_output, r
 from analogdx.simulation.auto_setup.trials import MOST_PERIODS, PLAIN_WINDOW, SAMPLES, Trials
 from analogdx.simulation.auto_setup.windows import ProposedWindow, last_edge, repeating_window, single_shot_window
 from analogdx.simulation.dead_probes import check_driven
-from analogdx.simulation.nominal import check_operating_point
+from analogdx.simulation.engines.ngspice.engine import check_operating_point
 from analogdx.simulation.workers import Workers
 
 GENERATOR_OHMS = 50.0

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,8 +16,8 @@ from analogdx.errors import SimulationError
 from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.measurements import AcSweep, Transient
 from analogdx.measurement.probes import Probe
+from analogdx.simulation.engines.ngspice.solver_output import SolverOutput, run_sweep, run_transient
 from analogdx.simulation.runs import Setup, Solver, UnstableError
-from analogdx.simulation.solver_output import SolverOutput, run_transient, solve, sweep_text
 from analogdx.simulation.wiring import with_probes
 from analogdx.simulation.workers import Workers
 
@@ -85,10 +86,10 @@ class Trials:
         if not self.source:
             return PLAIN_WINDOW, 1.0
         sweep = AcSweep(1e-2, 1e10, 10)
-        setup = replace(self.setup(PLAIN_WINDOW), analysis=sweep)
-        text = sweep_text(setup, stimulus.with_ac_drive(setup.deck, self.source.key), save_all=True)
+        setup = replace(self.setup(PLAIN_WINDOW), measurement=sweep)
+        deck = stimulus.with_ac_drive(setup.deck, self.source.key)
         try:
-            voltages = self.workers.call(solve, setup, text, sweep.stop).voltages
+            voltages = self.workers.call(partial(run_sweep, setup, deck, sweep, save_all=True)).voltages
         except SimulationError:
             return PLAIN_WINDOW, 1.0  # some models have no small-signal form
         gains = np.array([voltages[node] for node in board_nodes(self.deck) if node in voltages])

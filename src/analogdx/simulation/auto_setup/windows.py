@@ -16,7 +16,7 @@ from analogdx.simulation.auto_setup.trials import (
     Trials,
     round_up,
 )
-from analogdx.simulation.solver_output import SolverOutput
+from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 
 _AT_REST = 0.01
 _TRIES, _LONGEST_WINDOW = 12, 100.0

@@ -1,132 +1,113 @@
-"""The linear engine: the response of thousands of draws, with no time stepping to go wrong."""
+"""What the linear engine supports and costs, and how it is checked. `solution` does its arithmetic."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.parameters import Amplitude, InstanceParameter, PartValue
+from analogdx.circuit.parameters import InstanceParameter
+from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep, Transient
-from analogdx.simulation.engines.linear import kernel
-from analogdx.simulation.engines.linear.equations import Equations, Value, equations_of
-from analogdx.simulation.run_decks import with_instance_values
-from analogdx.simulation.runs import PHYSICAL_LIMIT, Engine, Outcome, Runs, Setup
-from analogdx.simulation.wiring import probe_node
+from analogdx.simulation.engines.base import Engine, Method, Pilots
+from analogdx.simulation.engines.linear import NAME
+from analogdx.simulation.engines.linear.equations import Equations, equations_of
+from analogdx.simulation.engines.linear.sources import UnsupportedError
+from analogdx.simulation.engines.ngspice.comparison import error_against_ngspice
+from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
+from analogdx.simulation.workers import Workers
 
-# A sample's step is at least 2 ** 17 ticks, and the sources' shortest edge at least 64.
-_STEP_LEVELS = (17, 44)
-_TICKS_PER_EDGE = 64
+# Processor seconds, fitted to benchmarks/ladder.py. A transient costs as much as so many frequencies of a sweep.
+_PER_STATE_CUBED, _PER_UNKNOWN_SQUARED = 1.3e-9, 3e-9
+_FREQUENCIES_PER_TRANSIENT = 15
 _NUMBERS_AT_ONCE = 2**20
 
 
-def respond(setup: Setup, draws: Draws) -> tuple[NDArray, NDArray[np.bool_]]:
-    """Draws × probes × samples, and which draws are stable. They must share their subcircuits' parameters."""
-    deck = with_instance_values(setup, draws.changed(0))
-    values = {
-        parameter.key: draws.values[:, column]
-        for column, parameter in enumerate(draws.parameters)
-        if isinstance(parameter, PartValue | Amplitude) and (draws.values[:, column] != parameter.nominal).any()
-    }
-    with np.errstate(all="ignore"):
-        if isinstance(setup.analysis, AcSweep):
-            return _sweep(setup, setup.analysis, equations_of(setup, deck, values)[0], len(draws))
-        return _transient(setup, setup.analysis, deck, values, draws.delays)
+class LinearEngine(Engine):
+    """The engine that solves a linear circuit's nodal equations for thousands of draws at once."""
+
+    name = NAME
+    summary = "The circuit is linear, so its responses were computed directly."
+    measurements = (Transient, AcSweep)
+    runs_per_task = 2500
+
+    def why_unsupported(self, setup: Setup) -> str:
+        """Return the first part, card or setting that the engine does not understand, or an empty string."""
+        if reason := super().why_unsupported(setup):
+            return reason
+        if setup.measurement.keeps_solver_points:
+            return "the paper protocol keeps ngspice's own time points"
+        if setup.measurement.initial_conditions:
+            return "it does not start from initial conditions"
+        try:
+            _nominal_equations(setup)
+        except UnsupportedError as error:
+            return str(error)
+        return ""
+
+    def estimate_seconds(self, setup: Setup) -> float:
+        """Return about how long a run takes, which grows with the cube of the number of states."""
+        equations, measurement = _nominal_equations(setup), setup.measurement
+        passes = measurement.samples / _FREQUENCIES_PER_TRANSIENT if measurement.is_small_signal else 1
+        return passes * _PER_STATE_CUBED * len(equations.states) ** 3 + _PER_UNKNOWN_SQUARED * equations.size**2
+
+    def describe_size(self, setup: Setup) -> str:
+        """Return the number of capacitors and inductors, in words."""
+        return f"{_nominal_equations(setup).physical_states} capacitors and inductors"
+
+    def prepare(self, setup: Setup, nominal: Draws, workers: Workers) -> None:
+        """Load the compiled loops in this process, so that each worker inherits them."""
+        _respond(setup, nominal)
+        if not setup.measurement.is_small_signal:
+            # A transient needs a sweep's loops as well, for any draw that may be unstable.
+            _respond(replace(setup, measurement=AcSweep(1.0, 10.0, 1)), nominal)
+
+    def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
+        """Simulate all these rows. A draw may be unstable, but none can fail."""
+        for group in _groups(setup, draws, rows):
+            runs.waveforms[group], is_stable = _respond(setup, draws.take(group))
+            runs.outcomes[group] = np.where(is_stable, Outcome.FINE, Outcome.UNSTABLE)
+        return {}
+
+    def run_pilots(self, pilots: Pilots) -> Method:
+        """Compare the pilots with ngspice. The error is None if no pilot is stable on both engines."""
+        # There is no step to tune, so the last pilot only stands in for one that is unstable.
+        wanted = max(len(pilots.draws) - 1, 1)
+        errors = []
+        for row in range(len(pilots.draws)):
+            [waveforms], [is_stable] = _respond(pilots.setup, pilots.draws.take([row]))
+            if is_stable:
+                with suppress(SimulationError):
+                    errors.append(error_against_ngspice(pilots, row, waveforms))
+            if len(errors) == wanted:
+                break
+        return Method(self.name, Solver(), max(errors, default=None))
 
 
-def _arguments(setup: Setup, equations: Equations, count: int) -> tuple[tuple[NDArray, ...], NDArray]:
-    probes = np.array([equations.unknown(probe_node(index)) for index in range(len(setup.probes))])
-    return (*equations.static.arrays(count), *equations.rates.arrays(count)), probes
+def _nominal_equations(setup: Setup) -> Equations:
+    return equations_of(setup, setup.deck, {})[0]
 
 
-def _transient(
-    setup: Setup, window: Transient, deck: Deck, values: Mapping[str, Value], delays: NDArray
-) -> tuple[NDArray, NDArray]:
-    period = window.settle_period or 0.0
-    starts = (window.start + delays) % period if period else window.start + delays
-    end = starts.max() + window.stop - window.start + period
-    equations, sources = equations_of(setup, deck, values, end)
-    matrices, probes = _arguments(setup, equations, len(delays))
-    needed = math.log2(_TICKS_PER_EDGE * window.step / min(sources.shortest_edge, window.step))
-    step_level = min(max(math.ceil(needed), _STEP_LEVELS[0]), _STEP_LEVELS[1])
-    tick = window.step / 2**step_level
+def _respond(setup: Setup, draws: Draws) -> tuple[NDArray, NDArray[np.bool_]]:
+    # numba takes half a second to load, which a circuit that this engine turns down should not pay.
+    from analogdx.simulation.engines.linear.solution import respond
 
-    def ticks(seconds: Value) -> NDArray:
-        """On a binary grid, so that sums and differences are exact."""
-        return np.round(np.asarray(seconds, float) / tick * 1024) / 1024
-
-    index = {name: position for position, name in enumerate(equations.states)}
-    times, names, levels = zip(*sources.events, strict=True) if sources.events else ((), (), ())
-    events = ticks(np.array(times)), np.array([index[name] for name in names], np.int64), np.array(levels, float)
-    initial = np.array([*[0.0] * equations.physical_states, *sources.initial.values()])
-    # The probes are read one Euler step after the state.
-    firsts = ticks(starts - kernel.GAMMA * tick)
-    firsts += ticks(period) * (firsts <= 0)
-    longest = max(firsts.max(), ticks(period), kernel.BLOCK * 2.0**step_level)
-    waveforms = np.empty((len(delays), len(probes), window.samples))
-    stable = kernel.transients(
-        matrices, equations.size, equations.physical_states, probes, initial, events,
-        tick, step_level, int(longest).bit_length(), float(ticks(period)), firsts, waveforms,
-    )  # fmt: skip
-    if len(doubtful := np.flatnonzero(~stable)):
-        some = (matrices[0], matrices[1][doubtful], matrices[2], matrices[3][doubtful])
-        changes, _ = kernel.euler_steps(some, equations.size, len(initial), window.step, probes)
-        stable[doubtful] = _poles_are_stable(changes, equations.physical_states)
-    peaks = np.maximum(waveforms.max(axis=(1, 2)), -waveforms.min(axis=(1, 2)))
-    return waveforms, stable & (peaks <= PHYSICAL_LIMIT)
-
-
-def _sweep(setup: Setup, sweep: AcSweep, equations: Equations, count: int) -> tuple[NDArray, NDArray]:
-    """One real solve of the whole circuit leaves a system of only the states for each frequency."""
-    matrices, probes = _arguments(setup, equations, count)
-    seconds, states = 1 / (2 * math.pi * math.sqrt(sweep.start * sweep.axis[-1])), equations.physical_states
-    changes, readouts = kernel.euler_steps(matrices, equations.size, states + 1, seconds, probes)
-    stable = _poles_are_stable(changes, states)
-    changes[~stable] = 0
-    waveforms = np.empty((count, len(probes), sweep.samples), complex)
-    for index, s in enumerate(2j * math.pi * sweep.axis * seconds):
-        state = np.linalg.solve(
-            s / (1 - s) * np.eye(states) - changes[:, :states, :states], changes[:, :states, states:]
-        )
-        waveforms[:, :, index] = (readouts[:, :, :states] @ state + readouts[:, :, states:])[:, :, 0]
-    return waveforms, stable
-
-
-def _poles_are_stable(changes: NDArray, states: int) -> NDArray[np.bool_]:
-    """An Euler step of h maps a pole p to 1 / (1 − p h), and so the left half-plane to a disc."""
-    is_finite = np.isfinite(changes).all(axis=(1, 2))
-    images = 1 + np.linalg.eigvals(np.nan_to_num(changes[:, :states, :states]))
-    # Those at 0 stand for constraints, such as a loop of capacitors, and are no poles.
-    return is_finite & ((np.abs(images - 0.5) < 0.5 + 1e-9) | (np.abs(images) < 1e-6)).all(axis=1)
+    return respond(setup, draws)
 
 
 def _groups(setup: Setup, draws: Draws, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """Rows that share their subcircuits' parameters, a few megabytes at a time."""
+    """Yield groups of rows that share their subcircuits' parameters, and whose arrays take a few megabytes."""
     columns = [column for column, each in enumerate(draws.parameters) if isinstance(each, InstanceParameter)]
-    kinds = np.unique(draws.values[rows][:, columns], axis=0, return_inverse=True)[1] if columns else 0 * rows
-    numbers = max(4 * len(setup.deck.elements), len(setup.probes) * setup.analysis.samples)
-    if isinstance(setup.analysis, AcSweep):
-        numbers = max(numbers, sum(part.kind in "cl" for part in setup.deck.elements.values()) ** 2)
+    kinds = np.zeros_like(rows)
+    if columns:
+        _, kinds = np.unique(draws.values[rows][:, columns], axis=0, return_inverse=True)
+    numbers_per_run = max(4 * len(setup.deck.elements), len(setup.probes) * setup.measurement.samples)
+    if setup.measurement.is_small_signal:
+        states = sum(part.kind in "cl" for part in setup.deck.elements.values())
+        numbers_per_run = max(numbers_per_run, states**2)
     for kind in range(kinds.max() + 1):
         alike = rows[kinds == kind]
-        yield from np.array_split(alike, min(math.ceil(len(alike) * numbers / _NUMBERS_AT_ONCE), len(alike)))
-
-
-def _simulate(setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
-    for group in _groups(setup, draws, rows):
-        runs.waveforms[group], stable = respond(setup, draws.take(group))
-        runs.outcomes[group] = np.where(stable, Outcome.FINE, Outcome.UNSTABLE)
-    return {}
-
-
-def warm_up(setup: Setup, nominal: Draws) -> None:
-    """Load the compiled loops in this process, so that each worker inherits them."""
-    respond(setup, nominal)
-    if isinstance(setup.analysis, Transient):
-        respond(replace(setup, analysis=AcSweep(1.0, 10.0, 1)), nominal)
-
-
-LINEAR = Engine(_simulate, runs_per_task=2500, is_fragile=False)
+        yield from np.array_split(alike, min(math.ceil(len(alike) * numbers_per_run / _NUMBERS_AT_ONCE), len(alike)))

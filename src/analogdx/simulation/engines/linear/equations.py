@@ -16,7 +16,6 @@ from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.netlist.expansions import LAW
 from analogdx.circuit.stimulus import AC_PART
 from analogdx.circuit.waveforms import FUNCTION
-from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.engines.linear.sources import CONSTANT, Sources, UnsupportedError
 from analogdx.simulation.runs import Setup
 
@@ -147,15 +146,11 @@ class Equations:
 
 def equations_of(setup: Setup, deck: Deck, values: Mapping[str, Value], stop: float = 0.0) -> tuple[Equations, Sources]:
     """Raises UnsupportedError unless every element and option is understood."""
-    analysis = setup.analysis
-    if isinstance(analysis, AcSweep):
+    if setup.measurement.is_small_signal:
         sources = Sources.small_signal(deck)
-    elif analysis.protocol == "paper":
-        raise UnsupportedError("the paper protocol keeps ngspice's own time points")
-    elif analysis.initial_conditions:
-        raise UnsupportedError("it does not start from initial conditions")
     else:
-        sources = Sources.in_time(deck, max(stop, analysis.stop), analysis.step)
+        window = setup.measurement.as_transient()
+        sources = Sources.in_time(deck, max(stop, window.stop), window.step)
     return Equations(deck, values, sources), sources
 
 

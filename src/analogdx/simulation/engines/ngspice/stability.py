@@ -11,8 +11,8 @@ from analogdx.circuit.stimulus import AC_PART, Drive
 from analogdx.circuit.waveforms import FUNCTION, Waveform
 from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep, Transient
+from analogdx.simulation.engines.ngspice.solver_output import SolverOutput, run_transient
 from analogdx.simulation.runs import Outcome, Setup, Solver, UnstableError
-from analogdx.simulation.solver_output import SolverOutput, run_transient
 
 _WINDOWS_WATCHED = (8, 64, 512)
 _LOUD, _MANY_TURNS = 3.0, 10
@@ -57,16 +57,15 @@ def _own_motion(setup: Setup, trace: SolverOutput) -> _Motion:
     return _Motion(early, late.max(), int(np.count_nonzero(np.diff(sides))))
 
 
-def watch(setup: Setup, deck: Deck, trace: SolverOutput) -> Outcome:
+def transient_outcome(setup: Setup, deck: Deck, trace: SolverOutput) -> Outcome:
     """Where a run ends while still moving, follow it for longer to see what becomes of it."""
-    window, motion = setup.analysis, _own_motion(setup, trace)
-    assert isinstance(window, Transient)
+    motion = _own_motion(setup, trace)
     if not motion.persists:
         return Outcome.FINE
     if motion.turns >= _MANY_TURNS and abs(motion.late / motion.early - 1) < 0.01:
         return Outcome.OSCILLATES
-    coarse = replace(window, protocol="bench")
-    setup = replace(setup, analysis=coarse, solver=Solver(safer=setup.solver.safer))
+    coarse = replace(setup.measurement.as_transient(), protocol="bench")
+    setup = replace(setup, measurement=coarse, solver=Solver(safer=setup.solver.safer))
     for windows in _WINDOWS_WATCHED:
         motion = _own_motion(setup, run_transient(setup, deck, windows * float(trace.points[-1])))
         if motion.late <= 1.02 * motion.early or not motion.persists:
@@ -74,10 +73,8 @@ def watch(setup: Setup, deck: Deck, trace: SolverOutput) -> Outcome:
     raise UnstableError
 
 
-def check_operating_point_holds(setup: Setup, deck: Deck) -> None:
+def check_operating_point_holds(setup: Setup, deck: Deck, sweep: AcSweep) -> None:
     """An AC sweep gives a tidy answer for a circuit that would never stay at its operating point."""
-    sweep = setup.analysis
-    assert isinstance(sweep, AcSweep)
     span = 20 / math.sqrt(sweep.start * sweep.axis[-1])
     window = Transient(0.0, span, 400)
     kicked = []
@@ -88,11 +85,11 @@ def check_operating_point_holds(setup: Setup, deck: Deck) -> None:
         kicked.append(replace(source, rest=str(pulse)) if height or FUNCTION.search(source.rest) else source)
     deck = deck.with_elements(*kicked)
     # The instrument's noise goes with a drive of 1, so it is scaled down with the kick.
-    setup = replace(setup, deck=deck, analysis=window, noise=tuple(each * _KICK["v"] for each in setup.noise))
+    setup = replace(setup, deck=deck, measurement=window, noise=tuple(each * _KICK["v"] for each in setup.noise))
     try:
         trace = run_transient(setup, deck, span)
         latched = np.any(np.abs(trace.probes[:, -1:] - trace.probes[:, :1]) > 1e3 * setup.noise_column)
-        if latched or watch(setup, deck, trace) == Outcome.OSCILLATES:
+        if latched or transient_outcome(setup, deck, trace) == Outcome.OSCILLATES:
             raise UnstableError
     except SimulationError as error:
         if isinstance(error, UnstableError):

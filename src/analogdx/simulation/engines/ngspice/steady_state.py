@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.devices import model_body
 from analogdx.errors import SimulationError
-from analogdx.measurement.measurements import Transient
+from analogdx.simulation.engines.ngspice.solver_output import SolverOutput, run_transient
 from analogdx.simulation.engines.ngspice.substrates import substrates_of
 from analogdx.simulation.runs import Outcome, Setup, UnstableError
-from analogdx.simulation.solver_output import SolverOutput, run_transient
 
 # Each round runs this many periods as they come, and then shoots from where they end.
 _ROUNDS = (1, 8, 64, 512)
@@ -83,9 +82,10 @@ def _restarted_transistors(deck: Deck, voltages: Mapping[str, float]) -> Iterato
 
 class _Circuit:
     def __init__(self, setup: Setup, deck: Deck) -> None:
-        assert isinstance(setup.analysis, Transient) and setup.analysis.settle_period
-        self.setup, self.deck, self.window = setup, deck, setup.analysis
-        self.period = setup.analysis.settle_period
+        self.setup, self.deck = setup, deck
+        self.window = setup.measurement.as_transient()
+        assert self.window.settle_period
+        self.period = self.window.settle_period
         self.storage = [part for part in deck.elements.values() if part.kind in "cl" and part.value]
         self.keys = tuple(part.key for part in self.storage)
         self.substrates = list(substrates_of(deck))
@@ -93,8 +93,7 @@ class _Circuit:
         self.phases = (np.arange(count) + 0.5) * self.period / count
 
     def finer(self, levels: int) -> "_Circuit":
-        solver = self.setup.solver
-        return _Circuit(replace(self.setup, solver=replace(solver, level=solver.level + levels)), self.deck)
+        return _Circuit(self.setup.with_solver(level=self.setup.solver.level + levels), self.deck)
 
     def run(self, state: _State | None, stop: float, save_all: bool = False) -> SolverOutput:
         """From switch-on where there is no state."""
@@ -169,7 +168,7 @@ class _Circuit:
         lead = self.period * max(np.ceil(latest / self.period), lead_in if state else 2)
         trace = self.run(state, lead + max(self.window.stop + latest, 2 * self.period))
         change = (trace.at(lead + self.period + self.phases) - trace.at(lead + self.phases)) / self.setup.noise_column
-        return replace(trace, lead=float(lead)), float(np.sqrt(np.mean(change**2, axis=1)).max())
+        return replace(trace, time_zero=float(lead)), float(np.sqrt(np.mean(change**2, axis=1)).max())
 
 
 @dataclass(frozen=True)
