@@ -1,4 +1,8 @@
-"""Every table and figure. The config files say what to run, and analogdx.pipeline does the work."""
+"""The workflow that makes every table and figure. The config files say what to run.
+
+Each rule calls the function of its own name in analogdx.pipeline, with its named inputs, outputs and params as the
+arguments. Those named `rerun_on_...` are not passed on: they are there so that a change to them reruns the job.
+"""
 
 import os
 import shlex
@@ -7,7 +11,7 @@ from pathlib import Path
 
 from analogdx import ctrl_c
 
-# Before the slow imports.
+# This comes before the slow imports, so that Ctrl-C during them is silent too.
 ctrl_c.end_at_ctrl_c()
 
 from analogdx.workflow.job import claim_jobs, ending_on_error
@@ -16,7 +20,7 @@ from analogdx.workflow.plan import DIAGNOSER, TWIN_TEST, Plan, one_of
 from analogdx.workflow.results_folder import lock
 
 with ending_on_error():
-    # Read by analogdx and not by `configfile:`, so that paths and errors belong to the file that holds them.
+    # analogdx reads the config itself, so that each path is relative to its own file and each error names that file.
     plan = Plan(
         [Path(workflow.basedir, "config", "config.yaml"), *workflow.overwrite_configfiles],
         workflow.config_settings.config,
@@ -43,6 +47,7 @@ include: "workflow/rules/common.smk"
 
 
 rule all:
+    """Make the report, and with it every result."""
     input:
         REPORT,
         shown_by_snakemake,

@@ -1,4 +1,4 @@
-"""A linear circuit of 30 parts, from its netlist to the report, with the default faults and models."""
+"""Time a linear circuit of 30 parts from its netlist to the report, with the default faults and models."""
 
 import subprocess
 import sys

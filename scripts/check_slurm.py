@@ -1,4 +1,4 @@
-"""Runs a small study locally and on Slurm, cancels one of the jobs, and compares the data sets.
+"""Run a small study locally and on Slurm, cancel one of the jobs, and compare the data sets.
 
 sudo scripts/with_slurm.sh .venv/bin/python scripts/check_slurm.py
 """
@@ -51,6 +51,7 @@ ON_SLURM = [
 
 
 def write_study(folder: Path) -> None:
+    """Write a small circuit, and a config that keeps only one model."""
     models = read_yaml(project_folder() / "config" / "config.yaml")["models"]
     study = STUDY + "models:\n" + "".join(f"  {name}: null\n" for name in models if name != "elm")
     for name, text in {"rc.cir": NETLIST, "rc.yaml": CIRCUIT, "study.yaml": study}.items():
@@ -58,17 +59,19 @@ def write_study(folder: Path) -> None:
 
 
 def start(folder: Path, results: str, *arguments: str) -> subprocess.Popen[bytes]:
+    """Start the workflow with these further arguments for Snakemake."""
     command = [sys.executable, "-c", "from analogdx.cli import main; main()", "run", "rc.yaml", "-o", results]
     return subprocess.Popen([*command, "--", *arguments, "--configfile", "study.yaml"], cwd=folder)
 
 
 def jobs(state: str) -> dict[str, str]:
-    """Each job's rule and wildcards, by its number."""
+    """Return the rule and wildcards of each Slurm job in that state, by the job's number."""
     listing = subprocess.check_output(["squeue", "--noheader", "--states", state, "--format", "%i %k"], text=True)
     return dict(line.split(maxsplit=1) for line in listing.splitlines())
 
 
 def cancel_a_shard(workflow: subprocess.Popen[bytes]) -> str:
+    """Wait until a job of the rule simulate_shard runs, cancel it, and return its rule and wildcards."""
     while workflow.poll() is None:
         for number, job in jobs("RUNNING").items():
             if job.startswith("rule_simulate_shard"):
@@ -79,17 +82,20 @@ def cancel_a_shard(workflow: subprocess.Popen[bytes]) -> str:
 
 
 def require(claim: str, holds: bool) -> None:
+    """Print the claim, and end the program unless it holds."""
     if not holds:
         sys.exit(f"FAILED: {claim}")
     print(f"ok: {claim}", flush=True)
 
 
 def are_equal(one: Path, other: Path) -> bool:
+    """Return whether two NumPy archives hold the same arrays."""
     with np.load(one) as first, np.load(other) as second:
         return first.files == second.files and all(np.array_equal(first[name], second[name]) for name in first.files)
 
 
 def check(folder: Path) -> None:
+    """Run the study in the folder both ways, and require that Slurm recovers and gives the same data sets."""
     write_study(folder)
     require("the data sets are made locally", start(folder, "local", "--until", "simulate").wait() == 0)
     workflow = start(folder, "cluster", *ON_SLURM)

@@ -66,7 +66,7 @@ def keep_ctrl_c():
 
 @pytest.fixture
 def analogdx(monkeypatch, capsys):
-    """Runs the command, and gives its exit status or error, and what it printed."""
+    """Return a function that runs the command, and gives its exit status or error and what it printed."""
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["analogdx", *map(str, arguments)])
@@ -79,7 +79,7 @@ def analogdx(monkeypatch, capsys):
 
 @pytest.fixture
 def write_circuit(tmp_path):
-    """A circuit file and its netlist in a temporary folder; by default an RC low-pass."""
+    """Return a function that writes a circuit file and its netlist, by default of an RC low-pass."""
 
     def write(yaml=RC_YAML, netlist=RC_NETLIST):
         (tmp_path / "rc.cir").write_text(textwrap.dedent(netlist), encoding="utf-8")
@@ -91,22 +91,24 @@ def write_circuit(tmp_path):
 
 @pytest.fixture
 def build(write_circuit, workers):
+    """Return a function that builds a Testbench from the texts that `write_circuit` takes."""
     return lambda *texts, **named: Testbench.build(load_circuit(write_circuit(*texts, **named)), workers)
 
 
 @pytest.fixture
 def nominal(build, workers):
-    """The nominal circuit's probes × samples."""
+    """Return a function that gives the nominal circuit's response, as probes × samples."""
     return lambda *texts, **named: choose_engine(build(*texts, **named), workers).nominal.waveforms
 
 
 def shipped(name, workers, **changes):
+    """Return the Testbench of a shipped circuit, with these settings changed."""
     settings = load_circuit(ROOT / "config" / "circuits" / f"{name}.yaml")
     return Testbench.build(settings.model_copy(update=changes), workers)
 
 
 def trained(folder, netlist, yaml):
-    """A model of this circuit. The netlist and the circuit file stay beside it."""
+    """Train a model of this circuit and return its path. The netlist and the circuit file stay beside it."""
     (folder / "circuit.cir").write_text(netlist)
     (folder / "circuit.yaml").write_text(yaml)
     train(folder / "circuit.yaml", folder / "model")
@@ -114,10 +116,11 @@ def trained(folder, netlist, yaml):
 
 
 def part_values(data, *names):
-    """Each as a column of runs."""
+    """Return the drawn values of each named part, as a column with a row for each run."""
     return (data.values[:, [data.parts.tolist().index(name)]] for name in names)
 
 
 @pytest.fixture
 def campaign(build, workers):
+    """Return a function that simulates a circuit's campaign, by default of the RC low-pass."""
     return lambda yaml=RC_YAML, netlist=RC_NETLIST, **options: run_campaign(build(yaml, netlist), workers, **options)

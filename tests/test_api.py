@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import RC_NETLIST, RC_YAML
+from conftest import RC_NETLIST, RC_YAML, part_values
 
 import analogdx
 from analogdx import AnalogdxError, Capture
 from analogdx.diagnosis.examination import Examiner
+from analogdx.pipeline.init import init
 from analogdx.simulation.shards import Shards
 
 RC = {
@@ -96,6 +97,26 @@ def test_a_mapping_gives_the_same_data_as_its_file_and_nothing_is_written(folder
     np.testing.assert_array_equal(from_file.waveforms, from_mapping.waveforms)
     assert from_file.meta == from_mapping.meta
     assert repr(from_file) == "<Dataset: 18 runs in 3 classes, 50 samples of v(out)>"
+
+
+def test_a_netlist_may_be_text_with_includes_from_the_working_folder(folder):
+    (folder / "load.lib").write_text("C1 out 0 100n\n")
+    netlist = """
+        RC low-pass
+        Vin in 0 PULSE(0 1 0 1n 1n 1 2)
+        R1 in out 1k
+        .include load.lib
+    """
+    data = analogdx.simulate(RC | {"netlist": netlist, "instrument": {"jitter": 0}}, runs=2)
+    resistance, capacitance = part_values(data, "R1", "C1")
+    np.testing.assert_allclose(data.noiseless[:, 0], 1 - np.exp(-data.axis / (resistance * capacitance)), atol=2e-3)
+    with pytest.raises(AnalogdxError, match=r"^the circuit: <netlist>.* 4: cannot find the included file 'lost\.cir'"):
+        analogdx.check(RC | {"netlist": netlist.replace("load.lib", "lost.cir")})
+
+
+def test_the_guessed_keys_are_those_that_init_writes(folder):
+    init("rc.cir", "first.yaml")
+    assert analogdx.guess_circuit(RC_NETLIST) == analogdx.read_circuit("first.yaml") | {"netlist": RC_NETLIST}
 
 
 def test_a_circuit_that_is_read_can_be_changed_and_used_from_another_folder(folder, monkeypatch):

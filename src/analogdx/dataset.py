@@ -1,4 +1,4 @@
-"""A labelled set of waveforms, and the file that holds it."""
+"""The data set, which is a labelled set of waveforms, and the NumPy archive that stores it."""
 
 import json
 import zipfile
@@ -162,21 +162,23 @@ def _read_arrays(path: Path) -> dict[str, Any]:
     """Read the arrays that a data set may hold. Nothing is unpickled."""
     if not path.is_file():
         raise AnalogdxError("is a folder, not a file" if path.is_dir() else "no such file")
-    arrays, reading = {}, "it is no whole .npz archive"
+    arrays = {}
+    failure = "it is no whole .npz archive"
     with path.open("rb") as file:
         try:
             with NpzFile(file) as stored:
                 for name in (each for each in ("format_version", *_LAYOUT) if each in stored):
-                    reading = f"'{name}' cannot be read"
+                    failure = f"'{name}' cannot be read"
                     arrays[name] = np.asarray(stored[name])
         except MemoryError:
-            raise AnalogdxError(f"{reading}, since it is larger than this computer's memory") from None
+            raise AnalogdxError(f"{failure}, since it is larger than this computer's memory") from None
         except (ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-            raise AnalogdxError(f"{_DAMAGED}: {reading} ({str(error).partition('. ')[0] or 'cut short'})") from None
+            raise AnalogdxError(f"{_DAMAGED}: {failure} ({str(error).partition('. ')[0] or 'cut short'})") from None
     return arrays
 
 
 def _check_version(version: NDArray | None) -> None:
+    """Raise an AnalogdxError unless the stored format's number is one that this version can read."""
     if version is None:
         raise AnalogdxError(f"{_DAMAGED}: it has no 'format_version'")
     if version.size != 1 or version.dtype.kind not in "fiu" or not version.item() >= 1:
@@ -206,8 +208,9 @@ def _check_shapes(arrays: dict[str, NDArray]) -> dict[str, int]:
 
 
 def _check_finite(arrays: dict[str, NDArray]) -> None:
-    for name in (each for each in ("waveforms", "noiseless", "axis", "values") if each in arrays):
-        if not (finite := np.isfinite(arrays[name])).all():
+    """Raise an AnalogdxError that locates the first NaN or infinity among the numbers."""
+    for name in ("waveforms", "noiseless", "axis", "values"):
+        if name in arrays and not (finite := np.isfinite(arrays[name])).all():
             first = np.unravel_index(finite.argmin(), finite.shape)
             raise AnalogdxError(
                 f"'{name}' must be finite, but is NaN or infinite in {np.sum(~finite):,} of {finite.size:,} places;"
@@ -216,6 +219,8 @@ def _check_finite(arrays: dict[str, NDArray]) -> None:
 
 
 class _Checked(BaseModel):
+    """The base of the schemas of `meta`, which convert no types and allow only finite numbers."""
+
     model_config = ConfigDict(strict=True, defer_build=True, allow_inf_nan=False)
 
 
@@ -253,6 +258,7 @@ class _SimulatedMeta(_Meta):
 
 
 def _read_meta(stored: NDArray, runs: int) -> dict[str, Any]:
+    """Return the stored JSON text as a dict, after checking the entries that analogdx reads."""
     try:
         meta = json.loads(stored.item())
     except (ValueError, RecursionError):

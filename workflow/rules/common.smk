@@ -1,10 +1,10 @@
-# What several rules share.
+# The functions that several rules use for their inputs, params and resources.
 
 from snakemake.settings.types import DeploymentMethod
 
 
 def needs(mem_mb, minutes):
-    """A job's resources. Memory grows with its threads and its circuit's data, and both grow with each retry."""
+    """Return a job's resources. Memory grows with its threads and its data, and each retry gets more memory and time."""
     return {
         "mem_mb": lambda w, threads, attempt: attempt * (mem_mb + plan.working_mb(w.get("circuit"), threads)),
         "runtime": lambda w, attempt: attempt**2 * minutes,
@@ -12,7 +12,7 @@ def needs(mem_mb, minutes):
 
 
 def own_environment(wildcards):
-    """Jobs need the analogdx and the ngspice that made the plan, so `--sdm conda` activates those and builds none."""
+    """Return the running conda environment under `--sdm conda`, since jobs need the same analogdx and ngspice."""
     is_asked_for = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     return sys.prefix if is_asked_for and Path(sys.prefix, "conda-meta").is_dir() else None
 
@@ -52,17 +52,20 @@ def shown_by_snakemake(wildcards):
 
 
 def datasets(wildcards):
+    """Return the circuit's data sets, one for each protocol."""
     return plan.datasets(wildcards.circuit)
 
 
 def if_simulated(*outputs):
-    """Captures have no netlist to make these from."""
+    """Return an input function that gives these outputs, or none for a circuit that has captures and no netlist."""
     return lambda w: [] if w.circuit in plan.imported else [path.format(circuit=w.circuit) for path in outputs]
 
 
 def for_each_model(folder):
+    """Return an input function that gives each model's CSV file in one of the circuit's folders."""
     return lambda w: [plan.result(w.circuit, folder, f"{model}.csv") for model in plan.models(w.circuit)]
 
 
 def bench(wildcards):
+    """Return a list of the circuit's `bench` data set, or an empty list if it has only the `paper` protocol."""
     return [path for path in plan.datasets(wildcards.circuit) if path.endswith("bench.npz")]

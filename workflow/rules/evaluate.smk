@@ -1,4 +1,5 @@
 rule split:
+    """Divide each data set into training and test rows, once for all models."""
     input:
         datasets=datasets,
     output:
@@ -19,6 +20,7 @@ rule split:
 
 
 rule predict:
+    """Tune and train one model on each split, and predict its test rows."""
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -44,6 +46,7 @@ rule predict:
 
 
 rule score:
+    """Score every model's predictions, and make the circuit's benchmark table."""
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -67,6 +70,7 @@ rule score:
 
 
 rule accuracy_surfaces:
+    """Map accuracy over regularisation C and hidden nodes L, and embed the learnt features."""
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -93,6 +97,7 @@ rule accuracy_surfaces:
 
 
 rule score_robustness:
+    """Compare the main models under harder conditions and with fewer training runs."""
     input:
         index=rules.simulate_robustness.output.index,
         fits=[f"{CIRCUIT}/fits/{model}.csv" for model in plan.chosen("robustness")],
@@ -116,6 +121,7 @@ rule score_robustness:
 
 
 rule audit:
+    """Check the data sets and their splits for leaks of the labels."""
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -135,6 +141,7 @@ rule audit:
 
 
 rule run_controls:
+    """Run a negative control, in which a score above chance shows a leak."""
     input:
         datasets=datasets,
     output:

@@ -1,4 +1,4 @@
-# What holds for every rule: it replaces no user's file, and it reruns when the content behind its results has changed.
+# Two guarantees for every rule: it replaces no user's file, and it reruns when anything in its recipe has changed.
 
 from functools import partial
 

@@ -1,4 +1,5 @@
 rule report_circuit:
+    """Make one circuit's section of the report, with its figures and tables."""
     input:
         results=[
             *rules.score.output,
@@ -32,6 +33,7 @@ rule report_circuit:
 
 
 rule summarise:
+    """Join all sections into the report page."""
     input:
         sections=[plan.result(circuit, "section.json") for circuit in [*plan.benchmarked, *plan.studies.files]],
         twin_test=plan.result(TWIN_TEST, "twin_test.csv") if TWIN_TEST in plan.circuits else [],

@@ -1,4 +1,4 @@
-# The circuit file is no input: `campaign` holds its keys that matter, so a new title reruns nothing.
+# The circuit file is not an input. `rerun_on_campaign` holds the keys that decide the data, so a new title reruns nothing.
 
 
 # `--set-scatter shards=N` gives each campaign N jobs before the one that writes its data set.
@@ -17,6 +17,7 @@ CAMPAIGN = {
 
 
 rule simulate_shard:
+    """Simulate one share of a campaign's classes, so that a cluster can divide the work."""
     output:
         receipt=temp(f"{CIRCUIT}/shards/{{protocol}}_{{scatteritem}}.json"),
     wildcard_constraints:
@@ -39,6 +40,7 @@ rule simulate_shard:
 
 
 rule simulate:
+    """Simulate a circuit's campaign under one protocol, and store the data set."""
     input:
         # Shards are temporary and do not change the data. Without a name they are no part of the job's recipe.
         [plan.result(shard) for shard in SHARDS if len(SHARDS) > 1],
@@ -62,6 +64,7 @@ rule simulate:
 
 
 rule gather:
+    """Resample a folder of labelled captures into a data set."""
     output:
         dataset=f"{CIRCUIT}/bench.npz",
     wildcard_constraints:
@@ -83,6 +86,7 @@ rule gather:
 
 
 rule describe_circuit:
+    """Tabulate the nominal circuit's parts, sensitivities and frequency responses."""
     output:
         parts=f"{CIRCUIT}/parts.csv",
         frequency_response=f"{CIRCUIT}/frequency_response.csv",

@@ -3,6 +3,7 @@ STUDY_LOG = f"{LOGS}/{{kind}}/{{name}}.log"
 
 
 rule identify:
+    """Run a study that identifies a dynamic plant from its record."""
     output:
         section=f"{STUDY}/section.json",
         **{table: f"{STUDY}/{table}.csv" for table in ("scores", "runs", "predictions", "nodes")},
@@ -24,6 +25,7 @@ rule identify:
 
 
 rule regress:
+    """Run a regression study, on a table or on the sizes of a circuit's faults."""
     input:
         rerun_on_dataset=lambda w: study_source(w) if w.kind == "fault_size" else [],
     output:
@@ -49,6 +51,7 @@ rule regress:
 
 
 rule compare_optimisers:
+    """Run a study that compares the swarm optimisers on standard test functions."""
     output:
         section=f"{STUDY}/section.json",
         curves=f"{STUDY}/curves.csv",

@@ -1,4 +1,4 @@
-"""Every rule's script: it hands the rule's named files and params to the stage of the same name."""
+"""The script of every rule. It passes the rule's named files and params to the stage of the same name."""
 
 from pathlib import Path
 

@@ -1,1 +1,1 @@
-"""The YAML files that users edit."""
+"""Reading and validating the YAML files that users edit: circuit files, study files and the workflow's config."""

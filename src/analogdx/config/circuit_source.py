@@ -62,10 +62,10 @@ CircuitLike: TypeAlias = str | PathLike[str] | Mapping[str, Any] | CircuitSource
 def as_netlist_text(netlist: object) -> str | None:
     """Return a string of several lines as a netlist's text, and None for anything else, such as a path.
 
-    The indentation and the empty first line of a triple-quoted string are removed, so that the title comes first.
+    The indentation of a triple-quoted string is removed.
     """
     is_text = isinstance(netlist, str) and "\n" in netlist.strip()
-    return textwrap.dedent(str(netlist)).lstrip("\n") if is_text else None
+    return textwrap.dedent(str(netlist)) if is_text else None
 
 
 def plain_values(given: Any, key: str = "", depth: int = 0) -> Any:

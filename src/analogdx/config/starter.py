@@ -1,4 +1,4 @@
-"""The text of a new circuit file."""
+"""The text of the first circuit file, which `analogdx init` writes."""
 
 import json
 import re
@@ -17,7 +17,10 @@ _MOST_ALTERNATIVES = 5
 
 
 def starter_text(netlist: str, deck: Deck, guess: Proposal, classes: int, runs: int) -> str:
-    """Return a commented circuit file for the proposed test. It has only the spreads that the circuit can take."""
+    """Return a commented circuit file for the proposed test of `deck`.
+
+    `netlist` is the path to write in it. It lists only those spreads that apply to the circuit.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("analogdx.config"), trim_blocks=True, keep_trailing_newline=True
     )
@@ -48,7 +51,7 @@ def starter_text(netlist: str, deck: Deck, guess: Proposal, classes: int, runs: 
 
 
 def _scalar(text: str) -> str:
-    """Quoted unless YAML would take it as it stands."""
+    """Return the text as a YAML scalar, in quotes unless YAML would read it unchanged without them."""
     is_plain = re.fullmatch(r"[\w./][\w./()$+-]*", text, re.ASCII) and text != "null"
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
 

@@ -1,4 +1,4 @@
-"""The study: which circuits and models the workflow runs, and how it compares them."""
+"""The workflow's config: which circuits and models it runs, and how it compares them."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -13,12 +13,19 @@ from analogdx.evaluation.settings import EvaluationSettings, ModelSettings
 from analogdx.files import files_matching
 from analogdx.settings import Count, OneOrMore, PlainName, Positive, RelativePath, Seconds, Settings
 
+_PARAMETER_DEPTH = 3
+"""How deep an estimator's parameters stand, as in models.elm.parameters.C."""
+
 
 class Surfaces(Settings):
+    """The grid of regularisation C and hidden nodes L over which accuracy is plotted."""
+
     models: OneOrMore[str] = Field(default_factory=list)
-    """Those whose accuracy is drawn over this grid."""
+    """The models whose accuracy is plotted over this grid."""
     C: Annotated[list[Positive], Field(min_length=2)] = [1.0, 1e4]  # noqa: RUF012
+    """The values of the regularisation parameter."""
     n_hidden: Annotated[list[Count], Field(min_length=2)] = [100, 1000]  # noqa: RUF012
+    """The numbers of hidden nodes."""
 
     @field_validator("C", "n_hidden")
     @classmethod
@@ -27,43 +34,51 @@ class Surfaces(Settings):
 
 
 class Controls(Settings):
+    """The negative controls, in which a model that sees no leak scores no better than chance."""
+
     shuffled_labels: OneOrMore[str] = Field(default_factory=list)
-    """Models that must score at chance with shuffled labels."""
+    """The models that are also trained on shuffled labels, where they must score no better than chance."""
     twin_test: OneOrMore[str] = Field(default_factory=list)
-    """The same, on the twin test."""
+    """The models that run the twin test, whose two classes have the same true output, so only a leak separates them."""
     twin_circuit: RelativePath | None = None
-    """Its circuit file."""
+    """The circuit file of the twin test."""
 
 
 class Study(Settings):
+    """The validated keys of the workflow's config."""
+
     seed: int = 0
-    """Of everything."""
+    """The seed of every random draw, split and model."""
     results: RelativePath
-    """The output folder."""
+    """The folder for all results."""
     circuits: OneOrMore[RelativePath]
-    """Circuit files, with `*` in their names."""
+    """The circuit files. In a file's name, `*` stands for any text."""
     studies: OneOrMore[RelativePath] = Field(default_factory=list)
-    """The files of docs/studies.md."""
+    """The files of further studies to run: see docs/studies.md."""
     gas_furnace: RelativePath | None = None
-    """Where that study's data are."""
+    """The data file of the gas furnace study, which is not shipped."""
     skip: OneOrMore[str] = Field(default_factory=list)
-    """Names that `*` passes over."""
+    """The circuits that a `*` in `circuits` leaves out, by their file names without the ending."""
     runs: Count | None = None
-    """For each class, in place of every circuit's own."""
+    """The number of runs of each class, in place of every circuit's own."""
     evaluation: EvaluationSettings = EvaluationSettings()
+    """How the data are split, and how much tuning each model gets."""
     models: Annotated[dict[PlainName, ModelSettings], Field(min_length=1)]
-    """By name. `null` removes one."""
+    """The models to compare, each under its name. Setting one to `null` removes it."""
     surfaces: Surfaces = Surfaces()
+    """The plots of accuracy over two parameters."""
     controls: Controls = Controls()
+    """The experiments that would reveal a leak."""
     diagnoser: bool = False
-    """Whether the diagnoser has a row in each benchmark."""
+    """Whether the diagnoser is scored beside the models in each benchmark."""
     budget: Seconds | None = None
-    """In place of every circuit's `testability.budget` and `diagnoser.budget`."""
+    """Processor seconds, in place of every circuit's `testability.budget` and `diagnoser.budget`."""
     robustness: RobustnessSettings = RobustnessSettings()
+    """The harder conditions under which models are compared again."""
 
     @property
     def circuit_files(self) -> list[Path]:
-        """The files of `circuits`, in whose last part `*` stands for any text but the names in `skip`."""
+        """The circuit files, with each `*` expanded. A file whose name is in `skip` is kept only if named in full."""
         files = []
         for pattern in self.circuits:
             with located("circuits"):
@@ -73,7 +88,7 @@ class Study(Settings):
 
 
 def load_study(files: Iterable[Path], overrides: Mapping[str, Any] | None = None) -> Study:
-    """Each file is laid over those before it, and `overrides` from the command line over them all."""
+    """Return the config that results from merging the files in order, and then the command line's `overrides`."""
     layers: list[tuple[object, Path, Mapping[str, Any]]] = [(file, file.parent, read_yaml(file)) for file in files]
     so_far: dict[str, Any] = {}
     for source, folder, content in [*layers, ("--config", Path(), overrides or {})]:
@@ -85,24 +100,33 @@ def load_study(files: Iterable[Path], overrides: Mapping[str, Any] | None = None
 
 
 def _check_model_names(study: Study, content: Mapping[str, Any]) -> None:
-    """Only in the file that names them: a later one may remove a model that an earlier one lists."""
+    """Check the models that `content` lists against the study's.
+
+    Each file is checked only for its own lists, since a later file may remove a model that an earlier one lists.
+    """
     lists = ("surfaces", "models"), ("robustness", "models"), ("controls", "shuffled_labels"), ("controls", "twin_test")
     for section, key in lists:
         if key in (content.get(section) or {}):
             with located(f"{section}.{key}"):
-                for name in set(getattr(getattr(study, section), key)) - set(study.models):
-                    raise unknown("model", name, study.models)
+                for name in getattr(getattr(study, section), key):
+                    if name not in study.models:
+                        raise unknown("model", name, study.models)
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:
-    """Mappings merge down to a model's single parameters, anything else is replaced, and null removes."""
+    """Return `base` with `changes` merged into it.
+
+    Mappings merge key by key, down to a model's single parameters. Any other value is replaced, and null removes a key.
+    """
     merged = dict(base)
     for typed, value in changes.items():
-        # An estimator's parameters, at the last depth, keep their letter case.
-        key = next((each for each in base if depth < 3 and typed not in base and each.lower() == typed.lower()), typed)
+        key = typed
+        # Keys match in any letter case, except for an estimator's parameters, where C and c may differ.
+        if depth < _PARAMETER_DEPTH and typed not in base:
+            key = next((each for each in base if each.lower() == typed.lower()), typed)
         if value in (None, "null") and key in base:
             del merged[key]
-        elif isinstance(value, Mapping) and isinstance(base.get(key), Mapping) and depth < 3:
+        elif isinstance(value, Mapping) and isinstance(base.get(key), Mapping) and depth < _PARAMETER_DEPTH:
             merged[key] = _merge(base[key], value, depth + 1)
         else:
             merged[key] = value

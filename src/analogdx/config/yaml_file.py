@@ -1,4 +1,4 @@
-"""Loading YAML as text, and turning what does not validate into messages that name the file and key."""
+"""Reading YAML with every value as text, and validating it with messages that name the file and the key."""
 
 import re
 from collections import Counter
@@ -16,11 +16,11 @@ from analogdx.settings import Settings
 S = TypeVar("S", bound=Settings)
 
 _MOST_PROBLEMS_SHOWN = 20
-_ABOVE = "a line above is not 'key: value'; a title or a comment starts with #"
+_LINE_ABOVE = "a line above is not 'key: value'; a title or a comment starts with #"
 _PLAIN_CAUSES = {
     "'\\t'": "use spaces, not tabs",
-    "mapping values are not allowed": f"this is wrongly indented, or a colon in it needs quotes, or {_ABOVE}",
-    "could not find expected ':'": f"a colon lacks its space, or {_ABOVE}",
+    "mapping values are not allowed": f"this is wrongly indented, or a colon in it needs quotes, or {_LINE_ABOVE}",
+    "could not find expected ':'": f"a colon lacks its space, or {_LINE_ABOVE}",
     "another document": "'---' starts a second document, and a file holds one",
     "recursive node": "an alias (*name) stands inside the very thing that it names",
     "unknown escape character": "in double quotes a backslash is an escape; use single quotes",
@@ -29,7 +29,7 @@ _PLAIN_CAUSES = {
 
 
 class _TextLoader(yaml.BaseLoader):
-    """Scalars stay text, since plain YAML takes 1e-3 for a string and 010 for eight."""
+    """A loader that keeps scalars as text and refuses repeated keys. Plain YAML would read 010 as eight."""
 
     def construct_scalar(self, node: Any) -> Any:
         return None if not node.style and node.value.lower() in ("", "~", "null") else super().construct_scalar(node)
@@ -44,6 +44,7 @@ class _TextLoader(yaml.BaseLoader):
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Return the mapping in a YAML file, as `parse_yaml` gives it."""
     # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
     text = read_text(path).replace("\u00a0", " ")
     try:
@@ -55,7 +56,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def parse_yaml(text: str, path: Path) -> dict[str, Any]:
-    """Return the file's mapping, with its scalars as text and its top-level keys in lower case."""
+    """Return the mapping in the text, with its scalars as text and its top-level keys in lower case.
+
+    `path` only names the text in error messages.
+    """
     try:
         check_limits(text)
         content = yaml.load(text, _TextLoader)
@@ -98,6 +102,7 @@ def validate(model: type[S], content: dict[str, Any], source: object = None, fol
 
 
 def _explain(problem: Any) -> str:
+    """Return one of pydantic's errors as the key that it concerns, followed by the cause in plain words."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"] if step != "[key]")
     key = "".join(steps).lstrip(".")
     if problem["type"] == "value_error":

@@ -23,7 +23,9 @@ def check_limits(text: str) -> None:
     An alias is loaded as a mere reference, but everything that later walks the content pays for each copy.
     The parser's events are counted here without building anything, so a few lines cannot fill the memory.
     """
-    enclosing, anchored, repeated = [_Extent()], dict[str | None, _Extent](), 0
+    enclosing = [_Extent()]
+    anchored: dict[str | None, _Extent] = {}
+    repeated = 0
     for event in yaml.parse(text, yaml.BaseLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             enclosing.append(_Extent(event.anchor, levels=1))

@@ -1,4 +1,4 @@
-"""Stage: the (C, L) surfaces of the hierarchical models, how smooth they are, and the learnt codes."""
+"""The stage that maps accuracy over regularisation C and hidden nodes L, and embeds the learnt features in a plane."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,12 +27,20 @@ def accuracy_surfaces(
     n_hidden: Sequence[int],
     seed: int,
 ) -> None:
-    """Other parameters stay as each split's search chose them. Codes are the last model's, on one split."""
-    all_splits, records = exchange.read_splits(splits), {path.stem: exchange.read_fits(path) for path in fits}
+    """Write each model's accuracy over the grid of `C` and `n_hidden`, and how rough that surface is.
+
+    The other parameters stay as tuning chose them on each split, which `fits` records. `smoothness` also gets each
+    model's difference in roughness from the first model. `codes` gets t-SNE embeddings of the last model's features,
+    on the first split of the first data set.
+    """
+    all_splits = exchange.read_splits(splits)
+    records = {path.stem: exchange.read_fits(path) for path in fits}
     grid = pd.MultiIndex.from_product([C, n_hidden], names=["C", "n_hidden"]).to_frame(index=False)
-    points, summary, maps = [], [], list[pd.DataFrame]()
+    points, summary = [], []
+    maps: list[pd.DataFrame] = []
     for protocol, dataset in exchange.load_datasets(datasets).items():
-        X, labels, used = as_rows(dataset.waveforms), dataset.labels, all_splits[protocol]
+        X, labels = as_rows(dataset.waveforms), dataset.labels
+        used = all_splits[protocol]
         first_roughness = None
         for name, model in models.items():
             settings = ModelSettings.model_validate(model)

@@ -1,4 +1,4 @@
-"""Stage: the leak audit of data sets, whether simulated here or not."""
+"""The stage that checks data sets for leaks of their labels, whether or not analogdx simulated them."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

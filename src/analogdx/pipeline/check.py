@@ -1,4 +1,4 @@
-"""What analogdx reads in a circuit file, in words."""
+"""The stage that validates a circuit, and says in words what analogdx has read."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -62,6 +62,7 @@ def check(circuit: CircuitLike) -> Iterator[str]:
 
 
 def _captures(circuit: CircuitSource) -> Iterator[str]:
+    """Yield lines that describe a circuit's labelled captures."""
     from analogdx.pipeline.gather import gather  # pandas is slow to load
 
     found = gather(circuit)
@@ -73,10 +74,12 @@ def _captures(circuit: CircuitSource) -> Iterator[str]:
 
 
 def _levels(trace: np.ndarray, unit: str) -> str:
+    """Return the range of a waveform as text, or of its magnitude if it is a frequency response."""
     return span(np.abs(trace) if np.iscomplexobj(trace) else trace, unit)
 
 
 def _parts(testbench: Testbench) -> Iterator[str]:
+    """Yield a line for each part and supply of the board, with its value and its healthy range."""
     yield "Parts"
     for name, each in testbench.population.variations.items():
         if not isinstance(parameter := each.parameter, FaultResistor):
@@ -96,6 +99,7 @@ def _parts(testbench: Testbench) -> Iterator[str]:
 
 
 def _test(testbench: Testbench) -> Iterator[str]:
+    """Yield lines that describe the stimulus, the window or sweep, and the classes."""
     source, analysis = testbench.source, testbench.analysis
     resistance = format_quantity(testbench.settings.stimulus.resistance, "Ω")
     if not source:

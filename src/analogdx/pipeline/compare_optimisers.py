@@ -1,4 +1,4 @@
-"""Stage: the optimisers on standard test functions."""
+"""The stage that compares the swarm optimisers on standard test functions."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from analogdx.studies.optimisers import FUNCTIONS, convergence
 
 
 def compare_optimisers(file: Path, curves: Path, section: Path, seed: int) -> None:
+    """Run the study in `file`, and write its convergence `curves` and its `section` of the report."""
     study = load_as(OptimisersFile, file)
     with progress_bar(len(FUNCTIONS) * study.seeds, section.parent.name, "run") as bar:
         found = convergence(study, seed, bar.update)

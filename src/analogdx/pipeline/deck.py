@@ -1,4 +1,4 @@
-"""From a run of a data set to its deck."""
+"""The stage that writes the ngspice deck of one run of a data set."""
 
 from pathlib import Path
 

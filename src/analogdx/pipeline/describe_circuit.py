@@ -1,4 +1,4 @@
-"""Stage: the nominal circuit's parts, frequency responses and sensitivities."""
+"""The stage that tabulates the nominal circuit's parts, sensitivities and frequency responses for the report."""
 
 from pathlib import Path
 
@@ -19,6 +19,10 @@ from analogdx.simulation.workers import Workers
 def describe_circuit(
     circuit: Path, parts: Path, frequency_response: Path, stages: Path, cores: int | None = None
 ) -> None:
+    """Write the circuit's `parts`, each class's `frequency_response`, and the inverting `stages` for its schematic.
+
+    A part's sensitivity is the RMS change of the response when that part changes by 1%, in units of the noise.
+    """
     settings, workers = load_circuit(circuit), Workers(cores)
     with located(circuit):
         testbench = Testbench.build(settings, workers)

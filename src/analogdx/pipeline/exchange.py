@@ -1,4 +1,4 @@
-"""The CSV files of splits and predictions, which other frameworks read and write too."""
+"""The CSV files of splits, predictions and fits. Other frameworks can read and write them too."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -37,6 +37,7 @@ def load_datasets(given: Sequence[DatasetLike]) -> dict[str, Dataset]:
 
 
 def write_splits(splits: Splits, datasets: Mapping[str, Dataset], path: Path) -> None:
+    """Write a line for each row of each split of each protocol, with its role, label and checksum."""
     blocks = []
     for protocol, dataset in datasets.items():
         rows, checksums = np.arange(len(dataset.labels)), dataset.checksums
@@ -48,6 +49,7 @@ def write_splits(splits: Splits, datasets: Mapping[str, Dataset], path: Path) ->
 
 
 def read_splits(path: Path) -> dict[str, list[Split]]:
+    """Return the splits of each protocol, from a file that `write_splits` wrote."""
     splits: dict[str, list[Split]] = {}
     for (protocol, _), block in read_result_table(path).groupby(["protocol", "split"], sort=False):
         train, test = (block.row[block.role == role].to_numpy() for role in ("train", "test"))
@@ -56,38 +58,51 @@ def read_splits(path: Path) -> dict[str, list[Split]]:
 
 
 def read_outside_splits(path: Path, datasets: Mapping[str, Dataset]) -> dict[str, list[Split]]:
-    """A table of `row` and `role` as anyone may write it. `split` and `protocol` are needed only for several."""
-    table, splits = read_table(path, ("row", "role")), {}
+    """Return the splits of each protocol from a user's table, after checking it against the data sets.
+
+    The table needs the columns `row` and `role`. It needs `split` and `protocol` only if it has several of those.
+    """
+    table = read_table(path, ("row", "role"))
     table = table.map(str.lower).assign(number=pd.to_numeric(table.row, errors="coerce"))
-    protocols = {*datasets, *get_args(Protocol)}
-    for line in table.index[~table.protocol.isin(protocols)] if "protocol" in table else []:
-        with located(f"{path}: line {line}"):
-            raise unknown("protocol", table.protocol[line], protocols)
-    for protocol, dataset in datasets.items():
-        own = table[table.protocol == protocol] if "protocol" in table else table
-        wrong = ~own.role.isin(["train", "test"]) | ~own.number.isin(range(len(dataset.labels)))
-        for line in own.index[wrong]:
-            raise AnalogdxError(
-                f"{path}: line {line}: give a row from 0 to {len(dataset.labels) - 1}, and train or test"
-            )
-        if "checksum" in own:
-            for line in own.index[own.checksum != dataset.checksums[own.number.to_numpy(np.intp)]]:
-                raise AnalogdxError(f"{path}: line {line}: the checksum is not this data set's")
-        blocks = [block for _, block in own.groupby("split", sort=False)] if "split" in own else [own]
-        if own.empty:
-            raise AnalogdxError(f"{path}: has no rows{f' for {protocol}' * ('protocol' in table)}")
-        for block in (each for each in blocks if each.role.nunique() < 2):
-            raise AnalogdxError(f"{path}: line {block.index[0]}: this row's split needs both training and test rows")
-        splits[protocol] = [
-            Split(*(block.number[block.role == role].to_numpy(np.intp) for role in ("train", "test")))
-            for block in blocks
-        ]
+    splits = {}
+    with located(path):
+        protocols = {*datasets, *get_args(Protocol)}
+        for line, protocol in table.get("protocol", {}).items():
+            if protocol not in protocols:
+                with located(f"line {line}"):
+                    raise unknown("protocol", protocol, protocols)
+        for protocol, dataset in datasets.items():
+            own = table[table.protocol == protocol] if "protocol" in table else table
+            if own.empty:
+                raise AnalogdxError(f"has no rows for {protocol}" if "protocol" in table else "has no rows")
+            splits[protocol] = _outside_splits(own, dataset)
+    return splits
+
+
+def _outside_splits(table: pd.DataFrame, dataset: Dataset) -> list[Split]:
+    """Return the splits in one protocol's lines of a user's table, whose index holds the line numbers."""
+    rows = range(len(dataset.labels))
+    is_wrong = ~table.role.isin(["train", "test"]) | ~table.number.isin(rows)
+    if is_wrong.any():
+        raise AnalogdxError(f"line {is_wrong.idxmax()}: give a row from 0 to {rows[-1]}, and train or test")
+    if "checksum" in table:
+        differs = table.checksum != dataset.checksums[table.number.to_numpy(np.intp)]
+        if differs.any():
+            raise AnalogdxError(f"line {differs.idxmax()}: the checksum is not this data set's")
+    blocks = [block for _, block in table.groupby("split", sort=False)] if "split" in table else [table]
+    splits = []
+    for block in blocks:
+        if block.role.nunique() < 2:
+            raise AnalogdxError(f"line {block.index[0]}: this row's split needs both training and test rows")
+        train, test = (block.number[block.role == role].to_numpy(np.intp) for role in ("train", "test"))
+        splits.append(Split(train, test))
     return splits
 
 
 def write_predictions(
     predictions: Mapping[str, Predictions], splits: Splits, datasets: Mapping[str, Dataset], path: Path
 ) -> None:
+    """Write a line for each test row of each split of each protocol, with its checksum and predicted label."""
     blocks = []
     for protocol, each in predictions.items():
         checksums = datasets[protocol].checksums
@@ -98,6 +113,7 @@ def write_predictions(
 
 
 def write_fits(predictions: Mapping[str, Predictions], path: Path) -> None:
+    """Write a line for each split of each protocol, with the training time and the parameters that tuning chose."""
     rows = [
         {"protocol": protocol, "split": index, **asdict(fit), "chosen": json.dumps(fit.chosen)}
         for protocol, each in predictions.items()
@@ -107,6 +123,7 @@ def write_fits(predictions: Mapping[str, Predictions], path: Path) -> None:
 
 
 def read_fits(path: Path) -> dict[str, list[FitSummary]]:
+    """Return the fits of each protocol in the order of its splits, from a file that `write_fits` wrote."""
     fits: dict[str, list[FitSummary]] = {}
     for row in read_result_table(path).itertuples():
         fit = FitSummary(
@@ -117,13 +134,16 @@ def read_fits(path: Path) -> dict[str, list[FitSummary]]:
 
 
 def read_predictions(path: Path, splits: Splits, datasets: Mapping[str, Dataset]) -> dict[str, Predictions]:
-    """For each protocol in the file. Every test row must be answered, and on today's data."""
+    """Return the predictions for each protocol in the file, which another framework may have written.
+
+    Every test row must have one prediction, and its checksum must show that it was made on these data.
+    """
     table = read_table(path, _REQUIRED_COLUMNS)
     with located(path):
         table = table.assign(protocol=table.protocol.str.lower(), checksum=table.checksum.str.lower())
         table = table[table.predicted != ""]
-        for protocol in set(table.protocol) - set(datasets):
-            raise unknown("protocol", protocol, datasets)
+        if others := set(table.protocol) - set(datasets):
+            raise unknown("protocol", min(others), datasets)
         if table.empty:
             raise AnalogdxError("holds no predictions")
         return {
@@ -134,7 +154,9 @@ def read_predictions(path: Path, splits: Splits, datasets: Mapping[str, Dataset]
 
 
 def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset) -> Predictions:
-    spelling, checksums = {label.lower(): label for label in dataset.classes}, dataset.checksums
+    """Return one protocol's predictions in the order of each split's test rows, with the data set's spelling."""
+    spelling = {label.lower(): label for label in dataset.classes}
+    checksums = dataset.checksums
     table = table.assign(**{name: _numbers(table, name) for name in ("split", "row", "fit_seconds")})
     labels, fits = [], []
     for index, split in enumerate(splits):
@@ -146,7 +168,7 @@ def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset)
                 raise AnalogdxError(f"{absent.size} test rows have no prediction; the first is row {absent[0]}")
             block = block.set_index("row").loc[split.test]
             if (block.checksum.to_numpy() != checksums[split.test]).any():
-                raise AnalogdxError("the checksums are not this data set's; predict again on today's samples")
+                raise AnalogdxError("the checksums are not this data set's; predict again on its present samples")
             for answer in set(block.predicted):
                 if answer.lower() not in spelling:
                     raise unknown("label", answer, spelling.values())
@@ -156,4 +178,5 @@ def _predictions(table: pd.DataFrame, splits: Sequence[Split], dataset: Dataset)
 
 
 def _numbers(table: pd.DataFrame, column: str) -> "pd.Series | float":
+    """Return a column as numbers, with a decimal point or comma. What is missing or no number is NaN."""
     return pd.to_numeric(table[column].str.replace(",", "."), errors="coerce") if column in table else np.nan

@@ -1,4 +1,4 @@
-"""A data set's samples as CSV."""
+"""The stage that writes a data set's samples as CSV."""
 
 from pathlib import Path
 

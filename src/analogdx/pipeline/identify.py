@@ -1,4 +1,4 @@
-"""Stage: identifying a plant from its record."""
+"""The stage that identifies a dynamic plant from a record of its inputs and output."""
 
 from pathlib import Path
 
@@ -13,12 +13,13 @@ from analogdx.studies.identification.experiment import run_experiment
 def identify(
     file: Path, source: Path, scores: Path, runs: Path, predictions: Path, nodes: Path, section: Path, seed: int
 ) -> None:
+    """Run the study in `file` on the record in `source`, and write its four tables and its `section` of the report."""
     study = load_as(IdentificationFile, file)
     record = load_record(study, source, seed)
     found = run_experiment(record, study, seed, section.parent.name)
     tables = {scores: found.scores.reset_index(), runs: found.runs, predictions: found.predictions, nodes: found.nodes}
     for path, table in tables.items():
         write_csv(table, path)
-    title = study.title + " (synthetic)" * bool(study.synthetic_step)
+    title = f"{study.title} (synthetic)" if study.synthetic_step else study.title
     blocks = identification_blocks(title, study, record, found)
     write_study_section(title, study.description, identification_findings(found), blocks, section)

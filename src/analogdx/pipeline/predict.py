@@ -1,4 +1,4 @@
-"""Stage: one model's predictions for the test rows of every protocol and split."""
+"""The stage that makes one model's predictions for the test rows of every protocol and split."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,13 +23,18 @@ def predict(
     seed: int,
     made_elsewhere: Sequence[Path] = (),
 ) -> None:
-    """Train `model`, or else check and take over the predictions that were `made_elsewhere`."""
+    """Tune and train `model` on each split, and write its `predictions` and a summary of its `fits`.
+
+    Tuning may try `evaluations` sets of parameters. If `made_elsewhere` names a file, nothing is trained, and the
+    predictions in that file are checked and copied.
+    """
     data, rows = exchange.load_datasets(datasets), exchange.read_splits(splits)
     if made_elsewhere:
         found = exchange.read_predictions(made_elsewhere[0], rows, data)
     else:
         settings = ModelSettings.model_validate(model)
-        job, count = f"{splits.parent.name}/{predictions.stem}", sum(map(len, rows.values()))
+        job = f"{splits.parent.name}/{predictions.stem}"
+        count = sum(map(len, rows.values()))
         with located(f"models.{predictions.stem}"), progress_bar(count, job, "split", delay=_QUIET_SECONDS) as bar:
             found = {
                 protocol: cross_predict(

@@ -1,4 +1,4 @@
-"""Stage: the regressors on a table, or on the sizes of a circuit's faults."""
+"""The stage that cross-validates the regressors, on a user's table or on the sizes of a circuit's faults."""
 
 from pathlib import Path
 
@@ -23,7 +23,10 @@ from analogdx.studies.regression.regressors import regressors
 
 
 def regress(file: Path, source: Path, kind: str, scores: Path, predictions: Path, section: Path, seed: int) -> None:
-    """`source` is a table, or a data set where the `kind` is fault_size."""
+    """Run the study in `file`, and write its `scores`, its `predictions` and its `section` of the report.
+
+    `source` is a data set if the `kind` is fault_size, and otherwise a table.
+    """
     study: RegressionFile | FaultSizeFile
     if kind == "fault_size":
         study, dataset = load_as(FaultSizeFile, file), Dataset.load(source)

@@ -1,4 +1,4 @@
-"""Stage: one circuit's tables, figures and findings."""
+"""The stage that makes one circuit's section of the report, with its tables and figures."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,11 @@ def report_circuit(
     presentation: dict[str, Any],
     titles: dict[str, str],
 ) -> None:
-    """Each file of the three lists after `fits` fills the field of `CircuitResults` that it is named after."""
+    """Write the circuit's `section`, and its figures and tables in folders beside it.
+
+    Each file in `results`, `simulated` and `diagnoses` fills the field of `CircuitResults` that has the file's name.
+    `presentation` holds the circuit's keys for the report, and `titles` the models' titles.
+    """
     found = CircuitResults(
         title=presentation["title"] or section.parent.name,
         description=presentation["description"],
@@ -41,6 +45,7 @@ def report_circuit(
 
 
 def _read(path: Path) -> Any:
+    """Return a result file's content: a table for CSV, and for JSON the type of the field that has its name."""
     if path.suffix == ".json":
         return TypeAdapter(get_type_hints(CircuitResults)[path.stem]).validate_json(path.read_bytes())
     return read_result_table(path)

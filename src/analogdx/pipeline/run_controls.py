@@ -1,4 +1,7 @@
-"""Stage: experiments whose honest score is chance, run through the same tuning as the benchmark."""
+"""The stage that runs the negative controls, with the same tuning as the benchmark.
+
+In these experiments the labels cannot be learnt, so a score above chance shows a leak.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +28,11 @@ def run_controls(
     evaluation: dict[str, Any],
     seed: int,
 ) -> None:
-    """`shuffled_labels` deals the labels out at random, and `twin_test` keeps only the faulty classes."""
+    """Write each model's accuracy in one control, beside the accuracy of guessing.
+
+    `shuffled_labels` permutes the labels at random. `twin_test` keeps only the faulty classes, which in the twin test's
+    circuit have the same true output.
+    """
     plan, rows = EvaluationSettings.model_validate(evaluation), []
     for protocol, dataset in load_datasets(datasets).items():
         waveforms, labels, ids = dataset.waveforms, dataset.labels, dataset.draw_ids

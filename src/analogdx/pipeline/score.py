@@ -1,4 +1,4 @@
-"""Stage: the benchmark table, from every model's stored predictions."""
+"""The stage that scores every model's stored predictions, and makes the benchmark table."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,11 @@ def score(
     assessment: Sequence[Path] = (),
     groups: Sequence[Sequence[str]] = (),
 ) -> None:
-    """Stated `groups` stand in place of those that the `assessment` found."""
+    """Write the `benchmark` table with a row for each protocol and model, and the counts of the `confusion`
+    matrices.
+
+    The `assessment` gives the attainable accuracy and the ambiguity groups. Stated `groups` replace the latter.
+    """
     data, all_splits = exchange.load_datasets(datasets), exchange.read_splits(splits)
     answers = {path.stem: exchange.read_predictions(path, all_splits, data) for path in predictions}
     records = {path.stem: exchange.read_fits(path) for path in fits}
@@ -47,7 +51,7 @@ def score(
             {model: split_accuracies(labels, used, each) for model, each in predicted.items()}, used
         )
         for model, each in predicted.items():
-            effort = pd.DataFrame(records[model][protocol])
+            fitted = pd.DataFrame(records[model][protocol])
             rows.append(
                 {
                     "protocol": protocol,
@@ -55,11 +59,11 @@ def score(
                     **compared[model],
                     **accuracy_interval(split_accuracies(labels, used, each, groups), used).columns("group_accuracy"),
                     "weighted_accuracy": weighted_accuracy(labels, used, each, weights),
-                    "train_runs": int(effort.train_runs.fillna(len(used[0].train)).mean()),
+                    "train_runs": int(fitted.train_runs.fillna(len(used[0].train)).mean()),
                     "test_runs": len(used[0].test),
                     "splits": len(used),
-                    "evaluations": effort.evaluations.mean(),
-                    "fit_seconds": round(effort.fit_seconds.mean(), 4),
+                    "evaluations": fitted.evaluations.mean(),
+                    "fit_seconds": round(fitted.fit_seconds.mean(), 4),
                     **pass_or_fail(labels, used, each, weights, dataset.healthy),
                     **best.columns("attainable"),
                     "leaks": compared[model]["accuracy_low"] > best.high,

@@ -1,10 +1,10 @@
-"""Stage: the main models under each condition, compared split by split."""
+"""The stage that compares the main models under harder conditions, on the same splits for every model."""
 
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,21 @@ from analogdx.seeds import uniforms
 from analogdx.simulation.workers import Workers
 
 _FIT_LOST = "its fit was killed or crashed; the usual cause is too little memory, so try fewer cores or runs"
-_Part = tuple[Dataset, list[Split]]
+
+
+class _SplitData(NamedTuple):
+    """A data set with its splits."""
+
+    dataset: Dataset
+    splits: list[Split]
+
+
+class _Case(NamedTuple):
+    """One point of the robustness curves: its row of the index, and the data to train on and to test on."""
+
+    row: Any
+    training: _SplitData
+    testing: _SplitData
 
 
 def score_robustness(
@@ -40,30 +54,18 @@ def score_robustness(
     seed: int,
     cores: int | None = None,
 ) -> None:
-    """Each model is tuned and trained under the condition that it is tested in, but for swapped subcircuits."""
-    plan, conditions = EvaluationSettings.model_validate(evaluation), read_result_table(index)
-    data = [Dataset.load(index.with_name(name)) for name in conditions.file]
-    own = [(each, make_splits(each.labels, each.draw_ids, plan.splits, plan.test_share)) for each in data]
-    (usual, splits), cases = own[0], []
-    lots = uniforms(usual.draw_ids, "training size", plan.splits).T
-    for row, part in zip(conditions.itertuples(), own, strict=True):
-        if row.axis == "subcircuits":
-            cases.append((row, own[0], (part[0], matching_splits(splits, usual.draw_ids, part[0].draw_ids))))
-        else:
-            cases.append((row, part, part))
-    for share in training_size:
-        fewer = [subsample_training(each, usual.labels, share, lot) for each, lot in zip(splits, lots, strict=True)]
-        cases.append((cases[0][0]._replace(axis="training_size", level=share), (usual, fewer), own[0]))
+    """Write each model's accuracy under each condition that `index` lists, and with each `training_size`.
 
+    Each model is tuned again, on a coarser grid that includes what the benchmark's `fits` chose.
+    """
+    plan = EvaluationSettings.model_validate(evaluation)
+    cases = _cases(index, plan, training_size)
     chosen = {path.stem: next(iter(read_fits(path).values())) for path in fits}
-    tasks = {
-        partial(_accuracies, ModelSettings.model_validate(model), chosen[name], *case[1:], plan.evaluations, seed): (
-            number,
-            name,
-        )
-        for name, model in models.items()
-        for number, case in enumerate(cases)
-    }
+    tasks = {}
+    for name, model in models.items():
+        settings = ModelSettings.model_validate(model)
+        for number, case in enumerate(cases):
+            tasks[partial(_accuracies, settings, chosen[name], case, plan.evaluations, seed)] = number, name
     found = {}
     with progress_bar(len(tasks), "robustness", "fit") as bar, threadpool_limits(1):
         for task, result in Workers(cores).as_completed(deque(tasks), _FIT_LOST):
@@ -72,19 +74,50 @@ def score_robustness(
             found[tasks[task]] = result
             bar.update()
     rows = [
-        {"axis": row.axis, "level": row.level, "model": name, **scores, "train_runs": len(training[1][0].train)}
+        {"axis": row.axis, "level": row.level, "model": name, **scores, "train_runs": len(training.splits[0].train)}
         | {"attainable": row.accuracy, "attainable_low": row.low, "attainable_high": row.high}
         for number, (row, training, testing) in enumerate(cases)
-        for name, scores in compare_models({name: found[number, name] for name in models}, testing[1]).items()
+        for name, scores in compare_models({name: found[number, name] for name in models}, testing.splits).items()
     ]
     write_csv(pd.DataFrame(rows), robustness)
 
 
+def _cases(index: Path, plan: EvaluationSettings, training_sizes: Sequence[float]) -> list[_Case]:
+    """Return a case for each condition in the index, whose first is the unchanged one, and for each training size.
+
+    A model is trained under the condition that it is tested in. Swapped subcircuits are the exception: they stand for
+    a wrong device model, so training uses the unchanged data.
+    """
+    rows = list(read_result_table(index).itertuples())
+    datasets = [Dataset.load(index.with_name(row.file)) for row in rows]
+    data = [
+        _SplitData(each, make_splits(each.labels, each.draw_ids, plan.splits, plan.test_share)) for each in datasets
+    ]
+    unchanged, cases = data[0], []
+    for row, own in zip(rows, data, strict=True):
+        if row.axis == "subcircuits":
+            same_boards = matching_splits(unchanged.splits, unchanged.dataset.draw_ids, own.dataset.draw_ids)
+            cases.append(_Case(row, unchanged, _SplitData(own.dataset, same_boards)))
+        else:
+            cases.append(_Case(row, own, own))
+    sort_keys = uniforms(unchanged.dataset.draw_ids, "training size", plan.splits).T
+    for share in training_sizes:
+        fewer = [
+            subsample_training(split, unchanged.dataset.labels, share, keys)
+            for split, keys in zip(unchanged.splits, sort_keys, strict=True)
+        ]
+        row = rows[0]._replace(axis="training_size", level=share)
+        cases.append(_Case(row, _SplitData(unchanged.dataset, fewer), unchanged))
+    return cases
+
+
 def _accuracies(
-    settings: ModelSettings, fits: Sequence[FitSummary], training: _Part, testing: _Part, evaluations: int, seed: int
+    settings: ModelSettings, fits: Sequence[FitSummary], case: _Case, evaluations: int, seed: int
 ) -> NDArray[np.float64]:
-    (known, known_splits), (tested, tested_splits), found = training, testing, []
-    for number, (fit, split, test) in enumerate(zip(fits, known_splits, tested_splits, strict=True)):
+    """Tune and train one model on each split of a case, and return its test accuracy on each."""
+    known, tested = case.training.dataset, case.testing.dataset
+    found = []
+    for number, (fit, split, test) in enumerate(zip(fits, case.training.splits, case.testing.splits, strict=True)):
         classes, codes = np.unique(known.labels[split.train], return_inverse=True)
         search = coarsen_search(settings, fit.chosen)
         pipeline, _ = tune_and_fit(search, known.waveforms[split.train], codes, evaluations, split_seed(seed, number))

@@ -1,4 +1,4 @@
-"""What analogdx reads in a capture, for people or as JSON."""
+"""The stage that shows what analogdx reads in a capture, as text or as JSON."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from analogdx.wording import span
 
 @with_paths
 def show(path: Path, as_json: bool = False) -> tuple[str, tuple[str, ...]]:
-    """The summary, and the reader's notes."""
+    """Return a summary of the capture's time base and channels, and the notes on what was assumed in reading it."""
     capture = read_capture(path)
     return _json(capture) if as_json else "\n".join(_lines(capture)), capture.notes
 
@@ -30,7 +30,7 @@ def _json(capture: Capture) -> str:
 
 
 def _tidy(value: float) -> float:
-    """Without the last digit's noise that a change of unit leaves."""
+    """Round to 15 digits, which removes the rounding error that a change of unit leaves."""
     return float(f"{value:.15g}")
 
 

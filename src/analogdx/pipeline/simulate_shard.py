@@ -1,4 +1,4 @@
-"""Stage: one job's share of a campaign, left where `simulate` resumes from."""
+"""The stage that simulates one job's share of a campaign, so that a cluster can divide the work."""
 
 from pathlib import Path
 
@@ -15,7 +15,11 @@ from analogdx.simulation.workers import Workers
 def simulate_shard(
     circuit: Path, for_dataset: Path, receipt: Path, shard: str, protocol: Protocol, runs: int, seed: int, cores: int
 ) -> None:
-    """Shard `2-of-8` takes every eighth class from the second on, since neighbours cost about the same."""
+    """Simulate some classes, and leave their runs where `simulate` resumes the data set `for_dataset` from.
+
+    The `shard` 2-of-8 takes every eighth class from the second on, since neighbouring classes cost about the same.
+    Their labels are written to `receipt`.
+    """
     number, count = map(int, shard.split("-of-"))
     settings, workers = load_circuit(circuit, runs=runs), Workers(cores)
     with located(circuit):

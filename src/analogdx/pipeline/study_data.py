@@ -1,4 +1,4 @@
-"""A study's rows, from its table or its stated model."""
+"""Loading the data of a study, which both the plan and the study's stage do."""
 
 from pathlib import Path
 
@@ -13,7 +13,10 @@ from analogdx.studies.identification.synthetic import step_record
 
 
 def load_record(study: IdentificationFile, source: Path, seed: int) -> PlantRecord:
-    """`source` is the table, or else the study's own file."""
+    """Return the plant's record from the table `source`, or simulate it if the study states a synthetic step.
+
+    In that case `source` is the study's own file, and only names it in errors.
+    """
     step = study.synthetic_step
     values = step_record(step, seed_for(seed, "stand-in")) if step else read_numbers(source, study.columns)
     with located(source):
@@ -21,6 +24,7 @@ def load_record(study: IdentificationFile, source: Path, seed: int) -> PlantReco
 
 
 def load_rows(study: RegressionFile, source: Path) -> tuple[NDArray, NDArray]:
+    """Return the inputs and the output of a regression study's table, which must have enough rows for its folds."""
     values = read_numbers(source, [*study.inputs, study.output], study.reciprocal)
     with located(source):
         study.folds_for(len(values))

@@ -1,4 +1,4 @@
-"""What every study's stage ends with: its part of the report."""
+"""Writing a study's section of the report, which is the last step of each study's stage."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +10,6 @@ from analogdx.report.blocks import Block, save_blocks
 def write_study_section(
     title: str, description: str, findings: list[str], items: Iterable[Block], section: Path
 ) -> None:
-    """The figures and tables go in folders beside `section`."""
+    """Write the section as JSON, and save the figures and tables among `items` in folders beside it."""
     blocks = save_blocks(items, section.with_name("figures"), section.with_name("tables"))
     write_json({"title": title, "description": description, "findings": findings, "blocks": blocks}, section)

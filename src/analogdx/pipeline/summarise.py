@@ -1,4 +1,4 @@
-"""Stage: the report page."""
+"""The stage that joins all sections into the report page."""
 
 import json
 from collections.abc import Sequence
@@ -20,6 +20,10 @@ def summarise(
     titles: dict[str, str],
     left_out: dict[str, Any],
 ) -> None:
+    """Write the report `page` from the stored `sections` and the twin test's results, if there are any.
+
+    `left_out` holds the sections that stand in for studies whose data are absent.
+    """
     content = {path.parent.relative_to(page.parent).as_posix(): json.loads(path.read_bytes()) for path in sections}
     for path in twin_test:
         scores = read_result_table(path)

@@ -1,4 +1,4 @@
-"""Running a stage as a workflow job."""
+"""Running one stage of the pipeline as a job of the workflow."""
 
 import importlib
 import inspect
@@ -35,12 +35,12 @@ def ending_on_error() -> Iterator[None]:
 
 
 def claim_jobs() -> None:
-    """Tell the jobs that this process starts on this machine whose they are, for `end_with_the_run`."""
+    """Put this process's id in the environment, so that its jobs can tell in `end_with_the_run` if it has ended."""
     os.environ[_RUN] = str(os.getpid())
 
 
 def end_with_the_run() -> None:
-    """End this job when Snakemake ends, even by a kill, or now if it ended while this job was starting."""
+    """Make this job end when Snakemake does, even by a kill. End it now if Snakemake has ended already."""
     exit_with(os.getppid())
     if (run := os.environ.get(_RUN)) and int(run) not in (each.pid for each in psutil.Process().parents()):
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""Starting the workflow from any folder."""
+"""Starting Snakemake on the shipped workflow, from any folder."""
 
 import os
 import sys
@@ -13,13 +13,16 @@ from analogdx.workflow.overrides import check_config_arguments, file_overrides, 
 
 
 def project_folder() -> Path:
-    """Where the Snakefile is: inside an installed wheel, or at the top of a clone."""
+    """Return the folder of the Snakefile, which is inside an installed wheel or at the top of a clone."""
     package = Path(__file__).parents[1]
     return package / "project" if (package / "project").is_dir() else package.parents[1]
 
 
 def with_shipped_profiles(arguments: Sequence[str]) -> list[str]:
-    """`--profile profiles/slurm` means the shipped one, unless this folder has its own."""
+    """Return Snakemake's arguments with a profile such as `profiles/slurm` replaced by the shipped one's path.
+
+    A profile that exists under that name in the working folder is left as it is.
+    """
     words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--profile=") else [word])]
     shipped = list((project_folder() / "profiles").iterdir())
     for index, (flag, name) in enumerate(pairwise(words), 1):
@@ -29,6 +32,10 @@ def with_shipped_profiles(arguments: Sequence[str]) -> list[str]:
 
 
 def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequence[str]) -> NoReturn:
+    """Replace this process with Snakemake, which runs the workflow on these circuit and study files.
+
+    Without any files it runs the shipped ones. Snakemake works in the folder `results`.
+    """
     overrides = ["results=.", *file_overrides(circuits)]
     check_config_arguments(snakemake_arguments)
     for folder in (results, results / ".snakemake"):
@@ -44,5 +51,5 @@ def launch(circuits: Sequence[Path], results: Path, snakemake_arguments: Sequenc
     places = ["--snakefile", project / "Snakefile", "--workflow-profile", project / "profiles" / "default"]
     command = [sys.executable, "-m", "snakemake", *map(str, places), "--directory", str(results), *arguments]
     hold_back_from_children()
-    # In place of this process, so that Ctrl-C and a kill reach Snakemake itself.
+    # Snakemake takes over this process, so that Ctrl-C and a kill reach Snakemake itself.
     os.execv(command[0], command)

@@ -1,4 +1,7 @@
-"""What `analogdx run` hands to Snakemake's --config. Snakemake runs in the results folder, so paths go absolute."""
+"""The settings that `analogdx run` passes to Snakemake's --config, and checks on the user's own.
+
+Snakemake runs in the results folder, so every path is made absolute.
+"""
 
 import json
 import re
@@ -15,7 +18,7 @@ from analogdx.errors import AnalogdxError
 
 
 def file_overrides(files: Sequence[Path]) -> list[str]:
-    """Files that are named take the place of all the shipped circuits and studies."""
+    """Return the --config pairs that put these files in place of all the shipped circuits and studies."""
     named: dict[str, list[str]] = {"circuits": [], "studies": []}
     for file in files:
         keys = read_yaml(file).keys()
@@ -26,9 +29,13 @@ def file_overrides(files: Sequence[Path]) -> list[str]:
 
 
 def check_config_arguments(arguments: Sequence[str]) -> None:
-    """Snakemake answers these mistakes with a traceback, or without the file's name."""
+    """Raise an AnalogdxError for a mistake in the --config or --configfile among Snakemake's arguments.
+
+    Snakemake itself would answer with a traceback, or without the file's name.
+    """
     option = ""
-    for word in (part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])):
+    words = [part for each in arguments for part in (each.split("=", 1) if each.startswith("--") else [each])]
+    for word in words:
         if word.startswith("-"):
             option = word
         elif option in ("--configfile", "--configfiles"):
@@ -58,6 +65,7 @@ def _check_config_file(path: Path) -> None:
 
 
 def from_any_folder(argument: str) -> str:
+    """Return one of Snakemake's arguments, with the path made absolute if it is `gas_furnace=PATH`."""
     key, _, path = argument.partition("=")
     if key != "gas_furnace" or path in ("", "null"):
         return argument
@@ -66,7 +74,10 @@ def from_any_folder(argument: str) -> str:
 
 
 def check_for_cluster(places: Iterable[Path | str], overrides: Iterable[str]) -> None:
-    """Snakemake quotes these for a job's shell line as Python would, which a shell reads alike only for plain text."""
+    """End the program if a path or a --config pair cannot be passed to a cluster's jobs.
+
+    Snakemake quotes them for the job's shell as Python would, and a shell reads that the same only for plain text.
+    """
     for text in map(str, [*places, *overrides]):
         if repr(text) != f"'{text}'":
             sys.exit(f"error: {text}: Snakemake cannot pass an apostrophe, a backslash or a tab to a cluster's jobs")

@@ -1,4 +1,4 @@
-"""What the workflow's rules ask of the config: all checked before any job starts or any result is replaced."""
+"""The plan of a workflow run: the config, checked in full, and the answers that the rules need from it."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -27,34 +27,47 @@ from analogdx.workflow.results_folder import check_places
 from analogdx.workflow.sources import class_sources, stage_sources
 from analogdx.workflow.study_plan import StudyPlan
 
-TWIN_TEST, DIAGNOSER = "twin_test", "diagnoser"
+TWIN_TEST = "twin_test"
+DIAGNOSER = "diagnoser"
 _REPORT_FILES = Path(__file__).parents[1] / "report" / "templates"
-_WORKER_MB, _COPIES_OF_DATA = 300, 4
+_WORKER_MB = 300
+_COPIES_OF_DATA = 4
 
 
 def _short(path: Path) -> str:
-    """Relative where possible, so that moving the project's folder reruns nothing."""
+    """Return the path relative to the working folder if it lies inside, so that moving the project reruns nothing."""
     path = path.absolute()
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _check_groups(settings: Presentation, labels: list[str]) -> None:
+    """Raise an AnalogdxError if a stated ambiguity group names a class that the circuit does not have."""
     with located("ambiguity_groups"):
-        for label in (label for group in settings.ambiguity_groups for label in group if label not in labels):
-            raise unknown("fault", label, labels)
+        for label in chain.from_iterable(settings.ambiguity_groups):
+            if label not in labels:
+                raise unknown("fault", label, labels)
 
 
 def one_of(names: Iterable[str]) -> str:
-    """A wildcard's constraint."""
+    """Return a wildcard constraint, which is a regular expression, that matches only these names."""
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def folder_name(circuit: Path) -> str:
-    """The file's name, less whatever a shell, a link or a wildcard might read as more than text."""
+    """Return the name of a file's folder in the results.
+
+    It is the file's own name, without the characters that a shell, a link or a wildcard would interpret.
+    """
     return re.sub(r"[^\w.-]+|^[.-]", "_", circuit.stem)
 
 
 class Plan:
+    """The circuits, models and studies of one workflow run.
+
+    Building a plan checks the whole config and every circuit, so a mistake is reported before any job starts or any
+    result is replaced. Methods name a circuit by its folder in the results.
+    """
+
     def __init__(self, config_files: Iterable[Path | str], overrides: Mapping[str, Any]) -> None:
         files = [Path(_short(Path(file))) for file in config_files]
         self.study = load_study(files, overrides)
@@ -64,8 +77,11 @@ class Plan:
         self.checksum = cache(checksum)
         """The checksum of a file's content as it was when the run was planned."""
         self.files: dict[str, Path] = {}
+        """The circuit file of every circuit."""
         self.circuits: dict[str, CircuitFile] = {}
+        """The settings of the circuits that are simulated."""
         self.imported: dict[str, CapturesFile] = {}
+        """The settings of the circuits that come as labelled captures."""
         self._captures: dict[str, list[Path]] = {}
         self._netlists: dict[str, tuple[Path, ...]] = {}
         self._data_bytes: dict[str, int] = {}
@@ -85,6 +101,7 @@ class Plan:
             else:
                 self._add_circuit(name, file, workers)
         self.benchmarked = list(self.files)
+        """The circuits that get a benchmark, unlike those that only a control or a study needs."""
         # The twin test shows what the paper protocol does, so it runs only beside that protocol.
         twin = self.study.controls.twin_circuit
         if twin and self.chosen(TWIN_TEST) and any("paper" in each.protocols for each in self.circuits.values()):
@@ -96,6 +113,7 @@ class Plan:
         self._inputs = {path.resolve() for path in chain(self.studies.paths, *inputs)}
 
     def result(self, *parts: str) -> str:
+        """Return a path in the results folder."""
         return str(self.results.joinpath(*parts))
 
     def check_places(self, recipe: Recipe, log: str) -> None:
@@ -105,6 +123,7 @@ class Plan:
             check_folder(folder)
 
     def _check_models(self, circuits: set[str]) -> None:
+        """Check that each model can be built, or that its outside predictions exist, and note its source files."""
         for name, model in self.study.models.items():
             with located(f"models.{name}"):
                 if model.class_name:
@@ -120,6 +139,7 @@ class Plan:
                         raise AnalogdxError(f"{file}: no such file")
 
     def _add_circuit(self, name: str, file: Path, workers: Workers) -> None:
+        """Check a circuit file that names a netlist, and add it to the plan."""
         self.files[name] = file = Path(_short(file))
         self.circuits[name] = circuit = load_circuit(file, runs=self.study.runs)
         with located(file):
@@ -131,7 +151,7 @@ class Plan:
             check_testability(testbench, circuit.testability, workers)
             _check_groups(circuit, [fault.label for fault in testbench.faults])
             if circuit.diagnoser.boards and circuit.sweep:
-                raise AnalogdxError("diagnoser.boards: captures are in time, and this circuit has a 'sweep'")
+                raise AnalogdxError("diagnoser.boards: captures are waveforms in time, and this circuit has a 'sweep'")
             with located("diagnoser"):
                 boards = (path for pattern in circuit.diagnoser.boards for path in files_matching(pattern))
                 self._captures[name] = list(dict.fromkeys(boards))
@@ -141,7 +161,9 @@ class Plan:
         self._data_bytes[name] = campaign_bytes(testbench)
 
     def _add_captures(self, name: str, file: Path, settings: CapturesFile) -> None:
-        self.files[name], self.imported[name] = Path(_short(file)), settings
+        """Check a circuit file that names labelled captures, and add it to the plan."""
+        self.files[name] = Path(_short(file))
+        self.imported[name] = settings
         with located(self.files[name]):
             entries = read_label_table(settings)
             healthy_label(settings.healthy, entries)
@@ -150,7 +172,7 @@ class Plan:
         self._data_bytes[name] = sum(path.stat().st_size for path in self._captures[name] if path.is_file())
 
     def working_mb(self, circuit: str | None, threads: int) -> int:
-        """The memory that a job needs for its workers and for its circuit's data, if it has a circuit."""
+        """Return the megabytes that a job needs for its workers, and for its circuit's data if it has a circuit."""
         return _WORKER_MB * threads + _COPIES_OF_DATA * self._data_bytes.get(circuit or "", 0) // 10**6
 
     def check_memory(self, circuit: str) -> None:
@@ -159,15 +181,19 @@ class Plan:
             check_memory(self._data_bytes[circuit])
 
     def captures(self, circuit: str) -> list[str]:
-        """Of a netlist, the boards to diagnose. Else the label table and its files."""
+        """Return the captures to diagnose for a simulated circuit, or the label table and its files for a captured
+        one.
+        """
         return list(map(_short, self._captures[circuit]))
 
     def has_diagnoser(self, circuit: str) -> bool:
-        """Whether the diagnoser has a row in the circuit's benchmark."""
-        settings, is_wanted = self.circuits.get(circuit), self.study.diagnoser and DIAGNOSER not in self.study.models
+        """Return whether the diagnoser is scored in the circuit's benchmark."""
+        settings = self.circuits.get(circuit)
+        is_wanted = self.study.diagnoser and DIAGNOSER not in self.study.models
         return bool(is_wanted and settings and "bench" in settings.protocols and not settings.sweep)
 
     def _read_captures(self, circuit: str) -> list[Path]:
+        """Return the circuit's `captures`, and its reference board's capture if it has one."""
         reference = self.circuits[circuit].diagnoser.reference if circuit in self.circuits else None
         return [*self._captures[circuit], *filter(None, [reference])]
 
@@ -189,33 +215,39 @@ class Plan:
         return settings | {"netlists": self.content(self._netlists[circuit]), "ngspice": ngspice.version()}
 
     def testability(self, circuit: str, with_swaps: bool = False) -> dict[str, Any]:
-        """The keys that decide the circuit's assessment, or else its data under other conditions."""
+        """Return the `testability` keys that decide the circuit's assessment.
+
+        With `with_swaps`, return those that decide its data sets under other conditions instead.
+        """
         settings = self.circuits[circuit].within(self.study.budget).testability
-        return (
-            settings.model_dump(include={"budget", "tested_with"})
-            if with_swaps
-            else settings.model_dump(exclude={"tested_with"})
-        )
+        if with_swaps:
+            return settings.model_dump(include={"budget", "tested_with"})
+        return settings.model_dump(exclude={"tested_with"})
 
     def datasets(self, circuit: str) -> list[str]:
-        """`bench` first."""
+        """Return the paths of the circuit's data sets, one for each protocol and with `bench` first."""
         protocols = ["bench"] if circuit in self.imported else sorted(set(self.circuits[circuit].protocols))
         return [self.result(circuit, f"{name}.npz") for name in protocols]
 
     def models(self, circuit: str) -> list[str]:
+        """Return the names of the models in the circuit's benchmark."""
         names = [name for name, each in self.study.models.items() if each.class_name or circuit in each.predictions]
-        return names + [DIAGNOSER] * self.has_diagnoser(circuit)
+        return [*names, DIAGNOSER] if self.has_diagnoser(circuit) else names
 
     def model(self, name: str) -> dict[str, Any] | None:
-        """The keys that decide the model's predictions."""
+        """Return the keys that decide a model's predictions, or None if they are made outside the workflow."""
         model = self.study.models[name]
         return model.model_dump(by_alias=True, exclude={"title"}, exclude_defaults=True) if model.class_name else None
 
     def made_elsewhere(self, name: str, circuit: str) -> list[str]:
+        """Return a list of the file that holds a model's outside predictions for the circuit, or an empty list."""
         return [_short(file) for key, file in self.study.models[name].predictions.items() if key == circuit]
 
     def chosen(self, purpose: str) -> dict[str, Any]:
-        """The models named for `surfaces`, `robustness` or a control, less any that the config has removed."""
+        """Return the keys of the models that are listed for `surfaces`, `robustness` or a control, by name.
+
+        Models that the config has removed, or that are made outside the workflow, are left out.
+        """
         section = getattr(self.study, purpose, None)
         names = section.models if section else getattr(self.study.controls, purpose)
         return {name: self.model(name) for name in names if name in self._model_sources}
@@ -227,10 +259,11 @@ class Plan:
         return self.content(sorted({*files, *templates}))
 
     def titles(self) -> dict[str, str]:
+        """Return each model's title in the report, by its name."""
         return {DIAGNOSER: "Diagnoser"} | {name: model.title or name for name, model in self.study.models.items()}
 
     def presentation(self, circuit: str) -> dict[str, Any]:
-        """The keys that only the report reads."""
+        """Return the circuit's keys that only the scores and the report read."""
         settings = self.imported.get(circuit) or self.circuits[circuit]
         swaps = settings.testability.tested_with if isinstance(settings, CircuitFile) else {}
         return settings.model_dump(mode="json", include=set(Presentation.model_fields)) | {"tested_with": swaps}

@@ -1,4 +1,4 @@
-"""What a job's results were made from, so that they follow their inputs' content and never a file's date.
+"""A job's recipe, which is all that its results are made from. Results follow its content, and never a file's date.
 
 Snakemake compares contents only once a date has moved forwards, and forgets a job's params along with its .snakemake
 folder. So each job leaves a checksum of its whole recipe beside its outputs.
@@ -31,7 +31,10 @@ def _digest(content: Any) -> str:
 
 @dataclass(frozen=True)
 class Recipe:
-    """One job's files and params, by the names that its rule gives them. A file's value is one path or a list."""
+    """One job's files and params, by the names that its rule gives them. A file's value is one path or a list.
+
+    An input without a name is left out. It only makes the job wait for another.
+    """
 
     inputs: Mapping[str, Any]
     outputs: Mapping[str, Any]
@@ -56,7 +59,7 @@ class Recipe:
         return [*_paths(self.outputs), *filled]
 
     def is_stale(self, checksum_of: Checksum = checksum) -> bool:
-        """Return whether outputs exist that are not the whole result of a job with just these inputs and params."""
+        """Return whether outputs exist that are incomplete, or that were made from other inputs or params."""
         if not any(path.exists() for path in _paths(self.outputs)):
             return False
         return not self._record.is_file() or self._record.read_bytes() != self._fingerprint(checksum_of)

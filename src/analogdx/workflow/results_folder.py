@@ -1,4 +1,4 @@
-"""The results folder, which the workflow shares with the user's own files and with no other run."""
+"""Guarding the results folder, which may hold the user's own files, and which only one run may write to at a time."""
 
 import errno
 import fcntl

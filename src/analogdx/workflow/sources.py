@@ -1,4 +1,4 @@
-"""The source files behind a stage or a model. Snakemake does not notice edits to imported code."""
+"""Finding the source files behind a stage or a model, since Snakemake does not notice edits to imported code."""
 
 import ast
 import inspect
@@ -12,11 +12,15 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def stage_sources(stage: str) -> list[Path]:
+    """Return the stage's source file, and every file of analogdx that it imports directly or through others."""
     return _closure(_PACKAGE / "pipeline" / f"{stage}.py", None)
 
 
 def class_sources(kind: type) -> list[Path]:
-    """Its file and the local files that this imports. Other people's installed packages do not count."""
+    """Return the file that defines a class, and the files of analogdx or of the user that it imports.
+
+    For a class from another installed package, only its own file is returned.
+    """
     file = Path(inspect.getfile(kind))
     if file.is_relative_to(_PACKAGE):
         return _closure(file, None)
@@ -26,6 +30,7 @@ def class_sources(kind: type) -> list[Path]:
 
 
 def _closure(start: Path, user_root: Path | None) -> list[Path]:
+    """Return `start` and all that it imports, in turn, from analogdx or from the user's folder `user_root`."""
     files = [start]
     for file in files:
         files += [each for each in _imported_files(file, user_root) if each not in files]
@@ -34,6 +39,7 @@ def _closure(start: Path, user_root: Path | None) -> list[Path]:
 
 @cache
 def _imported_files(file: Path, user_root: Path | None) -> list[Path]:
+    """Return the files of analogdx or under `user_root` that one file imports directly."""
     candidates = []
     for level, name in _imports(file):
         parts = name.split(".")
@@ -44,6 +50,7 @@ def _imported_files(file: Path, user_root: Path | None) -> list[Path]:
 
 
 def _imports(file: Path) -> Iterator[tuple[int, str]]:
+    """Yield the number of leading dots and the name of every module that the file's import statements may mean."""
     for node in ast.walk(ast.parse(file.read_bytes())):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)

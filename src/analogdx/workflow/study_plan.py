@@ -1,4 +1,4 @@
-"""Which studies run beside the circuit benchmark, with their tables checked before any job starts."""
+"""The plan of the studies that run beside the circuit benchmark."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,10 +14,15 @@ _GAS_FURNACE = "identification/gas_furnace"
 
 
 class StudyPlan:
-    """All is keyed by a study's folder in the results, which is its kind and its name."""
+    """The studies of one workflow run, with their files and tables checked before any job starts.
+
+    A study is named by its folder in the results, which is `kind/name`. `name_of` gives a file's folder name, and
+    `shorten` gives a path as the rules should write it.
+    """
 
     def __init__(self, config: Study, name_of: Callable[[Path], str], shorten: Callable[[Path], str]) -> None:
         self.files: dict[str, str] = {}
+        """The file of each study."""
         self.sources: dict[str, str] = {}
         """The file that each study takes its rows from."""
         self.left_out: dict[str, dict[str, Any]] = {}
@@ -42,7 +47,7 @@ class StudyPlan:
         return [Path(self.files[folder]), *([] if folder.startswith("fault_size/") else [Path(self.sources[folder])])]
 
     def further_circuits(self, planned: Mapping[str, Path]) -> dict[str, Path]:
-        """Those that only a study needs simulated."""
+        """Return the files of the circuits that a study needs simulated and that are not yet `planned`, by name."""
         files = dict(planned)
         for name, file in self._circuits:
             if files.setdefault(name, file).resolve() != file.resolve():
@@ -50,7 +55,9 @@ class StudyPlan:
         return {name: file for name, file in files.items() if name not in planned}
 
     def _add(self, file: Path) -> None:
-        study, source = load_study_file(file), file
+        """Check a study file and its data, and add it to the plan or to those left out."""
+        study = load_study_file(file)
+        source = file
         folder = f"{study.study}/{self._name_of(file)}"
         if folder in (*self.files, *self.left_out):
             raise AnalogdxError(f"{file}: the results already have a folder '{folder}'; rename the file")
@@ -64,8 +71,10 @@ class StudyPlan:
                 return
             load_record(study, source, self._config.seed)
         elif isinstance(study, RegressionFile):
-            load_rows(study, source := study.data)
+            source = study.data
+            load_rows(study, source)
         elif isinstance(study, FaultSizeFile):
-            self._circuits.append((name := self._name_of(study.circuit), study.circuit))
+            name = self._name_of(study.circuit)
+            self._circuits.append((name, study.circuit))
             source = self._config.results / name / "bench.npz"
         self.files[folder], self.sources[folder] = self._shorten(file), self._shorten(source)

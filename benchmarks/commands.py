@@ -43,7 +43,7 @@ sys.exit(bool(status))
 
 
 def measure(command: list[str], folder: Path) -> tuple[float, float, list[str]]:
-    """Seconds, the largest process's megabytes, and the words that it printed."""
+    """Run a command, and return its seconds, the peak megabytes of its largest process, and the words it printed."""
     done = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *command], cwd=folder, capture_output=True, text=True)
     assert not done.returncode, done.stderr[-2000:]
     *printed, seconds, megabytes = done.stdout.split()
@@ -51,6 +51,7 @@ def measure(command: list[str], folder: Path) -> tuple[float, float, list[str]]:
 
 
 def write_netlist(folder: Path, sections: int) -> None:
+    """Write the netlist of an RLC ladder with this many sections."""
     nodes = ["in", *(f"n{number}" for number in range(1, sections)), "out"]
     parts = [
         f"R{n} {nodes[n]} m{n} {220 + 110 * (n % 3)}\nL{n} m{n} {nodes[n + 1]} {2 + n % 2}m\n"
@@ -61,10 +62,12 @@ def write_netlist(folder: Path, sections: int) -> None:
 
 
 def write_table(path: Path, header: str, *columns: np.ndarray) -> None:
+    """Write columns of numbers as a CSV file."""
     np.savetxt(path, np.column_stack(columns), "%.9g", ",", header=header, comments="")
 
 
 def write_captures(folder: Path, times: int) -> None:
+    """Write some simulated runs as labelled captures, and one long capture, for the size `times`."""
     with np.load(folder / "data.npz") as data:
         axis, traces, labels = data["axis"], data["waveforms"][::24, 0][: 100 * times], data["labels"][::24]
     (folder / "boards").mkdir()
@@ -77,7 +80,7 @@ def write_captures(folder: Path, times: int) -> None:
 
 
 def write_studies(folder: Path, times: int) -> list[str]:
-    """The files for the rules that a netlist alone does not run."""
+    """Write the files for the rules that a netlist alone does not run, and return their names."""
     a, b, noise = np.random.default_rng(0).random((3, 300 * times))
     y = np.sin(3 * np.roll(a, 1)) + a * b + 0.05 * noise
     write_table(folder / "table.csv", "a,b,y", a, b, y)
@@ -93,8 +96,11 @@ def write_studies(folder: Path, times: int) -> list[str]:
     return [f"{name}.yaml" for name in files]
 
 
-def doors(times: int, folder: Path) -> dict[str, str]:
-    (sections, runs), circuit, found = SIZES[times], folder / "ladder.yaml", {}
+def measure_all(times: int, folder: Path) -> dict[str, str]:
+    """Return the time and memory of every command, function and rule at the size `times`, by name."""
+    sections, runs = SIZES[times]
+    circuit = folder / "ladder.yaml"
+    found = {}
     write_netlist(folder, sections)
     (folder / "study.yaml").write_text(json.dumps(STUDY))
 
@@ -142,6 +148,6 @@ if __name__ == "__main__":
     columns = []
     for times in list(map(int, sys.argv[1:])) or SIZES:
         with tempfile.TemporaryDirectory() as folder:
-            columns.append(doors(times, Path(folder)))
+            columns.append(measure_all(times, Path(folder)))
     for name in columns[0]:
         print(f"| {name} | {' | '.join(column[name] for column in columns)} |")
