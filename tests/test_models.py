@@ -108,7 +108,7 @@ def test_regressors_that_share_work_predict_what_refitting_does(model, name):
 
 def test_a_singular_system_falls_back_to_the_pseudo_inverse():
     H = np.hstack([X, X])
-    assert H @ solve_ridge(H, y, 1e300) == pytest.approx(H @ np.linalg.lstsq(H, y)[0], abs=1e-6)
+    assert H @ solve_ridge(H, y, 1e300).coef == pytest.approx(H @ np.linalg.lstsq(H, y)[0], abs=1e-6)
 
 
 @pytest.mark.parametrize(

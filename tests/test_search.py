@@ -53,17 +53,17 @@ def test_sqps_evaluations_count_wherever_the_budget_ends(dimensions):
 
 def test_a_regressor_is_chosen_by_its_squared_error_as_scikit_learn_does():
     space, model, rows, targets = {"n_neighbors": [1, 3, 9, 27, 81]}, KNeighborsRegressor(), X[:, 1:], X[:, 0]
-    choice = search(model, rows, targets, space, evaluations=100, seed=3)
+    result = search(model, rows, targets, space, evaluations=100, seed=3)
     reference = GridSearchCV(model, space, cv=[validation_rows(model, targets, 3)]).fit(rows, targets)
-    assert (choice.parameters, choice.accuracy) == (reference.best_params_, pytest.approx(reference.best_score_))
+    assert (result.parameters, result.score) == (reference.best_params_, pytest.approx(reference.best_score_))
 
 
 def test_the_grid_chooses_what_scikit_learn_does_on_the_same_rows():
     space = {"n_neighbors": [1, 3, 9, 27, 81], "p": [1, 2]}
-    choice = search(KNeighborsClassifier(), X, y, space, evaluations=100, seed=3)
+    result = search(KNeighborsClassifier(), X, y, space, evaluations=100, seed=3)
     reference = GridSearchCV(KNeighborsClassifier(), space, cv=[validation_split(y, 3)]).fit(X, y)
-    assert (choice.parameters, choice.evaluations) == (reference.best_params_, 10)
-    assert choice.accuracy == pytest.approx(reference.best_score_)
+    assert (result.parameters, result.evaluations) == (reference.best_params_, 10)
+    assert result.score == pytest.approx(reference.best_score_)
 
 
 @pytest.mark.parametrize("optimiser", ["grid", "pso", "qpso", "sqpso", "sca"])
@@ -76,6 +76,6 @@ def test_no_search_exceeds_its_budget(optimiser, neighbours):
             fits.append(self.n_neighbors)
             return super().fit(X, y)
 
-    choice = search(Counting(), X, y, {"n_neighbors": neighbours}, 13, 0, optimiser)
-    assert len(fits) == choice.evaluations == 13
+    result = search(Counting(), X, y, {"n_neighbors": neighbours}, 13, 0, optimiser)
+    assert len(fits) == result.evaluations == 13
     assert set(fits) <= set(range(1, 51))

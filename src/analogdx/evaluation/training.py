@@ -45,7 +45,7 @@ def tune_and_fit(
         choices.append(inner)
         spent = (spent + 1) * inner.evaluations
     chosen = {config_name(name): value for choice in choices for name, value in choice.parameters.items()}
-    return pipeline, FitSummary(seconds, spent, choices[-1].accuracy if choices else None, chosen)
+    return pipeline, FitSummary(seconds, spent, choices[-1].score if choices else None, chosen)
 
 
 def rebuild(settings: ModelSettings, fit: FitSummary, n_probes: int, seed: int) -> Pipeline:

@@ -1,4 +1,8 @@
-"""Classifiers, regressors and feature transformers, as scikit-learn estimators."""
+"""Classifiers, regressors and feature transformers, as scikit-learn estimators.
+
+Each takes a matrix with one run in each row. The SVM classifiers have `decision_function`, and all the other
+classifiers have `predict_proba`.
+"""
 
 from analogdx.models.dbn import DBNClassifier
 from analogdx.models.derived import DerivedELMClassifier, DerivedELMRegressor

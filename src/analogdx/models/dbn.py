@@ -1,14 +1,15 @@
 """The deep belief network: restricted Boltzmann machines, stacked and then fine-tuned by back-propagation."""
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from analogdx.models.base import Classifier
+from analogdx.models.base import Classifier, checked_rows
 from analogdx.models.hidden import HiddenLayer, sigmoid_in_place
 from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import draw_seed
@@ -19,29 +20,65 @@ _WEIGHT_DECAY = 2e-4
 
 
 def train_rbm(data: NDArray, nodes: int, gaussian: bool, epochs: int, rng: np.random.Generator) -> HiddenLayer:
-    """One-step contrastive divergence. Visible units are Gaussian with unit variance, or else binary."""
-    # Gaussian units are unbounded, and waveforms vary together, so they need far smaller steps.
+    """Train a restricted Boltzmann machine (RBM) with `nodes` hidden units, and return its hidden layer.
+
+    The method is one-step contrastive divergence with momentum and weight decay. For a batch v, the hidden
+    probabilities are h = g(vW + b). A binary sample of h rebuilds v' and then h', and W moves along vᵀh − v'ᵀh'.
+    The visible units are Gaussian with unit variance if `gaussian` is true, and binary otherwise.
+    """
+    # Gaussian units are unbounded and the samples of a waveform are correlated, so they need far smaller steps.
     rate = min(0.01, 1 / data.shape[1]) if gaussian else 0.1
     layer = HiddenLayer(0.01 * rng.standard_normal((data.shape[1], nodes), np.float32), np.zeros(nodes, np.float32))
-    weights, hidden_bias, visible_bias = layer.weights, layer.biases, np.zeros(data.shape[1], np.float32)
+    # These are the layer's own arrays, which the loop updates in place.
+    weights, hidden_bias = layer.weights, layer.biases
+    visible_bias = np.zeros(data.shape[1], np.float32)
     velocity = np.zeros_like(weights)
     for _ in range(epochs):
-        for rows in np.array_split(rng.permutation(len(data)), -(-len(data) // _BATCH)):
+        for rows in np.array_split(rng.permutation(len(data)), math.ceil(len(data) / _BATCH)):
             visible = data[rows]
             hidden = layer(visible)
             rebuilt = (rng.random(hidden.shape, np.float32) < hidden).astype(np.float32) @ weights.T + visible_bias
             rebuilt = rebuilt if gaussian else sigmoid_in_place(rebuilt)
-            echo = layer(rebuilt)
-            gradient = (visible.T @ hidden - rebuilt.T @ echo) / len(rows) - _WEIGHT_DECAY * weights
+            rebuilt_hidden = layer(rebuilt)
+            gradient = (visible.T @ hidden - rebuilt.T @ rebuilt_hidden) / len(rows) - _WEIGHT_DECAY * weights
             velocity = _MOMENTUM * velocity + rate * gradient
             weights += velocity
             visible_bias += rate * (visible - rebuilt).mean(axis=0)
-            hidden_bias += rate * (hidden - echo).mean(axis=0)
+            hidden_bias += rate * (hidden - rebuilt_hidden).mean(axis=0)
     return layer
 
 
 class DBNClassifier(Classifier):
-    """A Gaussian RBM, binary RBMs above it, and a softmax layer; then Adam on the whole network."""
+    """Deep belief network (DBN).
+
+    Restricted Boltzmann machines (RBMs) are pre-trained one after another without labels, the first with Gaussian
+    inputs and the others with binary ones. Their weights start a sigmoid network with a softmax output, which Adam
+    then fine-tunes on the cross-entropy.
+
+    Parameters
+    ----------
+    layers : tuple of int, default=(100, 50)
+        The number of units in each hidden layer.
+    pretrain_epochs : int, default=10
+        The number of passes over the training rows for each RBM.
+    epochs : int, default=100
+        The number of passes in fine-tuning.
+    learning_rate : float, default=0.01
+        The step size of Adam. The last fifth of the epochs uses a tenth of it.
+    alpha : float, default=1e-4
+        The strength of the L2 penalty in fine-tuning.
+    scaling : {"shared", "column", "range"}, default="shared"
+        How the columns of X are centred and scaled: see `WaveformScaler`.
+    random_state : int, RandomState or None, default=None
+        The seed of the first weights, the batches and the samples of the RBMs.
+
+    Attributes
+    ----------
+    rbms_ : list of HiddenLayer
+        The hidden layers after pre-training.
+    network_ : sklearn.neural_network.MLPClassifier
+        The fine-tuned network.
+    """
 
     def __init__(
         self,
@@ -61,6 +98,15 @@ class DBNClassifier(Classifier):
         self.scaling = scaling
         self.random_state = random_state
 
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """Return the softmax layer's probability of each class for each row of `X`, in the order of `classes_`.
+
+        These are the network's own outputs, fitted by cross-entropy. No rows are held out to calibrate them, so they
+        are too confident where the network overfits.
+        """
+        rows = checked_rows(self, X)
+        return self.network_.predict_proba(self.scaler_.transform(rows))
+
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
@@ -68,7 +114,8 @@ class DBNClassifier(Classifier):
         data = scaled = self.scaler_.fit_transform(X).astype(np.float32)
         self.rbms_: list[HiddenLayer] = []
         for nodes in self.layers:
-            self.rbms_.append(train_rbm(data, nodes, not self.rbms_, self.pretrain_epochs, rng))
+            is_first = not self.rbms_
+            self.rbms_.append(train_rbm(data, nodes, is_first, self.pretrain_epochs, rng))
             data = self.rbms_[-1](data)
 
         self.network_ = MLPClassifier(
@@ -88,9 +135,12 @@ class DBNClassifier(Classifier):
             self.network_.fit(scaled, codes)
             self.network_.coefs_[:-1] = [rbm.weights.copy() for rbm in self.rbms_]
             self.network_.intercepts_[:-1] = [rbm.biases.copy() for rbm in self.rbms_]
-            # The last fifth takes smaller steps, so that the result is no chance point of Adam's wandering.
-            calm = self.epochs // 5
-            for epochs, rate in ((self.epochs - calm, self.learning_rate), (calm, self.learning_rate / 10)):
+            # The last fifth takes smaller steps, so that the weights settle.
+            slow_epochs = self.epochs // 5
+            for epochs, rate in (
+                (self.epochs - slow_epochs, self.learning_rate),
+                (slow_epochs, self.learning_rate / 10),
+            ):
                 if epochs:
                     self.network_.set_params(max_iter=epochs, learning_rate_init=rate).fit(scaled, codes)
 

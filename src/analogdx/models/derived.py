@@ -1,4 +1,4 @@
-"""The derived ELM of Wang et al. (2021): each node also gives its sigmoid's first derivatives as columns of H."""
+"""The derived ELM, in which each hidden node also gives the derivatives of its sigmoid as columns of H."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from analogdx.models.scaling import Scaling
 
 
 class _DerivedELM(_ELM):
+    """The parameters that the derived classifier and the derived regressor share."""
+
     def __init__(
         self,
         n_hidden: int = 40,
@@ -22,8 +24,33 @@ class _DerivedELM(_ELM):
 
 
 class DerivedELMClassifier(ELMClassifier, _DerivedELM):
-    """`derivatives` is the paper's Z, so H has `n_hidden` × (Z + 1) columns. The rest is as in `ELMClassifier`."""
+    """Derived extreme learning machine for classification.
+
+    For its input z = xW + b, each hidden node gives the columns g(z), g'(z), g''(z) and so on, where g is the sigmoid.
+    Each derivative is rescaled to span [0, 1]. The rest is as in `ELMClassifier`.
+
+    Parameters
+    ----------
+    n_hidden : int, default=40
+        The number of hidden nodes. H has `n_hidden` × (`derivatives` + 1) columns.
+    derivatives : int, default=2
+        The number of derivatives of each node, which the paper calls Z.
+    C, gain, scaling, precision, random_state
+        As in `ELMClassifier`.
+
+    References
+    ----------
+    Wang et al. (2021), doi:10.16078/j.tribology.2020027. Their "DELM" is this model, and not the deep ELM of H-DELM.
+    """
 
 
 class DerivedELMRegressor(ELMRegressor, _DerivedELM):
-    """The parameters are those of `DerivedELMClassifier`."""
+    """Derived extreme learning machine for regression.
+
+    This is `ELMRegressor` with the hidden layer of `DerivedELMClassifier`.
+
+    Parameters
+    ----------
+    n_hidden, derivatives, C, gain, scaling, precision, random_state
+        As in `DerivedELMClassifier`.
+    """

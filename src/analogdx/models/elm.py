@@ -1,4 +1,9 @@
-"""The extreme learning machine: a random hidden layer, and output weights by ridge regression."""
+"""The extreme learning machine (ELM): a random hidden layer, with output weights found by ridge regression.
+
+    H = g(XW + b),    β = (HᵀH + I/C)⁻¹ HᵀT,    outputs = Hβ.
+
+X holds the scaled rows, g is the logistic sigmoid, and T holds the targets. W and b are drawn once and never trained.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, Self
@@ -10,23 +15,34 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import validate_data
 
-from analogdx.models.base import Classifier, checked_rows, one_hot
-from analogdx.models.hidden import HiddenLayer, product
-from analogdx.models.ridge import solve_if_determined, solve_nested, solve_ridge
+from analogdx.models.base import SoftmaxClassifier, checked_rows, one_hot
+from analogdx.models.calibration import calibration_rows, fit_temperature
+from analogdx.models.hidden import HiddenLayer, matrix_product
+from analogdx.models.leave_one_out import leave_one_out_outputs
+from analogdx.models.ridge import (
+    RidgeSolution,
+    solve_if_well_conditioned,
+    solve_nested,
+    solve_normal_equations,
+    solve_ridge,
+)
 from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import ParameterSet, group_parameter_sets
 
 Precision = Literal["auto", "double"]
-Code = Callable[[slice], NDArray]
-"""The hidden layer's input for some of the training rows."""
+RowLookup = Callable[[slice | NDArray], NDArray]
+"""A function that returns the rows at given positions of a matrix that may be too large to hold whole."""
 
 _ROWS_AT_ONCE = 4096
-# Rows × inputs. Below this a fit is too short for single precision to save anything.
+# With fewer numbers than this in X, a fit is too short for single precision to save anything.
 _SMALLEST_FOR_SINGLE = 100_000
 
 
 class _ELM(BaseEstimator):
+    """The hidden layer and the output weights, which the classifier and the regressor share."""
+
     derivatives = 0
+    # A search can try all values of these parameters on a single hidden layer.
     _solved_together: tuple[str, ...] = ("C", "n_hidden")
 
     def __init__(
@@ -46,128 +62,206 @@ class _ELM(BaseEstimator):
         self.random_state = random_state
 
     def hidden_input(self, X: ArrayLike) -> NDArray:
-        """What the hidden layer `hidden_` is given."""
+        """Return the input that the hidden layer `hidden_` receives for each row of `X`."""
         rows = checked_rows(self, X)
         return self._encode(self.scaler_.scale(rows))
 
     def hidden_output(self, X: ArrayLike) -> NDArray:
-        """H, the matrix that the output weights `coef_` multiply."""
-        code = self.hidden_input(X)
-        return self.hidden_(code)
+        """Return H for the rows of `X`: the matrix that the output weights `coef_` multiply."""
+        inputs = self.hidden_input(X)
+        return self.hidden_(inputs)
 
     def working_precision(self, X: NDArray) -> type:
-        """The type in which a fit on these rows computes H."""
+        """Return the floating-point type in which a fit to `X` computes H."""
         is_single = self.precision == "auto" and X.size >= _SMALLEST_FOR_SINGLE and np.isfinite(self.C)
         return np.float32 if is_single else np.float64
 
     def _width(self, nodes: int) -> int:
-        """Columns of H."""
+        """Return the number of columns of H for this many hidden nodes."""
         return nodes * (self.derivatives + 1)
 
     def _outputs(self, X: NDArray) -> NDArray:
-        codes = (self._encode(self.scaler_.scale(X[rows])) for rows in gen_batches(len(X), _ROWS_AT_ONCE))
-        return np.concatenate([self.hidden_(code) @ self.coef_ for code in codes])
+        blocks = (self._encode(self.scaler_.scale(X[rows])) for rows in gen_batches(len(X), _ROWS_AT_ONCE))
+        return np.concatenate([self.hidden_(block) @ self.coef_ for block in blocks])
 
-    def _fit_weights(self, X: NDArray, T: NDArray) -> None:
-        code = self._fit_hidden(X)
-        if len(X) < self._width(self.n_hidden) or np.isposinf(self.C):
-            self.coef_ = solve_ridge(self.hidden_(code(slice(None))), T, self.C)
-            return
-        coef = None
-        if code(slice(1)).dtype == np.float32:
-            coef = solve_if_determined(*self._normal_equations(code, T, np.float32), self.C)
-        if coef is None:
-            gram, right, _ = self._normal_equations(code, T, np.float64)
-            [coef] = solve_nested(gram, right, self.C, [len(gram)])
-        self.coef_ = coef
+    def _fit_output_layer(self, inputs: RowLookup, T: NDArray) -> None:
+        """Set the output weights for the targets `T`, given the hidden layer `hidden_`."""
+        self.coef_ = self._solve(self._centred_hidden(inputs, len(T)), T).coef
 
-    def _normal_equations(self, code: Code, T: NDArray, dtype: type) -> tuple[NDArray, NDArray, float]:
-        """The upper triangle of HᵀH and HᵀT, a block of rows at a time, and the rounding error of an entry of HᵀH.
+    def _centred_hidden(self, inputs: RowLookup, n_rows: int) -> RowLookup:
+        """Return 2H − 1 for the training rows. It is computed once if it is small, and otherwise on demand."""
+        if n_rows <= _ROWS_AT_ONCE:
+            return self.hidden_.centred(inputs(slice(None))).__getitem__
+        return lambda rows: self.hidden_.centred(inputs(rows))
 
-        The products are of 2H − 1: the mean of H would take up most of the digits.
+    def _solve(self, centred: RowLookup, T: NDArray) -> RidgeSolution:
+        """Solve for the output weights in the cheapest way that is accurate enough."""
+        if len(T) < self._width(self.n_hidden) or np.isposinf(self.C):
+            return solve_ridge((centred(slice(None)) + 1) / 2, T, self.C)
+        if centred(slice(1)).dtype == np.float32:
+            solution = solve_if_well_conditioned(*self._normal_equations(centred, T, np.float32), self.C)
+            if solution is not None:
+                return solution
+        gram, right, _ = self._normal_equations(centred, T, np.float64)
+        return solve_normal_equations(gram, right, self.C)
+
+    def _normal_equations(self, centred: RowLookup, T: NDArray, dtype: type) -> tuple[NDArray, NDArray, float]:
+        """Return HᵀH (valid in its upper triangle), HᵀT, and the rounding error of one entry of HᵀH.
+
+        The sums run over blocks of rows, so H is never held whole. They are formed from 2H − 1, because the mean of H
+        would otherwise take up most of the digits.
         """
         width = self._width(self.n_hidden)
         gram, right = np.zeros((width, width)), np.zeros((width, T[0].size + 1))
         blocks = list(gen_batches(len(T), _ROWS_AT_ONCE))
         for rows in blocks:
-            centred: NDArray = self.hidden_.centred(code(rows)).astype(dtype, copy=False)
-            gram += get_blas_funcs("syrk", dtype=dtype)(0.25, centred.T, lower=True).T
-            right += product(centred.T, np.column_stack([T[rows], np.ones(len(centred))]).astype(dtype))
+            block: NDArray = centred(rows).astype(dtype, copy=False)
+            gram += get_blas_funcs("syrk", dtype=dtype)(0.25, block.T, lower=True).T
+            right += matrix_product(block.T, np.column_stack([T[rows], np.ones(len(block))]).astype(dtype))
         rounding = np.finfo(dtype).eps * gram.diagonal().mean() / np.sqrt(len(blocks))
+        # The column of ones has given the column sums, with which the centring is undone.
         sums = (right[:, -1] + len(T) / 2) / 4
         gram += sums
         gram += sums[:, None]
         return gram, (right[:, :-1].reshape(-1, *T.shape[1:]) + T.sum(axis=0)) / 2, float(rounding)
 
-    def _fit_hidden(self, X: NDArray) -> Code:
+    def _fit_hidden(self, X: NDArray) -> RowLookup:
+        """Fit the scaler and any encoding, draw the hidden layer, and return that layer's training inputs."""
         if self.precision not in ("auto", "double"):
             raise ValueError(f"precision must be 'auto' or 'double', not {self.precision!r}")
         random = check_random_state(self.random_state)
         self.scaler_ = WaveformScaler(self.scaling).fit(X)
-        code = self._fit_code(X, self.working_precision(X), random)
-        self.hidden_ = HiddenLayer.draw(code(slice(1)).shape[1], self.n_hidden, self.gain, random, self.derivatives)
-        return code
+        inputs = self._fit_encoding(X, self.working_precision(X), random)
+        self.hidden_ = HiddenLayer.draw(inputs(slice(1)).shape[1], self.n_hidden, self.gain, random, self.derivatives)
+        return inputs
 
-    def _fit_code(self, X: NDArray, dtype: type, random: np.random.RandomState) -> Code:
-        """Learn what the hidden layer takes as its input. Here that is the scaled input itself."""
+    def _fit_encoding(self, X: NDArray, dtype: type, random: np.random.RandomState) -> RowLookup:
+        """Learn the map from scaled rows to the hidden layer's input. For a plain ELM it is the identity."""
         return lambda rows: self.scaler_.scale(X[rows], dtype)
 
     def _encode(self, scaled: NDArray) -> NDArray:
+        """Apply the map that `_fit_encoding` learnt."""
         return scaled
 
     def _outputs_for_many(
         self, X: NDArray, T: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> Iterator[tuple[int, NDArray]]:
-        """Each parameters's position and its outputs for `X_new`, at the cost of one hidden layer for every C and L."""
+        """Yield the position of each parameter set, and its outputs for `X_new` after a fit to `X` and `T`.
+
+        Sets that differ only in C and `n_hidden` share the widest hidden layer, whose leading nodes are the narrower
+        layers. They also share HᵀH, and for each C one Cholesky factor.
+        """
         for shared, group in group_parameter_sets(parameter_sets, apart_from=self._solved_together):
             model = clone(self).set_params(**shared)
             nodes = {i: parameters.get("n_hidden", model.n_hidden) for i, parameters in group.items()}
             penalties = {i: parameters.get("C", model.C) for i, parameters in group.items()}
             rows = validate_data(model.set_params(n_hidden=max(nodes.values())), X, dtype=np.float64)
-            gram, right, _ = model._normal_equations(model._fit_hidden(rows), T, np.float64)
+            centred = model._centred_hidden(model._fit_hidden(rows), len(T))
+            gram, right, _ = model._normal_equations(centred, T, np.float64)
             H_new = np.asfortranarray(model.hidden_output(X_new))
             for C in set(penalties.values()):
                 sizes = {i: model._width(nodes[i]) for i in group if penalties[i] == C}
                 for i, beta in zip(sizes, solve_nested(gram, right, C, list(sizes.values())), strict=True):
-                    yield i, product(H_new[:, : sizes[i]], beta[: sizes[i]])
+                    yield i, matrix_product(H_new[:, : sizes[i]], beta[: sizes[i]])
 
 
-class ELMClassifier(Classifier, _ELM):
-    """`n_hidden` is the literature's L, and a larger `C` regularises less: infinity gives the pseudo-inverse.
+class ELMClassifier(SoftmaxClassifier, _ELM):
+    """Extreme learning machine (ELM) for classification.
 
-    `gain` is the spread of a hidden node's input: the smaller, the nearer the network is to linear.
-    With `precision="auto"` a large fit takes H in single precision, and HᵀH too where its conditioning allows.
+    A random sigmoid layer gives H = g(XW + b). The output weights are β = (HᵀH + I/C)⁻¹ HᵀT, where T holds the one-hot
+    labels, and the class with the largest output in Hβ is predicted. `predict_proba` is a softmax of those outputs.
+
+    Parameters
+    ----------
+    n_hidden : int, default=100
+        The number of hidden nodes, which the literature calls L.
+    C : float, default=1e3
+        The inverse of the ridge penalty, so a larger C regularises less. Infinity gives the pseudo-inverse.
+    gain : float, default=1.0
+        The standard deviation of XW for inputs of unit variance. The smaller it is, the more linear the network.
+    scaling : {"shared", "column", "range"}, default="column"
+        How the columns of X are centred and scaled: see `WaveformScaler`.
+    precision : {"auto", "double"}, default="auto"
+        With "auto", a large fit computes H in single precision, and HᵀH too where its conditioning allows.
+    random_state : int, RandomState or None, default=None
+        The seed of W and b.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    hidden_ : HiddenLayer
+        The weights W and the biases b.
+    coef_ : ndarray of shape (n_hidden, n_classes)
+        The output weights β.
+    temperature_ : float
+        The temperature of the softmax, chosen on the leave-one-out outputs of a sample of the training rows.
+
+    References
+    ----------
+    Huang, Zhu and Siew (2004), as described by Tan and Wang, "Analog circuit fault diagnosis based on representation
+    learning".
     """
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self._fit_weights(X, one_hot(codes))
+        self._fit_output_layer(self._fit_hidden(X), one_hot(codes))
 
-    def _predict(self, X: NDArray) -> NDArray:
-        return self._outputs(X).argmax(axis=1)
+    def _fit_output_layer(self, inputs: RowLookup, T: NDArray) -> None:
+        """Set the output weights for the one-hot targets `T`, and the temperature of the probabilities."""
+        centred = self._centred_hidden(inputs, len(T))
+        solution = self._solve(centred, T)
+        sample = calibration_rows(len(T))
+        outputs = leave_one_out_outputs(solution, lambda rows: (centred(rows) + 1) / 2, T, self.C, sample)
+        self.coef_ = solution.coef
+        self.temperature_ = fit_temperature(outputs, T[sample].argmax(axis=1))
+
+    def _scores(self, X: NDArray) -> NDArray:
+        return self._outputs(X)
 
     def fit_predict_many(
         self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
+        """Return each parameter set's predictions for `X_new`, by its position, after a fit to `X` and `y`."""
         classes, codes = np.unique(y, return_inverse=True)
         outputs = self._outputs_for_many(X, one_hot(codes), X_new, parameter_sets)
         return {i: classes[each.argmax(axis=1)] for i, each in outputs}
 
 
 class ELMRegressor(RegressorMixin, _ELM):
-    """The parameters are those of `ELMClassifier`. Targets are centred, so their mean is not penalised."""
+    """Extreme learning machine (ELM) for regression, with one target or several.
+
+    It predicts Hβ + ȳ, where H = g(XW + b) and β = (HᵀH + I/C)⁻¹ Hᵀ(y − ȳ). The mean ȳ is not penalised.
+
+    Parameters
+    ----------
+    n_hidden, C, gain, scaling, precision, random_state
+        As in `ELMClassifier`.
+
+    Attributes
+    ----------
+    hidden_ : HiddenLayer
+        The weights W and the biases b.
+    coef_ : ndarray of shape (n_hidden,) or (n_hidden, n_targets)
+        The output weights β.
+    intercept_ : float or ndarray of shape (n_targets,)
+        The mean ȳ of the training targets.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the regressor to the rows of `X`, whose targets are `y`, and return it."""
         rows, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
         self.intercept_ = targets.mean(axis=0)
-        self._fit_weights(rows, targets - self.intercept_)
+        self._fit_output_layer(self._fit_hidden(rows), targets - self.intercept_)
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
+        """Return the predicted targets for each row of `X`."""
         return self._outputs(checked_rows(self, X)) + self.intercept_
 
     def fit_predict_many(
         self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
+        """Return each parameter set's predictions for `X_new`, by its position, after a fit to `X` and `y`."""
         outputs = self._outputs_for_many(X, (y - y.mean(axis=0)).reshape(len(y), -1), X_new, parameter_sets)
         return {i: each.reshape(-1, *y.shape[1:]) + y.mean(axis=0) for i, each in outputs}
 

@@ -1,34 +1,47 @@
-"""Generalised multiple kernel learning (Varma and Babu, 2009), alone and tuned by a particle swarm."""
+"""Generalised multiple kernel learning (GMKL), alone and tuned by a particle swarm.
+
+The kernel has a weight d[m] for each feature m, and the weights are learnt along with the SVM:
+
+    K(x, x') = exp(−Σ d[m] (x[m] − x'[m])²),    minimise J(d) + sigma · Σ d[m] over d > 0.
+
+J(d) is the SVM's optimal dual value, Σ α[i] − ½ Σ α[i] α[j] y[i] y[j] K[i, j]. Since α is optimal, it can be held
+fixed in the gradient: ∂J/∂d[m] = ½ Σ α[i] α[j] y[i] y[j] K[i, j] (x[i, m] − x[j, m])².
+"""
 
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from analogdx.models.base import Classifier
-from analogdx.models.pairwise_svm import PairwiseSVM, rbf, sort_by_class, squared_distances
+from analogdx.models.base import Classifier, checked_rows
+from analogdx.models.pairwise_svm import PairwiseSVM, class_scores, rbf, sort_by_class, squared_distances
 from analogdx.models.scaling import WaveformScaler
 from analogdx.models.search import ParameterRange, SearchSpace
-from analogdx.models.self_tuning import SelfTuningClassifier
+from analogdx.models.self_tuning import SelfTuningSVM
 
 _FIRST_STEP = 1.0
 
 
 def product_kernel(rows: NDArray, columns: NDArray, weights: NDArray) -> NDArray[np.float32]:
-    """The product of one RBF kernel for each feature: exp(−Σ d (x − x')²)."""
+    """Return the kernel exp(−Σ d (x − x')²) between each of `rows` and each of `columns`, with `weights` as d."""
     distances = squared_distances(rows * np.sqrt(weights), columns * np.sqrt(weights))
     return rbf(distances, 1.0, out=distances)
 
 
 def dual_objective(X: NDArray, ends: NDArray, weights: NDArray, C: float) -> tuple[float, NDArray, PairwiseSVM]:
-    """The SVM's optimal dual value, averaged over the pairs of classes; its gradient in d; and the SVM."""
+    """Return J(d) averaged over the pairs of classes, its gradient with respect to d, and the fitted SVM.
+
+    The rows of `X` are sorted by class, `ends` is as in `PairwiseSVM`, and `weights` is d.
+    """
     kernel = product_kernel(X, X, weights)
     machine = PairwiseSVM.fit(kernel, ends, C)
-    support, pairs = np.flatnonzero(machine.alphas.any(axis=1)), math.comb(len(ends) - 1, 2)
+    support = np.flatnonzero(machine.alphas.any(axis=1))
+    pairs = math.comb(len(ends) - 1, 2)
     # Picking out the support vectors pays only where they are few.
     support = support if len(support) < 0.7 * len(X) else np.arange(len(X))
-    terms, vectors = machine.pair_products(support), X[support]
+    vectors = X[support]
+    terms = machine.pair_products(support)
     terms *= kernel if len(support) == len(X) else kernel.take(support, axis=0).take(support, axis=1)
     sums = terms.sum(axis=1)
     gradient = sums @ vectors**2 - np.einsum("im,im->m", vectors, terms @ vectors)
@@ -36,9 +49,33 @@ def dual_objective(X: NDArray, ends: NDArray, weights: NDArray, C: float) -> tup
 
 
 class GMKLSVMClassifier(Classifier):
-    """An SVM that learns a kernel weight d for each feature, under the penalty `sigma` · Σd.
+    """Support vector machine that learns its kernel, by generalised multiple kernel learning (GMKL).
 
-    The weights follow `steps` steps of gradient descent on log d, which keeps them positive.
+    The kernel is exp(−Σ d (x − x')²) on standardised features, with one weight d for each feature. The weights
+    minimise the SVM's dual value plus `sigma` · Σd, by gradient descent on log d, which keeps them positive.
+    A step that does not lower that sum is halved.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The SVM's penalty on violations of the margin.
+    sigma : float, default=1.0
+        The strength of the L1 penalty on the kernel weights. A larger value leaves fewer features in use.
+    steps : int, default=5
+        The number of steps of gradient descent. Each costs one fit of the SVM.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_features,)
+        The kernel weights d.
+    objective_ : float
+        The penalised dual value at those weights.
+    machine_ : PairwiseSVM
+        The SVM at those weights.
+
+    Notes
+    -----
+    The method is that of Varma and Babu (2009).
     """
 
     def __init__(self, C: float = 100.0, sigma: float = 1.0, steps: int = 5) -> None:
@@ -46,28 +83,61 @@ class GMKLSVMClassifier(Classifier):
         self.sigma = sigma
         self.steps = steps
 
+    def decision_function(self, X: ArrayLike) -> NDArray:
+        """Return a score for each class and each row of `X`, as `SVMClassifier.decision_function` does."""
+        kernel = self._kernel(checked_rows(self, X))
+        return class_scores(self.machine_.pair_margins(kernel), self.machine_.predict(kernel), len(self.classes_))
+
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         self.scaler_ = WaveformScaler("column")
         order, ends = sort_by_class(codes)
         self.rows_ = self.scaler_.fit_transform(X)[order]
         trial = np.full(X.shape[1], 1 / X.shape[1])
-        self.objective_, step = np.inf, _FIRST_STEP
+        self.objective_ = np.inf
+        step = _FIRST_STEP
         for _ in range(self.steps + 1):
             value, gradient, machine = dual_objective(self.rows_, ends, trial, self.C)
             value += self.sigma * trial.sum()
             if value < self.objective_:
-                self.objective_, self.weights_, self.machine_ = value, trial, machine
+                self.objective_ = value
+                self.weights_ = trial
+                self.machine_ = machine
                 slope = (gradient + self.sigma) * trial
             else:
                 step /= 2
             trial = self.weights_ * np.exp(-step * slope / (np.abs(slope).max() or 1.0))
 
     def _predict(self, X: NDArray) -> NDArray:
-        return self.machine_.predict(product_kernel(self.scaler_.transform(X), self.rows_, self.weights_))
+        return self.machine_.predict(self._kernel(X))
+
+    def _kernel(self, X: NDArray) -> NDArray[np.float32]:
+        return product_kernel(self.scaler_.transform(X), self.rows_, self.weights_)
 
 
-class PSOGMKLSVMClassifier(SelfTuningClassifier):
-    """GMKL, with its C and sigma chosen by a particle swarm on validation rows."""
+class PSOGMKLSVMClassifier(SelfTuningSVM):
+    """PSO-GMKL-SVM: a `GMKLSVMClassifier` whose C and sigma are chosen by particle swarm optimisation.
+
+    The swarm searches C from 1 to 1e4 and sigma from 1 to 1e5, on log scales, for the best accuracy on a quarter of
+    the training rows. The chosen model is then fitted to all of them.
+
+    Parameters
+    ----------
+    evaluations : int, default=30
+        The number of pairs of C and sigma to try.
+    population : int, default=6
+        The number of particles.
+    steps : int, default=5
+        As in `GMKLSVMClassifier`.
+    random_state : int, RandomState or None, default=None
+        The seed of the swarm and of the choice of validation rows.
+
+    Attributes
+    ----------
+    best_estimator_ : GMKLSVMClassifier
+        The final model.
+    search_result_ : SearchResult
+        The chosen parameters and their validation accuracy.
+    """
 
     _optimiser = "pso"
 

@@ -1,4 +1,4 @@
-"""Principal components as features, and quadratic discriminant analysis on them."""
+"""Principal component analysis (PCA) as a feature step, and quadratic discriminant analysis (QDA) on its result."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -9,34 +9,80 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import validate_data
 
-from analogdx.models.base import Classifier, checked_rows
+from analogdx.models.base import SoftmaxClassifier, checked_rows
+from analogdx.models.calibration import calibration_rows, fit_temperature
 from analogdx.models.scaling import Scaling, WaveformScaler
 from analogdx.models.search import ParameterSet, group_parameter_sets
 
+_TINY = 1e-15
+
 
 class PrincipalComponents(TransformerMixin, BaseEstimator):
-    """scikit-learn's PCA, with as many of `n_components` as the data have, so one config suits any window."""
+    """Principal component analysis that keeps fewer components where the data do not have enough.
+
+    It wraps scikit-learn's `PCA`, which would refuse such data, so that one config suits a window of any length.
+
+    Parameters
+    ----------
+    n_components : int, default=20
+        The most components to keep.
+    whiten : bool, default=False
+        Whether to scale each component to unit variance.
+
+    Attributes
+    ----------
+    pca_ : sklearn.decomposition.PCA
+        The fitted analysis.
+    """
 
     def __init__(self, n_components: int = 20, whiten: bool = False) -> None:
         self.n_components = n_components
         self.whiten = whiten
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the principal axes of the rows of `X`, and return the transformer. `y` is ignored."""
         rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         solver = "covariance_eigh" if len(rows) > rows.shape[1] else "full"
         self.pca_ = PCA(min(self.n_components, *rows.shape), whiten=self.whiten, svd_solver=solver).fit(rows)
         return self
 
     def transform(self, X: ArrayLike) -> NDArray:
+        """Return the principal components of each row of `X`."""
         rows = checked_rows(self, X)
         return self.pca_.transform(rows)
 
 
-class PCAQDAClassifier(Classifier):
-    """Quadratic discriminant analysis on the leading `n_components`.
+class PCAQDAClassifier(SoftmaxClassifier):
+    """Quadratic discriminant analysis (QDA) on the leading principal components.
 
-    `regularisation` times the variance of each component is added to every class's covariance,
-    so a class may have fewer rows than components.
+    Each class is a Gaussian in the whitened components z. For a class of n training rows with the mean μ and the
+    covariance S, let V = S + `regularisation` · I. The class with the largest score is predicted:
+
+        log n − ½ log det V − ½ (z − μ)ᵀ V⁻¹ (z − μ).
+
+    The plain posterior is too confident, because each covariance is estimated from few rows. So `predict_proba`
+    divides these scores by a temperature before it takes their softmax.
+
+    Parameters
+    ----------
+    n_components : int, default=10
+        The most principal components to keep.
+    regularisation : float, default=1e-4
+        The share of each component's total variance that is added to every class's covariance. It lets a class have
+        fewer rows than there are components.
+    scaling : {"shared", "column", "range"}, default="shared"
+        How the columns of X are centred and scaled: see `WaveformScaler`.
+
+    Attributes
+    ----------
+    counts_ : ndarray of shape (n_classes,)
+        The number of training rows in each class.
+    means_ : ndarray of shape (n_classes, n_components)
+        The mean μ of each class.
+    variances_, axes_ : ndarray
+        The eigenvalues and eigenvectors of each class's covariance S.
+    temperature_ : float
+        The temperature, chosen on the leave-one-out scores of a sample of the training rows.
     """
 
     def __init__(self, n_components: int = 10, regularisation: float = 1e-4, scaling: Scaling = "shared") -> None:
@@ -45,41 +91,77 @@ class PCAQDAClassifier(Classifier):
         self.scaling = scaling
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
-        self._fit_classes(self._fit_scores(X), codes)
+        components = self._fit_components(X)
+        self._fit_classes(components, codes)
+        sample = calibration_rows(len(X))
+        scores = self._leave_one_out_scores(components[sample], codes[sample])
+        self.temperature_ = fit_temperature(scores, codes[sample])
 
-    def _predict(self, X: NDArray) -> NDArray:
-        return self._classify(self.pca_.transform(self.scaler_.transform(X)))
+    def _scores(self, X: NDArray) -> NDArray:
+        return self._discriminants(self._components(X))
 
     def fit_predict_many(
         self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        """What each parameters would predict, at the cost of one PCA for each scaling."""
+        """Return each parameter set's predictions for `X_new`, by its position, with one PCA for each scaling."""
         predictions = {}
         for _, group in group_parameter_sets(parameter_sets, apart_from=("n_components", "regularisation")):
             models = {i: clone(self).set_params(**parameters) for i, parameters in group.items()}
             widest = max(models.values(), key=lambda model: model.n_components)
             rows, codes = widest._training_rows(X, y)
-            scores, new_scores = widest._fit_scores(rows), widest.pca_.transform(widest.scaler_.transform(X_new))
+            components = widest._fit_components(rows)
+            new_components = widest._components(X_new)
             for i, model in models.items():
-                model._fit_classes(scores[:, : model.n_components], codes)
-                predictions[i] = widest.classes_[model._classify(new_scores[:, : model.n_components])]
+                model._fit_classes(components[:, : model.n_components], codes)
+                scores = model._discriminants(new_components[:, : model.n_components])
+                predictions[i] = widest.classes_[scores.argmax(axis=1)]
         return predictions
 
-    def _fit_scores(self, X: NDArray) -> NDArray:
+    def _fit_components(self, X: NDArray) -> NDArray:
+        """Fit the scaler and the PCA, and return the whitened components of the training rows."""
         self.scaler_ = WaveformScaler(self.scaling)
         self.pca_ = PrincipalComponents(self.n_components, whiten=True)
         return self.pca_.fit_transform(self.scaler_.fit_transform(X))
 
-    def _fit_classes(self, scores: NDArray, codes: NDArray) -> None:
-        groups = [scores[codes == code] for code in range(codes.max() + 1)]
+    def _components(self, X: NDArray) -> NDArray:
+        return self.pca_.transform(self.scaler_.transform(X))
+
+    def _fit_classes(self, components: NDArray, codes: NDArray) -> None:
+        """Estimate each class's mean, and its covariance as principal axes and the variances along them."""
+        groups = [components[codes == code] for code in range(codes.max() + 1)]
+        self.counts_ = np.bincount(codes)
         self.means_ = np.array([group.mean(axis=0) for group in groups])
         centred = [group - mean for group, mean in zip(groups, self.means_, strict=True)]
-        covariances = np.array([rows.T @ rows / len(rows) for rows in centred])
-        variances, axes = np.linalg.eigh(covariances)
-        variances = np.maximum(variances + self.regularisation, 1e-15)
-        self.whiteners_ = axes / np.sqrt(variances)[:, None, :]
-        self.offsets_ = np.log(np.bincount(codes)) - np.log(variances).sum(axis=1) / 2
+        self.variances_, self.axes_ = np.linalg.eigh(np.array([rows.T @ rows / len(rows) for rows in centred]))
 
-    def _classify(self, scores: NDArray) -> NDArray:
-        distances = np.square((scores - self.means_[:, None, :]) @ self.whiteners_).sum(axis=2)
-        return (self.offsets_[:, None] - distances / 2).argmax(axis=0)
+    def _regularised(self, variances: NDArray) -> NDArray:
+        return np.maximum(variances + self.regularisation, _TINY)
+
+    def _discriminants(self, components: NDArray) -> NDArray:
+        """Return rows × classes of log posterior probabilities, up to a constant for each row."""
+        variances = self._regularised(self.variances_)
+        whiteners = self.axes_ / np.sqrt(variances)[:, None, :]
+        offsets = np.log(self.counts_) - np.log(variances).sum(axis=1) / 2
+        distances = np.square((components - self.means_[:, None, :]) @ whiteners).sum(axis=2)
+        return (offsets[:, None] - distances / 2).T
+
+    def _leave_one_out_scores(self, components: NDArray, codes: NDArray) -> NDArray:
+        """Return the discriminants of training rows, each as if it had been left out of its own class.
+
+        Take a row at d from the mean of its n rows, whose covariance is S, and let g = n / (n − 1). Without that row
+        the mean is g·d away from it, and the covariance is g·S − g·ddᵀ / (n − 1). The Sherman-Morrison formula gives
+        the inverse and the determinant of that update.
+        """
+        scores = self._discriminants(components)
+        for code in np.unique(codes):
+            own, n = codes == code, self.counts_[code]
+            if n == 1:
+                scores[own, code] = -np.inf
+                continue
+            g = n / (n - 1)
+            variances = self._regularised(g * self.variances_[code])
+            distances = np.square((components[own] - self.means_[code]) @ self.axes_[code]) @ (1 / variances)
+            determinant_ratio = np.maximum(1 - g * distances / (n - 1), _TINY)
+            log_determinant = np.log(variances).sum() + np.log(determinant_ratio)
+            scores[own, code] = np.log(n - 1) - (log_determinant + g**2 * distances / determinant_ratio) / 2
+        return scores

@@ -1,57 +1,90 @@
-"""Regularised least squares: β = (HᵀH + I/C)⁻¹HᵀT."""
+"""Ridge regression by Cholesky factorisation, which gives every ELM its output weights.
+
+For a matrix H of N rows and L columns, targets T and a positive C, the weights are
+
+    β = (HᵀH + I/C)⁻¹ HᵀT      (the primal form), or
+    β = Hᵀ (HHᵀ + I/C)⁻¹ T     (the dual form, which is the same and is cheaper where N < L).
+
+An infinite C gives the solution of least norm, β = H⁺T, where H⁺ is the pseudo-inverse.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-# The most by which rounding in single precision may move β, as a share, along its least determined direction.
+# The largest share by which rounding in single precision may change β along its least determined direction.
 _MOST_ROUNDING = 0.02
+_INVERSE_ITERATIONS = 3
 
 
-def solve_ridge(H: NDArray, T: NDArray, C: float) -> NDArray:
-    """In double precision, whatever H is in. An infinite C gives the pseudo-inverse's solution."""
+@dataclass(frozen=True)
+class RidgeSolution:
+    """The weights of a ridge regression, with the factorisation that gave them."""
+
+    coef: NDArray
+    """The weights β."""
+    factor: NDArray | None
+    """The lower Cholesky factor of HᵀH + I/C, or of HHᵀ + I/C where N < L. It is None for a pseudo-inverse."""
+
+
+def solve_ridge(H: NDArray, T: NDArray, C: float) -> RidgeSolution:
+    """Solve the ridge regression of T on H in double precision, whatever the precision of H."""
     H, T = H.astype(np.float64, copy=False), T.astype(np.float64, copy=False)
     if np.isposinf(C):
-        # From H itself, since HᵀH has lost half the digits of its small singular values.
-        return linalg.lstsq(H, T, cond=max(H.shape) * np.finfo(float).eps)[0]
+        # This works on H itself, since HᵀH has lost half the digits of its small singular values.
+        return RidgeSolution(linalg.lstsq(H, T, cond=max(H.shape) * np.finfo(float).eps)[0], None)
     if len(H) < H.shape[1]:
-        return H.T @ solve_nested(H @ H.T, T, C, [len(H)])[0]
-    return solve_nested(H.T @ H, H.T @ T, C, [H.shape[1]])[0]
+        dual = solve_normal_equations(H @ H.T, T, C)
+        return RidgeSolution(H.T @ dual.coef, dual.factor)
+    return solve_normal_equations(H.T @ H, H.T @ T, C)
+
+
+def solve_normal_equations(gram: NDArray, right: NDArray, C: float) -> RidgeSolution:
+    """Solve (gram + I/C) β = right. Only the upper triangle of `gram` is read."""
+    factor = _cholesky(gram, C)
+    if factor is None:
+        return RidgeSolution(_solve_singular(gram, right, C), None)
+    return RidgeSolution(_substitute(factor, right, [len(gram)])[0], factor)
 
 
 def solve_nested(gram: NDArray, right: NDArray, C: float, sizes: Sequence[int]) -> NDArray:
-    """Sizes × L × targets: the solution for the first so many columns of H, with zeros for the rest.
+    """Return, for each of `sizes`, the weights that use only that many leading columns of H, padded with zeros.
 
-    The Cholesky factor of a leading block is the leading block of the factor, so one serves them all.
-    Only the upper triangle of `gram` is read.
+    `gram` is HᵀH, of which only the upper triangle is read, and `right` is HᵀT. The Cholesky factor of a leading block
+    is the leading block of the whole factor, so one factorisation serves every size.
     """
-    if (factor := _factor(gram, C)) is None:
-        # 1/C is lost in rounding, which leaves the pseudo-inverse.
-        solutions = np.zeros((len(sizes), *right.shape))
-        for solution, size in zip(solutions, sizes, strict=True):
-            solution[:size] = linalg.pinvh(gram[:size, :size] + np.eye(size) / C, lower=False) @ right[:size]
-        return solutions
-    return _substitute(factor, right, sizes)
+    factor = _cholesky(gram, C)
+    if factor is not None:
+        return _substitute(factor, right, sizes)
+    solutions = np.zeros((len(sizes), *right.shape))
+    for solution, size in zip(solutions, sizes, strict=True):
+        solution[:size] = _solve_singular(gram[:size, :size], right[:size], C)
+    return solutions
 
 
-def solve_if_determined(gram: NDArray, right: NDArray, rounding: float, C: float) -> NDArray | None:
-    """The solution, unless errors of `rounding` in the entries of `gram` could have changed it."""
-    if (factor := _factor(gram, C)) is None:
+def solve_if_well_conditioned(gram: NDArray, right: NDArray, rounding: float, C: float) -> RidgeSolution | None:
+    """Solve the normal equations, or return None if errors of size `rounding` in `gram` could change the solution."""
+    factor = _cholesky(gram, C)
+    if factor is None:
         return None
-    # Independent errors in a matrix add up to 2√L times their size, to be set against its smallest eigenvalue.
-    needed = 2 * np.sqrt(len(gram)) * rounding / _MOST_ROUNDING
-    if needed > 1 / C:
-        weakest = np.random.default_rng(0).standard_normal(len(gram))
-        for _ in range(3):
-            weakest = _substitute(factor, weakest / np.linalg.norm(weakest), [len(gram)])[0]
-        if needed * np.linalg.norm(weakest) > 1:
+    # Independent errors in an L × L matrix move its eigenvalues by up to 2√L times their size.
+    least_eigenvalue_allowed = 2 * np.sqrt(len(gram)) * rounding / _MOST_ROUNDING
+    if least_eigenvalue_allowed > 1 / C:
+        # Inverse iteration: the vector's norm tends to the reciprocal of the least eigenvalue.
+        vector = np.random.default_rng(0).standard_normal(len(gram))
+        for _ in range(_INVERSE_ITERATIONS):
+            vector = _substitute(factor, vector / np.linalg.norm(vector), [len(gram)])[0]
+        if least_eigenvalue_allowed * np.linalg.norm(vector) > 1:
             return None
-    return _substitute(factor, right, [len(gram)])[0]
+    # A well-conditioned factor can be used in single precision, which makes leave-one-out outputs cheaper.
+    return RidgeSolution(_substitute(factor, right, [len(gram)])[0], factor.astype(np.float32))
 
 
-def _factor(gram: NDArray, C: float) -> NDArray | None:
+def _cholesky(gram: NDArray, C: float) -> NDArray | None:
+    """Return the lower Cholesky factor of gram + I/C, or None if rounding has left that matrix singular."""
     if not C > 0:
         raise ValueError(f"C must be positive, not {C}")
     shifted = gram.copy()
@@ -61,8 +94,14 @@ def _factor(gram: NDArray, C: float) -> NDArray | None:
     return None if failed else factor
 
 
+def _solve_singular(gram: NDArray, right: NDArray, C: float) -> NDArray:
+    """Solve by the pseudo-inverse, for a C so large that adding 1/C is lost in rounding."""
+    return linalg.pinvh(gram + np.eye(len(gram)) / C, lower=False) @ right
+
+
 def _substitute(factor: NDArray, right: NDArray, sizes: Sequence[int]) -> NDArray:
+    """Solve by forward and back substitution, once for each leading block of the factor whose size is in `sizes`."""
     halfway = linalg.solve_triangular(factor, right.reshape(len(right), -1), lower=True, check_finite=False)
-    cut = np.hstack([halfway * (np.arange(len(right)) < size)[:, None] for size in sizes])
-    solved = linalg.solve_triangular(factor, cut, lower=True, trans="T", check_finite=False)
+    truncated = np.hstack([halfway * (np.arange(len(right)) < size)[:, None] for size in sizes])
+    solved = linalg.solve_triangular(factor, truncated, lower=True, trans="T", check_finite=False)
     return np.moveaxis(solved.reshape(len(right), len(sizes), -1), 1, 0).reshape(len(sizes), *right.shape)

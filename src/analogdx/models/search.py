@@ -1,4 +1,4 @@
-"""Choosing parameters on validation rows, which are cut from the training rows."""
+"""Hyperparameter search by hold-out validation, on rows that are set aside from the training rows."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -15,39 +15,51 @@ from sklearn.utils import check_random_state
 from analogdx.models.optimisers import minimize
 
 ParameterSet = Mapping[str, Any]
+"""A value for each of some parameters of an estimator, by the names that its `set_params` takes."""
 VALIDATION_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class ParameterRange:
+    """A range from `low` to `high` for one parameter, which may be on a log scale or hold only whole numbers."""
+
     low: float
     high: float
     log: bool = False
     integer: bool = False
 
     def at(self, share: float) -> float:
-        low, high = self.low, self.high + self.integer
+        """Return the value that lies this share of the way through the range."""
+        low, high = self.low, self.high + 1 if self.integer else self.high
         value = low * (high / low) ** share if self.log else low + (high - low) * share
         return min(int(value), int(self.high)) if self.integer else float(value)
 
 
 SearchSpace = Mapping[str, ParameterRange | Sequence[Any]]
+"""The range or the list of values that a search may try for each parameter."""
 
 
 @dataclass(frozen=True)
 class SearchResult:
+    """The best parameters that a search found."""
+
     parameters: ParameterSet
-    accuracy: float
-    """On the validation rows. For a regressor it is R²."""
+    score: float
+    """Their accuracy on the validation rows, or for a regressor their R²."""
     evaluations: int
+    """The number of parameter sets that were tried."""
 
 
 def draw_seed(random_state: Any) -> int:
+    """Return an integer seed from anything that scikit-learn accepts as a `random_state`."""
     return int(check_random_state(random_state).randint(2**31))
 
 
 def validation_split(y: NDArray, seed: int) -> tuple[NDArray, NDArray]:
-    """Rows to fit on and rows to validate on. Every class keeps a row to fit on, however few it has."""
+    """Return the positions of the rows to fit on and of the rows to validate on, stratified by the labels `y`.
+
+    Every class keeps at least one row to fit on. If that leaves none to validate on, the same rows serve for both.
+    """
     order = np.random.default_rng(seed).permutation(len(y))
     held = np.zeros(len(y), dtype=bool)
     for label in np.unique(y):
@@ -57,12 +69,12 @@ def validation_split(y: NDArray, seed: int) -> tuple[NDArray, NDArray]:
 
 
 def validation_rows(estimator: BaseEstimator, y: NDArray, seed: int) -> tuple[NDArray, NDArray]:
-    """`validation_split`, with a regressor's rows as one class."""
+    """Return the `validation_split` for this estimator, which is not stratified if it is a regressor."""
     return validation_split(np.zeros(len(y)) if is_regressor(estimator) else y, seed)
 
 
 def validation_error(estimator: BaseEstimator, predicted: NDArray, truth: NDArray) -> float:
-    """The share of wrong labels, or a regressor's squared error as a share of the variance."""
+    """Return the share of wrong labels, or for a regressor the mean squared error over the variance of `truth`."""
     if is_regressor(estimator):
         return float(np.mean((predicted - truth) ** 2) / (truth.var() or 1.0))
     return float(np.mean(predicted != truth))
@@ -71,7 +83,10 @@ def validation_error(estimator: BaseEstimator, predicted: NDArray, truth: NDArra
 def group_parameter_sets(
     parameter_sets: Sequence[ParameterSet], apart_from: Collection[str]
 ) -> Iterator[tuple[ParameterSet, dict[int, ParameterSet]]]:
-    """Candidates that agree apart from the named parameters: what they share, and each by its position."""
+    """Group the parameter sets that agree in everything apart from the named parameters.
+
+    Each group is a pair: the parameters that its members share, and the members by their positions.
+    """
     groups: dict[str, tuple[ParameterSet, dict[int, ParameterSet]]] = {}
     for position, parameters in enumerate(parameter_sets):
         shared = {name: value for name, value in parameters.items() if name not in apart_from}
@@ -82,7 +97,11 @@ def group_parameter_sets(
 def fit_predict_many(
     estimator: BaseEstimator, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
 ) -> list[NDArray]:
-    """What each parameters predicts for `X_new`. An estimator that can share work offers this method itself."""
+    """Return, for each parameter set, what `estimator` predicts for `X_new` after a fit to `X` and `y`.
+
+    An estimator that can share work between parameter sets offers a method of this name, which is then used.
+    The feature steps of a pipeline are fitted once for each distinct setting of their own parameters.
+    """
     predictions: dict[int, NDArray] = {}
     if isinstance(estimator, Pipeline):
         prefix = f"{estimator.steps[-1][0]}__"
@@ -101,11 +120,14 @@ def fit_predict_many(
 
 
 def _shares_work(kind: type) -> bool:
-    """Not where a subclass has changed `fit` or `predict` behind the back of an inherited short cut."""
+    """Return whether this class has a `fit_predict_many` that can be trusted.
+
+    An inherited one cannot be if the subclass has changed how it fits or predicts.
+    """
     for ancestor in kind.__mro__:
         if "fit_predict_many" in vars(ancestor):
             return True
-        if {"fit", "predict", "_fit", "_predict"} & vars(ancestor).keys():
+        if {"fit", "predict", "_fit", "_predict", "_scores"} & vars(ancestor).keys():
             return False
     return False
 
@@ -121,10 +143,11 @@ def search(
     population: int = 10,
     split: tuple[NDArray, NDArray] | None = None,
 ) -> SearchResult:
-    """The best parameters of at most `evaluations`; of equals, the first.
+    """Try at most `evaluations` parameter sets from `space`, and return the first with the least validation error.
 
-    `grid` tries every combination, and samples at random where those are too many or a range is given.
-    `split` has the rows to fit on and the rows to validate on, which by default are random.
+    The optimiser `grid` tries every combination, and samples at random where those are too many or a range is given.
+    The others are those of `analogdx.models.optimisers`, which move `population` points.
+    `split` has the positions of the rows to fit on and of those to validate on, which by default are random.
     """
     fit_rows, held_rows = split or validation_rows(estimator, y, seed)
     rows = X[fit_rows], y[fit_rows], X[held_rows]
@@ -149,6 +172,7 @@ def search(
 
 
 def _grid(space: SearchSpace, evaluations: int, rng: np.random.Generator) -> list[ParameterSet]:
+    """Return every combination in `space`, or a random sample of `evaluations` if there are more."""
     lists = [values for values in space.values() if not isinstance(values, ParameterRange)]
     count = math.prod(map(len, lists))
     if len(lists) < len(space) or count > 100 * evaluations:
@@ -158,6 +182,7 @@ def _grid(space: SearchSpace, evaluations: int, rng: np.random.Generator) -> lis
 
 
 def _parameters_at(space: SearchSpace, point: NDArray) -> ParameterSet:
+    """Return the parameter set that a point of the unit cube stands for."""
     return {
         name: values.at(share)
         if isinstance(values, ParameterRange)

@@ -5,32 +5,74 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
-from analogdx.models.base import Classifier
-from analogdx.models.pairwise_svm import MOST_ITERATIONS, PairwiseSVM, rbf, sort_by_class, squared_distances
+from analogdx.models.base import Classifier, checked_rows
+from analogdx.models.pairwise_svm import (
+    MOST_ITERATIONS,
+    PairwiseSVM,
+    class_scores,
+    rbf,
+    sort_by_class,
+    squared_distances,
+)
 from analogdx.models.scaling import SCALINGS, Scaling, WaveformScaler
 from analogdx.models.search import ParameterRange, ParameterSet, SearchSpace, group_parameter_sets
-from analogdx.models.self_tuning import SelfTuningClassifier
+from analogdx.models.self_tuning import SelfTuningSVM
 
-# Past this, a search leaves the kernel to libsvm's cache instead of holding rows × rows of it.
+# With more rows than this, a search leaves the kernel to libsvm's cache, since the whole matrix would be too large.
 _MOST_ROWS_PRECOMPUTED = 12_000
 
 
 class SVMClassifier(Classifier):
-    """One against one, with the kernel exp(−gamma · mean squared difference) on scaled rows."""
+    """Support vector machine (SVM) with a Gaussian (RBF) kernel, one class against another.
+
+    The kernel is exp(−gamma · mean((x − x')²)) on scaled rows. It takes the mean over the columns, not the sum, so
+    that one range of gamma suits a waveform of any length. `fit` uses libsvm, and a search uses `PairwiseSVM`.
+
+    An SVM has no model of probabilities, so it offers `decision_function` and no `predict_proba`. Scikit-learn's
+    `CalibratedClassifierCV` adds them at the cost of further fits, and may change some predictions.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The penalty on violations of the margin, so a larger C regularises less.
+    gamma : float, default=1.0
+        The kernel's rate of decay with the mean squared difference of two rows.
+    scaling : {"shared", "column", "range"}, default="shared"
+        How the columns of X are centred and scaled: see `WaveformScaler`.
+
+    Attributes
+    ----------
+    svc_ : sklearn.svm.SVC
+        The fitted machine, which takes rows that `scaler_` has scaled.
+    """
 
     def __init__(self, C: float = 100.0, gamma: float = 1.0, scaling: Scaling = "shared") -> None:
         self.C = C
         self.gamma = gamma
         self.scaling = scaling
 
+    def decision_function(self, X: ArrayLike) -> NDArray:
+        """Return a score for each class and each row of `X`, which is highest for the predicted class.
+
+        A score is about the number of votes that the class gets, and is not a probability. With two classes there is
+        one value for each row, which is positive for the second class.
+        """
+        rows = checked_rows(self, X)
+        margins = self.svc_.decision_function(self.scaler_.transform(rows))
+        if len(self.classes_) == 2:
+            return margins
+        return class_scores(margins, self._predict(rows), len(self.classes_))
+
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         self.scaler_ = WaveformScaler(self.scaling)
-        self.svc_ = SVC(C=self.C, gamma=self.gamma / X.shape[1], max_iter=MOST_ITERATIONS)
+        self.svc_ = SVC(
+            C=self.C, gamma=self.gamma / X.shape[1], max_iter=MOST_ITERATIONS, decision_function_shape="ovo"
+        )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             self.svc_.fit(self.scaler_.fit_transform(X), codes)
@@ -41,7 +83,10 @@ class SVMClassifier(Classifier):
     def fit_predict_many(
         self, X: NDArray, y: NDArray, X_new: NDArray, parameter_sets: Sequence[ParameterSet]
     ) -> dict[int, NDArray]:
-        """What each parameters would predict, with distances computed once and each kernel once."""
+        """Return each parameter set's predictions for `X_new`, by its position, after a fit to `X` and `y`.
+
+        The distances between rows are computed once for each scaling, and the kernel once for each gamma.
+        """
         models = [clone(self).set_params(**parameters) for parameters in parameter_sets]
         if len(X) > _MOST_ROWS_PRECOMPUTED:
             return {i: model.fit(X, y).predict(X_new) for i, model in enumerate(models)}
@@ -61,8 +106,28 @@ class SVMClassifier(Classifier):
         return predictions
 
 
-class SCASVMClassifier(SelfTuningClassifier):
-    """An RBF SVM whose C, gamma and scaling a sine-cosine search chooses on validation rows."""
+class SCASVMClassifier(SelfTuningSVM):
+    """SCA-SVM: an `SVMClassifier` whose parameters are chosen by the sine-cosine algorithm.
+
+    The search covers C from 0.1 to 1e5 and gamma from 1e-3 to 100, on log scales, and the scalings "shared" and
+    "column". It seeks the best accuracy on a quarter of the training rows, and the final fit uses all of them.
+
+    Parameters
+    ----------
+    evaluations : int, default=100
+        The number of parameter sets to try.
+    population : int, default=10
+        The number of points that the search moves.
+    random_state : int, RandomState or None, default=None
+        The seed of the search and of the choice of validation rows.
+
+    Attributes
+    ----------
+    best_estimator_ : SVMClassifier
+        The final model.
+    search_result_ : SearchResult
+        The chosen parameters and their validation accuracy.
+    """
 
     _optimiser = "sca"
 

@@ -1,4 +1,8 @@
-"""A swarm searches an ELM's hidden layer, and the output weights stay least squares."""
+"""ELMs whose hidden layer is searched by a swarm, while the output weights stay those of ridge regression.
+
+A particle holds all of the weights W and the biases b. To score it, β is solved on three quarters of the training
+rows, and its fitness is the mean of (Hβ − T)² over the other quarter.
+"""
 
 from typing import Any, Self
 
@@ -17,9 +21,12 @@ from analogdx.models.scaling import SCALINGS
 from analogdx.models.search import SearchResult, draw_seed, search, validation_error, validation_rows
 
 ELM_GRID = {"scaling": SCALINGS, "gain": (0.3, 1.0), "C": tuple(10.0**power for power in range(-1, 8))}
+"""The grid from which an ELM's other parameters are chosen before the swarm starts."""
 
 
 class _SwarmELM(BaseEstimator):
+    """The search that the swarm classifier and the swarm regressor share."""
+
     def __init__(
         self,
         estimator: Any = None,
@@ -35,44 +42,72 @@ class _SwarmELM(BaseEstimator):
         self.random_state = random_state
 
     def _tune(self, elm: ELMClassifier | ELMRegressor, X: NDArray, y: NDArray, targets: NDArray) -> None:
-        """`targets` is what the ELM's output weights are solved for, given `y`."""
+        """Tune `elm`, fit it to all rows, and keep it as `best_estimator_`.
+
+        `targets` is the matrix T that its output weights are solved for: `y` in one-hot form, or `y` less its mean.
+        """
         seed = draw_seed(self.random_state)
         start = search(elm.set_params(random_state=seed), X, y, ELM_GRID, 100, seed)
-        code = elm.set_params(**start.parameters).fit(X, y).hidden_input(X)
+        inputs = elm.set_params(**start.parameters).fit(X, y).hidden_input(X)
         fit_rows, held_rows = validation_rows(elm, y, seed)
-        # XW takes most of a large fit's time, and may be in single precision. The solve stays double.
+        # XW takes most of a large fit's time, so it may be in single precision. The solve is always in double.
         dtype = elm.working_precision(X)
-        ordered: NDArray = code[np.concatenate([fit_rows, held_rows])].astype(dtype)
+        ordered: NDArray = inputs[np.concatenate([fit_rows, held_rows])].astype(dtype)
 
         def layer(point: NDArray) -> HiddenLayer:
             return HiddenLayer.from_uniforms(point.reshape(elm.n_hidden, -1), elm.gain, elm.derivatives)
 
         def fitness(point: NDArray) -> float:
             H = layer(point)(ordered).astype(np.float64, copy=False)
-            outputs = H[len(fit_rows) :] @ solve_ridge(H[: len(fit_rows)], targets[fit_rows], elm.C)
+            outputs = H[len(fit_rows) :] @ solve_ridge(H[: len(fit_rows)], targets[fit_rows], elm.C).coef
             return np.mean((outputs - targets[held_rows]) ** 2)
 
-        def solve_on(rows: NDArray | slice) -> None:
-            elm.coef_ = solve_ridge(elm.hidden_(code[rows]), targets[rows], elm.C)
+        def objective(points: NDArray) -> NDArray:
+            return np.array([fitness(point) for point in points])
 
-        budget = self.optimiser, self.evaluations, self.population, seed, dtype
-        best = minimize(
-            lambda points: np.array(list(map(fitness, points))), elm.n_hidden * (code.shape[1] + 1), *budget
-        )
+        dimensions = elm.n_hidden * (inputs.shape[1] + 1)
+        best = minimize(objective, dimensions, self.optimiser, self.evaluations, self.population, seed, dtype)
         elm.hidden_ = layer(best.point)
-        solve_on(fit_rows)
+        elm._fit_output_layer(inputs[fit_rows].__getitem__, targets[fit_rows])
         accuracy = 1 - validation_error(elm, elm.predict(X[held_rows]), y[held_rows])
-        solve_on(slice(None))
+        elm._fit_output_layer(inputs.__getitem__, targets)
         self.best_estimator_, self.history_ = elm, best.history
         self.search_result_ = SearchResult(start.parameters, accuracy, start.evaluations + len(best.history))
 
 
 class SwarmELMClassifier(Classifier, _SwarmELM):
-    """A particle is the whole hidden layer of `estimator`, and its fitness the squared error on validation rows.
+    """ELM classifier whose hidden layer is optimised by a particle swarm.
 
-    `estimator` is any ELM, by default the plain one; of a stack, the last layer is searched.
-    Before the swarm sets out, a grid chooses its scaling, gain and C. `optimiser` is pso, qpso or sqpso.
+    A grid first chooses the ELM's scaling, gain and C. The swarm then searches W and b for the least squared error on
+    a quarter of the training rows, with β solved on the rest. Last, β is solved on all rows for the best layer.
+
+    Parameters
+    ----------
+    estimator : ELMClassifier or None, default=None
+        The ELM to tune, by default a plain one. Of a stack such as `HDELMClassifier`, the last layer is searched.
+    optimiser : {"pso", "qpso", "sqpso"}, default="sqpso"
+        The kind of swarm: see `analogdx.models.optimisers`.
+    evaluations : int, default=600
+        The number of hidden layers to try.
+    population : int, default=20
+        The number of particles.
+    random_state : int, RandomState or None, default=None
+        The seed of the swarm, the ELM and the choice of validation rows.
+
+    Attributes
+    ----------
+    best_estimator_ : ELMClassifier
+        The final model.
+    history_ : ndarray of shape (evaluations,)
+        The validation error of each layer that the swarm tried, in order.
+    search_result_ : SearchResult
+        The parameters that the grid chose, and the validation accuracy of the best layer.
     """
+
+    def predict_proba(self, X: ArrayLike) -> NDArray:
+        """Return the tuned ELM's probability of each class for each row of `X`, in the order of `classes_`."""
+        rows = checked_rows(self, X)
+        return self.best_estimator_.predict_proba(rows)
 
     def _new_elm(self) -> ELMClassifier:
         return ELMClassifier() if self.estimator is None else clone(self.estimator)
@@ -85,21 +120,39 @@ class SwarmELMClassifier(Classifier, _SwarmELM):
 
 
 class SwarmELMRegressor(RegressorMixin, _SwarmELM):
-    """As `SwarmELMClassifier`, for an `ELMRegressor` or a `DerivedELMRegressor`."""
+    """ELM regressor whose hidden layer is optimised by a particle swarm, for one target.
+
+    Parameters
+    ----------
+    estimator : ELMRegressor or None, default=None
+        The ELM to tune, by default a plain one. It may be a `DerivedELMRegressor`.
+    optimiser, evaluations, population, random_state
+        As in `SwarmELMClassifier`, which also describes the search and lists the attributes.
+    """
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Tune and fit the regressor on the rows of `X`, whose targets are `y`, and return it."""
         rows, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         elm = ELMRegressor() if self.estimator is None else clone(self.estimator)
         self._tune(elm, rows, targets, targets - targets.mean())
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
+        """Return the predicted target for each row of `X`."""
         rows = checked_rows(self, X)
         return self.best_estimator_.predict(rows)
 
 
 class PSOELMClassifier(SwarmELMClassifier):
-    """The plain ELM under a particle swarm."""
+    """PSO-ELM: a plain ELM whose hidden layer is searched by particle swarm optimisation.
+
+    Parameters
+    ----------
+    n_hidden : int, default=200
+        The number of hidden nodes.
+    evaluations, population, random_state
+        As in `SwarmELMClassifier`, which also describes the search and lists the attributes.
+    """
 
     optimiser = "pso"
 
@@ -116,7 +169,19 @@ class PSOELMClassifier(SwarmELMClassifier):
 
 
 class SQPSODerivedELMClassifier(PSOELMClassifier):
-    """The derived ELM under SQPSO, as Wang et al. combine them."""
+    """A derived ELM whose hidden layer is searched by SQPSO, a quantum-behaved swarm with local refinement.
+
+    Parameters
+    ----------
+    n_hidden, derivatives
+        As in `DerivedELMClassifier`.
+    evaluations, population, random_state
+        As in `SwarmELMClassifier`, which also describes the search and lists the attributes.
+
+    References
+    ----------
+    Wang et al. (2021), doi:10.16078/j.tribology.2020027.
+    """
 
     optimiser = "sqpso"
 

@@ -1,4 +1,4 @@
-"""Wavelet-packet features."""
+"""Features from the wavelet-packet decomposition of each waveform."""
 
 from typing import Literal, Self
 
@@ -12,7 +12,22 @@ from analogdx.models.base import checked_rows
 
 
 class WaveletPacket(TransformerMixin, BaseEstimator):
-    """Split each probe's waveform into 2**level bands, and give their energies or their coefficients."""
+    """Split each waveform into frequency bands by a wavelet packet, and give their energies or coefficients.
+
+    Each level applies the discrete wavelet transform, with periodic extension, to every band of the level before.
+    The energy of a band is the sum of its squared coefficients. The bands come in the natural order of the tree.
+
+    Parameters
+    ----------
+    wavelet : str, default="db3"
+        The name of a wavelet in PyWavelets.
+    level : int, default=4
+        The depth of the tree, which gives 2**level bands for each probe.
+    output : {"log_energy", "energy", "coefficients"}, default="log_energy"
+        What to give for each band. The logarithm keeps a few opens and shorts from setting the scale.
+    n_probes : int, default=1
+        The number of waveforms, of equal length, that lie side by side in each row.
+    """
 
     def __init__(
         self,
@@ -27,12 +42,14 @@ class WaveletPacket(TransformerMixin, BaseEstimator):
         self.n_probes = n_probes
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Check the parameters and note the width of `X`, since there is nothing to learn. `y` is ignored."""
         if self.output not in ("log_energy", "energy", "coefficients"):
             raise ValueError(f"output must be log_energy, energy or coefficients, not {self.output!r}")
         validate_data(self, X)
         return self
 
     def transform(self, X: ArrayLike) -> NDArray:
+        """Return the features of each row of `X`, probe by probe and band by band."""
         rows = checked_rows(self, X)
         bands = rows.reshape(len(rows), self.n_probes, 1, -1).copy()
         for _ in range(self.level):
