@@ -161,6 +161,7 @@ def test_a_mistake_in_a_mapping_has_the_message_that_it_has_in_a_file(folder, ol
         (lambda: analogdx.simulate(RC | {"probes": {"v(out)"}}), "^the circuit: probes: is of the type set"),
         (lambda: analogdx.simulate(RC_NETLIST), "a dict of its keys, and this is text of several lines"),
         (lambda: analogdx.audit(np.ones((2, 3))), "a Dataset or a path is needed here"),
+        (lambda: analogdx.diagnose("rc.model", pd.DataFrame({"out": TIME})), "`Capture.from_arrays` makes one"),
         (lambda: analogdx.label_captures([step_response(1)], ["a", "b"]), "number of labels is 2, but"),
     ],
 )

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from analogdx.errors import AnalogdxError
+from analogdx.simulation.engines.registry import engine_choices
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -201,9 +202,7 @@ def simulate(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DATA.npz", help="The data set to write.")],
     engine: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="The engine to use in place of the file's: auto, or a name such as ngspice or linear."
-        ),
+        typer.Option(metavar="NAME", help=f"The engine to use in place of the file's: {', '.join(engine_choices())}."),
     ] = None,
     protocol: Annotated[
         str,

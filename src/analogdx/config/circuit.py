@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, PrivateAttr
 
 from analogdx.circuit.netlist.reader import Netlist, read_netlist
-from analogdx.config.circuit_source import CircuitLike, CircuitSource
+from analogdx.config.circuit_source import CircuitLike, CircuitSource, plain_values
 from analogdx.config.yaml_file import validate
 from analogdx.diagnosis.settings import DiagnoserSettings
 from analogdx.errors import AnalogdxError
@@ -76,7 +76,7 @@ def load_circuit(circuit: CircuitLike, **overrides: object) -> CircuitFile:
         raise AnalogdxError(
             f"{source}: names captures, and this needs a netlist; only `check` and `run` take a file of captures"
         )
-    given = {key: value for key, value in overrides.items() if value is not None}
+    given = {key: value for key, value in plain_values(overrides).items() if value is not None}
     # The overrides are tried alone first, so that a mistake in one is not blamed on the file.
     validate(CircuitFile, {"netlist": "any.cir", "probes": "v(any)"} | given)
     settings = validate(CircuitFile, source.keys | given, source, source.folder)

@@ -1,6 +1,6 @@
 """The data sets and captures that a stage takes, either as objects in memory or as paths."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -57,6 +57,9 @@ class NamedCapture(NamedTuple):
 
 def named_captures(captures: CaptureLike | Iterable[CaptureLike]) -> list[NamedCapture]:
     """Name each of one or more captures. Those without a file are numbered from 1."""
+    # Iterating over a table of samples would take its headings for paths.
+    if isinstance(captures, Mapping) or hasattr(captures, "columns"):
+        raise AnalogdxError("a Capture or a path is needed here; `Capture.from_arrays` makes one from a table")
     return [NamedCapture.of(each, f"capture {number}") for number, each in enumerate(one_or_more(captures), 1)]
 
 
