@@ -1,4 +1,4 @@
-"""Saving a section's tables and figures, and listing them as the page's template wants them."""
+"""Saving a section's tables and figures, and listing them in the form that the page's template reads."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -6,19 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from analogdx.report.figures import CaptionedFigure, house_style
-from analogdx.report.tables import CodeBlock, Table
+from analogdx.report.tables import Table
+from analogdx.report.text_blocks import CodeBlock, Heading
 
-Block = str | Table | CodeBlock | CaptionedFigure | None
-"""Text is a heading."""
+Block = Heading | Table | CodeBlock | CaptionedFigure | None
+"""One item of a section. None stands for a table or figure that has nothing to show, and is skipped."""
 
 
 def save_blocks(items: Iterable[Block], figures: Path, tables: Path) -> list[dict[str, Any]]:
-    """Give a generator, so that its figures are drawn in the house style."""
+    """Save the figures and tables among `items` in the two folders, and return a description of each item for JSON.
+
+    Pass a generator, so that its figures are drawn while the report's matplotlib style is in force.
+    """
     blocks: list[dict[str, Any]] = []
     with house_style():
         for item in filter(None, items):
-            if isinstance(item, str):
-                blocks.append({"heading": item})
+            if isinstance(item, Heading):
+                blocks.append({"heading": item.text, "introduction": item.introduction})
             elif isinstance(item, CodeBlock):
                 blocks.append({"snippet": asdict(item)})
             elif isinstance(item, Table):

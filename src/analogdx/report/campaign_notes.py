@@ -7,43 +7,61 @@ from typing import Any
 from analogdx.simulation.engines.ngspice.convergence import ERROR_SHARE_OF_NOISE
 from analogdx.wording import listing
 
+# A converter's step is pointed out above this share of the healthy swing.
 _COARSE_STEP = 0.05
 
 
 def campaign_notes(meta: Mapping[str, Any]) -> Iterator[str]:
-    def runs(counts: Mapping[str, int]) -> str:
-        return listing([f"{label} ({count} of {meta['runs']} runs)" for label, count in counts.items() if count])
-
+    """Yield a note on each irregularity that a simulated data set's metadata records, such as failed runs."""
     failures: dict[str, Counter[str]] = {}
     for run in meta["failed_runs"]:
         failures.setdefault(run["cause"].split(":")[0], Counter())[run["label"]] += 1
     for cause, counts in failures.items():
-        yield f"No measurement came of {runs(counts)}, since {cause}. These runs are in no score."
-    if found := runs({fault["label"]: len(fault["oscillating_runs"]) for fault in meta["faults"]}):
-        yield f"The circuit oscillates with {found}."
-    if found := runs({fault["label"]: len(fault["unsettled_runs"]) for fault in meta["faults"]}):
-        yield f"The response had not settled when the window opened with {found}."
+        yield (
+            f"The simulation gave no measurement for {_affected(counts, meta)}, since {cause}."
+            " These runs are left out of the data set and of every score."
+        )
+    if classes := _affected({fault["label"]: len(fault["oscillating_runs"]) for fault in meta["faults"]}, meta):
+        yield f"The circuit oscillates with {classes}."
+    if classes := _affected({fault["label"]: len(fault["unsettled_runs"]) for fault in meta["faults"]}, meta):
+        yield f"With {classes}, the response had not settled by the start of the measurement window."
     if meta["protocol"] == "bench":
-        methods = {fault["label"]: fault["method"] for fault in meta["faults"]}
-        if rough := [label for label, each in methods.items() if (each["error"] or 0) > ERROR_SHARE_OF_NOISE]:
-            yield f"The solver's error stays above a fifth of the noise for {listing(rough)}, which may flatter scores."
-        unchecked = [label for label, each in methods.items() if each["error"] is None and each["engine"] == "ngspice"]
-        gone = Counter(run["label"] for run in meta["failed_runs"])
-        if unchecked := [label for label in unchecked if gone[label] < meta["runs"]]:
-            yield f"The solver's error could not be measured for {listing(unchecked)}."
+        yield from _solver_notes(meta)
     for channel in meta.get("channels", []):
-        if found := runs(channel["clipped_runs"]):
-            yield f"{channel['probe']} leaves the instrument's range, and is clipped, with {found}."
+        if classes := _affected(channel["clipped_runs"], meta):
+            yield f"{channel['probe']} leaves the instrument's range, and is clipped, with {classes}."
         if channel["nominal_swing"] > channel["noise"]:
             step = (channel["high"] - channel["low"]) / 2 ** channel["bits"]
             yield from step_notes({channel["probe"]: step / channel["nominal_swing"]})
 
 
 def step_notes(steps: Mapping[str, float]) -> Iterator[str]:
-    """Given each probe's converter step, as a share of its healthy swing."""
+    """Yield a note on each probe whose converter is coarse. `steps` gives its step as a share of its healthy swing."""
     for probe, share in steps.items():
         if share > _COARSE_STEP:
             yield (
-                f"To hold every fault, one step of the converter is {100 * share:.0f}% of the healthy swing of"
-                f" {probe}. More instrument.bits, or an instrument.range, would show smaller faults."
+                f"The instrument's range is so wide that one step of the converter is {share:.0%} of the healthy swing"
+                f" of {probe}. To see smaller faults, raise instrument.bits or set a narrower instrument.range."
             )
+
+
+def _affected(counts: Mapping[str, int], meta: Mapping[str, Any]) -> str:
+    """List the classes whose count of runs is not zero, as in "R1 open (2 of 200 runs)"."""
+    return listing([f"{label} ({count} of {meta['runs']} runs)" for label, count in counts.items() if count])
+
+
+def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
+    methods = {fault["label"]: fault["method"] for fault in meta["faults"]}
+    if inexact := [label for label, method in methods.items() if (method["error"] or 0) > ERROR_SHARE_OF_NOISE]:
+        yield (
+            f"For {listing(inexact)}, the simulator's numerical error stays above {ERROR_SHARE_OF_NOISE:.0%} of the"
+            " instrument's noise. A model could learn from that error, so scores may be too high."
+        )
+    failed = Counter(run["label"] for run in meta["failed_runs"])
+    unchecked = [
+        label
+        for label, method in methods.items()
+        if method["error"] is None and method["engine"] == "ngspice" and failed[label] < meta["runs"]
+    ]
+    if unchecked:
+        yield f"The simulator's numerical error could not be measured for {listing(unchecked)}."

@@ -1,56 +1,73 @@
-"""A diagnoser and its answers, in words."""
+"""A trained diagnoser and its answers, in words."""
 
 from collections.abc import Iterator, Sequence
 
-from analogdx.diagnosis.answers import Diagnosis, value_text
+from analogdx.diagnosis.answers import Candidate, Diagnosis, value_text
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.report.tables import Table
 from analogdx.report.terminal import wrapped
 from analogdx.wording import listing, percent
 
-_MOST_ROWS, _WORTH_A_ROW = 10, 0.001
+_MOST_CANDIDATES_SHOWN = 10
+_LEAST_PROBABILITY_SHOWN = 0.001
+# No diagnosis is certain, so none is printed as 100.0%.
+_HIGHEST_PROBABILITY_SHOWN = 0.999
 
 
 def training_lines(model: Diagnoser) -> Iterator[str]:
-    held = model.in_time.calibrations[0]
-    yield (
-        f"Trained on {model.runs:,} simulated boards in {len(model.faults)} classes."
-        f" It names the class of {percent(held.accuracy)} of held-out ones."
-    )
+    """Yield what `analogdx train` prints: how well the model did, and the bench set-up that it assumes."""
+    yield f"The model was trained on {model.runs:,} simulated boards in {len(model.faults)} classes."
+    yield f"It names the right class for {percent(model.accuracy)} of the boards that were kept back to test it."
     if model.has_alarm:
-        yield f"It calls at most {100 * held.false_alarms:.2g}% of healthy boards faulty."
+        yield f"It is set to call at most {100 * model.false_alarm_rate:.2g}% of healthy boards faulty."
     else:
-        yield "It saw too few healthy boards to set an alarm, so it will miss a fault that tolerances could imitate."
-        yield "A larger --budget mends that."
+        yield wrapped(
+            "Too few healthy boards were simulated to set a false-alarm rate, so the model will miss any fault that the"
+            " tolerances could imitate. Train with a larger --budget to avoid that."
+        )
     if model.unlearnt:
-        yield f"Too few runs of {listing(model.unlearnt)} gave a measurement, so no answer will rule that out."
-    yield "It assumes this bench:"
+        yield wrapped(
+            f"Too few runs of {listing(model.unlearnt)} gave a measurement, so no diagnosis can rule that out."
+        )
+    yield "Set up your bench as the model assumes:"
     yield from (f"  {line}" for line in model.bench.description)
 
 
-def diagnosis_lines(found: Diagnosis) -> Iterator[str]:
-    yield f"{found.file}: {found.verdict}"
-    yield wrapped(found.reason, "  ")
-    shown = [each for each in found.candidates if each.in_set or each.probability >= _WORTH_A_ROW]
-    if found.verdict != "unknown":
-        width = max(len(each.label) for each in shown)
-        for each in shown[:_MOST_ROWS]:
-            values = ", ".join(filter(None, map(value_text, each.changes)))
-            if found.verdict == "faulty" and found.confirmed and each.label not in found.confirmed:
-                values = "not confirmed" if each.changes or not found.setup_errors else "with a slip at the bench"
-            mark = "*" if each.in_set else " "
-            yield f"  {mark} {percent(min(each.probability, 0.999)):>6}  {each.label:<{width}}  {values}".rstrip()
-        more = f"; {len(shown) - _MOST_ROWS} more with --json" * (len(shown) > _MOST_ROWS)
-        yield f"  * in the set that holds the truth 95% of the time{more}"
-    yield from (f"  note: {note}" for note in found.notes)
+def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
+    """Yield what `analogdx diagnose` prints for one board: the verdict, its reason, the candidates and any notes."""
+    yield f"{diagnosis.file}: {diagnosis.verdict}"
+    yield wrapped(diagnosis.reason, "  ")
+    if diagnosis.verdict != "unknown":
+        yield from _candidate_lines(diagnosis)
+    yield from (wrapped(f"note: {note}", "  ") for note in diagnosis.notes)
+
+
+def _candidate_lines(diagnosis: Diagnosis) -> Iterator[str]:
+    likely = [each for each in diagnosis.candidates if each.in_set or each.probability >= _LEAST_PROBABILITY_SHOWN]
+    shown = likely[:_MOST_CANDIDATES_SHOWN]
+    remarks = [_value_or_remark(candidate, diagnosis) for candidate in shown]
+    width = max(len("Class"), *(len(candidate.label) for candidate in shown))
+    last_heading = "Estimated value (95% interval)" if any(remarks) else ""
+    yield f"    Probability  {'Class':<{width}}  {last_heading}".rstrip()
+    for candidate, remark in zip(shown, remarks, strict=True):
+        mark = "*" if candidate.in_set else " "
+        probability = percent(min(candidate.probability, _HIGHEST_PROBABILITY_SHOWN))
+        yield f"  {mark} {probability:>11}  {candidate.label:<{width}}  {remark}".rstrip()
+    yield "  The true class is among those marked * in about 95% of diagnoses."
+    if len(likely) > len(shown):
+        yield f"  Use --json to see {len(likely) - len(shown)} more."
+
+
+def _value_or_remark(candidate: Candidate, diagnosis: Diagnosis) -> str:
+    """Return the estimated values of a candidate's parts, or else say why it does not explain a faulty board."""
+    if diagnosis.verdict != "faulty" or not diagnosis.confirmed or candidate.label in diagnosis.confirmed:
+        return ", ".join(filter(None, map(value_text, candidate.changes)))
+    is_healthy = not candidate.changes
+    return "fits only with a set-up error" if is_healthy and diagnosis.setup_errors else "not confirmed by simulation"
 
 
 def diagnosis_table(diagnoses: Sequence[Diagnosis]) -> Table:
+    """Return a table with the verdict on each captured board, and its reason."""
     rows = [[each.file, "refused" if each.refused else each.verdict, each.reason] for each in diagnoses]
-    return Table(
-        "diagnoses",
-        "The boards on the bench",
-        ["Capture", "Verdict", "Why"],
-        rows,
-        "The folder boards/ has a plot of each.",
-    )
+    note = "The plots of these captures are in the circuit's results, in the folder boards/."
+    return Table("diagnoses", "The diagnosis of each capture", ["Capture", "Verdict", "Why"], rows, note)

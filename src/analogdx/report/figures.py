@@ -11,21 +11,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
 from analogdx.files import replacing
 
-PAGE_WIDTH = 7.0
+PAGE_WIDTH = 7.0  # inches
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999933", "#882255")
 HEALTHY_COLOUR = "#444444"
 PROTOCOL_COLOURS = {"bench": COLOURS[1], "paper": COLOURS[0]}
-ATTAINABLE_STYLE: dict[str, Any] = {"color": "k", "linestyle": "--", "linewidth": 0.9, "label": "attainable"}
+ATTAINABLE_STYLE: dict[str, Any] = {"color": "k", "linestyle": "--", "linewidth": 0.9, "label": "attainable (estimate)"}
 
 
 @dataclass(frozen=True)
 class CaptionedFigure:
+    """A matplotlib figure with the caption that the page prints below it."""
+
     name: str
+    """The name of its files, without a suffix."""
     caption: str
     figure: Figure
 
@@ -33,12 +37,13 @@ class CaptionedFigure:
         """Write the figure to `folder` as PNG and as PDF."""
         with replacing(folder / f"{self.name}.png") as partial:
             self.figure.savefig(partial, format="png", dpi=220)
-        self.figure.set_layout_engine("none")  # laid out once is enough
+        self.figure.set_layout_engine("none")  # keep the PNG's layout, which is slow to compute
         with replacing(folder / f"{self.name}.pdf") as partial:
             self.figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
 
 
 def house_style() -> AbstractContextManager[None]:
+    """Return a context in which matplotlib draws in the report's style."""
     return mpl.rc_context(
         {
             "font.size": 8,
@@ -56,13 +61,14 @@ def house_style() -> AbstractContextManager[None]:
 
 
 def new_figure(height: float, width: float = PAGE_WIDTH) -> Figure:
+    """Return an empty figure of this size in inches, which needs no display."""
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
     return figure
 
 
 def panels(count: int, row_height: float = 1.7) -> tuple[Figure, list[Axes]]:
-    """Small multiples, each on its own vertical scale."""
+    """Return a figure with a grid of `count` panels, and their axes. Each panel has its own scales."""
     columns = min(count, 4 if count > 6 else 3)
     rows = math.ceil(count / columns)
     figure = new_figure(row_height * rows + 0.5)
@@ -70,7 +76,7 @@ def panels(count: int, row_height: float = 1.7) -> tuple[Figure, list[Axes]]:
 
 
 def add_legends(figure: Figure, axes: list[Axes]) -> None:
-    """One above the panels where each colour has one meaning, and else one beside each. None covers a curve."""
+    """Add one legend above the panels if each colour has one meaning in all of them, or else one beside each panel."""
     lines = {(line.get_label(), line.get_color()): line for ax in axes for line in ax.get_lines()}
     if len({colour for _, colour in lines}) == len(lines):
         figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=7)
@@ -79,8 +85,19 @@ def add_legends(figure: Figure, axes: list[Axes]) -> None:
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0, handlelength=0.6, fontsize=6)
 
 
-def first_response(traces: NDArray) -> int:
-    """How many samples pass before every run has come to rest for a quarter of the window."""
+def log_scale(ax: Axes) -> None:
+    """Make the vertical axis logarithmic, with plain labels, since the report's style turns mathematical text off."""
+    ax.set_yscale("log")
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+
+
+def samples_worth_showing(traces: NDArray) -> int:
+    """Return how many leading samples to plot, so that a short response is not lost in a long, flat window.
+
+    `traces` is runs × samples. The plot ends where the runs first come to rest for a quarter of the window, but it
+    covers at least a tenth of the window.
+    """
     movement = np.abs(traces - np.median(traces, axis=1, keepdims=True)).mean(axis=0)
     active = np.flatnonzero(movement > 0.01 * movement.max())
     rests = np.flatnonzero(np.diff(active, append=len(movement)) > len(movement) / 4)

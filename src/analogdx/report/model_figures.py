@@ -1,4 +1,4 @@
-"""Figures of what the models do."""
+"""Figures of the models' accuracy, their confusions and the features that they learn."""
 
 from collections.abc import Iterator, Mapping
 from itertools import cycle
@@ -24,7 +24,7 @@ _MARKERS = "^vsDPX"
 
 
 def draw_accuracies(ax: Axes, scores: pd.DataFrame, titles: Mapping[str, str]) -> list[str]:
-    """A line for each model, with its interval under each protocol. Gives the models from the top down."""
+    """Draw each model's accuracy and 95% interval under each protocol, and return the models from the top down."""
     models, protocols = scores.model.unique().tolist(), scores.groupby("protocol", sort=False)
     for offset, ((protocol, rows), marker) in enumerate(zip(protocols, "os", strict=False)):
         heights = np.array([models.index(model) for model in rows.model]) + 0.24 * (offset - (len(protocols) - 1) / 2)
@@ -38,6 +38,7 @@ def draw_accuracies(ax: Axes, scores: pd.DataFrame, titles: Mapping[str, str]) -
 
 
 def accuracy(results: CircuitResults) -> CaptionedFigure:
+    """Return a figure of the models' accuracies, with the estimated attainable accuracy and published figures."""
     figure = new_figure(0.24 * results.benchmark.model.nunique() + 0.9)
     ax = figure.add_subplot()
     models = draw_accuracies(ax, results.benchmark, results.titles)
@@ -50,15 +51,17 @@ def accuracy(results: CircuitResults) -> CaptionedFigure:
             [100 * each for each in claims.values()], [models.index(m) - 0.15 for m in claims], "k*", label="published"
         )
     figure.legend(loc="outside upper center", ncols=4)
-    limit = ", and the best that the measurement allows" if best else ""
-    caption = f"Mean test accuracy of each model{limit}, with 95% intervals."
+    caption = "Each mark is a model's mean accuracy on the test runs, and the bar through it is the 95% interval."
+    if best:
+        caption += " The dashed line is the estimated attainable accuracy, and the grey band is its 95% interval."
     return CaptionedFigure("accuracy", caption, figure)
 
 
-def confusions(results: CircuitResults) -> Iterator[CaptionedFigure]:
+def confusion_matrices(results: CircuitResults) -> Iterator[CaptionedFigure]:
+    """Yield the featured model's confusion matrix under each protocol."""
     for protocol, dataset in results.datasets.items():
-        model, table, classes = results.featured_model(protocol), results.confusion, dataset.classes
-        counts = table[(table.protocol == protocol) & (table.model == model)]
+        model, classes = results.featured_model(protocol), dataset.classes
+        counts = results.confusion[(results.confusion.protocol == protocol) & (results.confusion.model == model)]
         counts = counts.pivot(index="true", columns="predicted", values="count")
         counts = counts.reindex(index=classes, columns=classes).fillna(0).to_numpy()
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -69,49 +72,67 @@ def confusions(results: CircuitResults) -> Iterator[CaptionedFigure]:
         image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=100, interpolation="none")
         ax.set_xticks(range(len(classes)), classes, rotation=90, size=7)
         ax.set_yticks(range(len(classes)), classes, size=7)
-        ax.set(xlabel="Predicted", ylabel="True", title=f"{results.titles[model]}, {PROTOCOL_TITLES[protocol]}")
+        ax.set(xlabel="Predicted class", ylabel="True class", title=_panel_title(results, model, protocol))
         if len(classes) <= _MOST_CLASSES_WITH_NUMBERS:
             for row, column in np.argwhere(shares > 0.5).tolist():
                 share = shares[row, column]
                 ax.text(column, row, f"{share:.0f}", ha="center", va="center", size=6, c="w" if share > 60 else "k")
-        figure.colorbar(image, shrink=0.8, label="% of the true class")
-        caption = f"Confusion matrix under {PROTOCOL_TITLES[protocol]}, over the test rows of all splits."
+        figure.colorbar(image, shrink=0.8, label="Share of the true class's runs (%)")
+        caption = (
+            f"This is the confusion matrix of {results.titles[model]}{results.under(protocol)}. Each row shows how the"
+            " test runs of one class were named, over all splits. The right answers lie on the diagonal."
+        )
         yield CaptionedFigure(f"confusion_{protocol}", caption, figure)
 
 
-def surfaces(results: CircuitResults) -> Iterator[CaptionedFigure]:
+def _panel_title(results: CircuitResults, model: str, protocol: str) -> str:
+    title = results.titles[model]
+    return f"{title}, {PROTOCOL_TITLES[protocol]}" if results.dataset.is_simulated else title
+
+
+def accuracy_surfaces(results: CircuitResults) -> Iterator[CaptionedFigure]:
+    """Yield, for each protocol, a figure of each hierarchical model's test accuracy over the grid of C and L."""
     if results.surfaces is None:
         return
+    attainable = 100 * results.benchmark.attainable.iloc[0]
     for protocol, table in results.surfaces.groupby("protocol", sort=False):
-        figure, models = new_figure(3.2), table.groupby("model", sort=False)
+        figure = new_figure(3.2)
+        models = table.groupby("model", sort=False)
         floor = min(np.floor(10 * table.accuracy.min()) * 10, 90)
+        shows_attainable = floor < attainable
         for position, (model, points) in enumerate(models, start=1):
             grid = 100 * points.pivot(index="n_hidden", columns="C", values="accuracy")
             ax = figure.add_subplot(1, len(models), position, projection="3d")
             x, y = np.meshgrid(np.log10(grid.columns), grid.index)
             ax.plot_surface(x, y, grid.to_numpy(), cmap="viridis", vmin=floor, vmax=100, edgecolor="k", linewidth=0.2)
-            if floor < (best := 100 * results.benchmark.attainable.iloc[0]):  # along the two far walls
-                ax.plot([x.min(), x.max(), x.max()], [y.max(), y.max(), y.min()], [best] * 3, **ATTAINABLE_STYLE)
-            ax.set(xlabel="log₁₀ C", ylabel="L", zlabel="Test accuracy (%)", zlim=(floor, 100))
-            ax.set_title(f"{results.titles[model]}, {PROTOCOL_TITLES[protocol]}", y=0.98)
+            if shows_attainable:  # along the two far walls
+                ax.plot([x.min(), x.max(), x.max()], [y.max(), y.max(), y.min()], [attainable] * 3, **ATTAINABLE_STYLE)
+            ax.set(xlabel="log₁₀ C", ylabel="Hidden nodes, L", zlabel="Test accuracy (%)", zlim=(floor, 100))
+            ax.set_title(_panel_title(results, model, protocol), y=0.98)
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
             ax.yaxis.set_major_locator(MaxNLocator(5))
             ax.view_init(elev=22, azim=-125)
             ax.set_box_aspect(None, zoom=0.88)
-        caption = f"Mean test accuracy over (C, L) under {PROTOCOL_TITLES[protocol]}. Nothing is chosen from it."
-        caption += " The dashed line is attainable through the instrument." * bool(floor < best)
+        caption = (
+            f"The surfaces show the mean test accuracy for each C and L{results.under(protocol)}. They were not used to"
+            " choose any model's settings."
+        )
+        if shows_attainable:
+            caption += " The dashed line is the estimated attainable accuracy with the oscilloscope."
         yield CaptionedFigure(f"surfaces_{protocol}", caption, figure)
 
 
-def codes(results: CircuitResults) -> Iterator[CaptionedFigure]:
+def feature_maps(results: CircuitResults) -> CaptionedFigure | None:
+    """Return t-SNE maps of the test runs before and after a model's auto-encoders, if they were computed."""
     if results.codes is None or results.codes.empty:
-        return
+        return None
     styles = {results.dataset.healthy: (HEALTHY_COLOUR, "o")}
     for labels, colour in zip(results.labels_by_part.values(), cycle(COLOURS)):
         styles |= {label: (colour, marker) for label, marker in zip(labels, cycle(_MARKERS))}
     model = results.titles[results.codes.model.iloc[0]]
+    titles = {"samples": "The samples", "code": f"The features that {model} learns"}
     figure = new_figure(3.6)
-    for position, (view, title) in enumerate({"samples": "Samples", "code": f"{model}'s code"}.items(), start=1):
+    for position, (view, title) in enumerate(titles.items(), start=1):
         ax = figure.add_subplot(1, 2, position)
         for label, points in results.codes[results.codes.view == view].groupby("label", sort=False):
             colour, marker = styles[label]
@@ -123,7 +144,9 @@ def codes(results: CircuitResults) -> Iterator[CaptionedFigure]:
         figure.legend(
             *ax.get_legend_handles_labels(), loc="outside lower center", ncols=7, markerscale=1.6, columnspacing=1
         )
-    protocol = PROTOCOL_TITLES[results.codes.protocol.iloc[0]]
-    yield CaptionedFigure(
-        "codes", f"The first split's test rows under {protocol}, before and after the auto-encoders.", figure
+    caption = (
+        f"Each mark is a test run of the first split{results.under(results.codes.protocol.iloc[0])}. The t-SNE method"
+        " places similar runs close together, and its axes have no units. The left map is made from the samples, and"
+        " the right one from the output of the model's auto-encoders."
     )
+    return CaptionedFigure("codes", caption, figure)

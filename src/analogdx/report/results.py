@@ -1,4 +1,4 @@
-"""All that the report knows about one circuit."""
+"""All the stored results that the report shows for one circuit."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,24 +12,37 @@ from analogdx.diagnosis.answers import Diagnosis
 from analogdx.testability.results import Assessment
 
 PROTOCOL_TITLES = {"bench": "bench", "paper": "paper (leaks)"}
+"""How tables and legends name each protocol."""
+
 _FEATURED_MODEL = "h_delm"
 
 
 @dataclass(frozen=True)
 class CircuitResults:
+    """The results of one circuit, or of one folder of labelled captures.
+
+    Each field from `benchmark` on holds the contents of the results file of the same name, except `fits`, which joins
+    all the models' files. A field keeps its default where its stage did not run. Captures have no netlist, so they
+    have none of the fields from `testability` to `diagnoses`.
+    """
+
     title: str
     description: str
     stated_groups: list[list[str]]
+    """The ambiguity groups that the circuit file states, if any."""
     tested_with: dict[str, str]
+    """For each subcircuit that a robustness test replaces, its replacement."""
     published: dict[str, Published]
+    """Figures from the literature, by model name."""
     titles: dict[str, str]
+    """The title to show for each model name."""
     datasets: dict[str, Dataset]
+    """The data set of each protocol."""
     benchmark: pd.DataFrame
     confusion: pd.DataFrame
     fits: pd.DataFrame
     audit: pd.DataFrame
     testability: Assessment | None = None
-    """This and the next five come of a netlist, so captures have none."""
     stages: list[Stage] = field(default_factory=list)
     parts: pd.DataFrame = field(default_factory=pd.DataFrame)
     frequency_response: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -42,33 +55,47 @@ class CircuitResults:
 
     @property
     def ambiguity_groups(self) -> list[list[str]]:
+        """The groups that the circuit file states, or else those that the testability analysis found."""
         return self.stated_groups or (self.testability.fault_groups if self.testability else [])
 
     @property
     def protocol(self) -> str:
-        """The one to lead with."""
+        """The protocol whose results are the main ones, which is `bench` wherever that was run."""
         return "bench" if "bench" in self.datasets else "paper"
 
     @property
     def dataset(self) -> Dataset:
+        """The data set of the main protocol."""
         return self.datasets[self.protocol]
 
     @property
     def faults(self) -> list[dict[str, Any]]:
+        """The simulated data set's record of each class. The healthy class comes first."""
         return list(self.dataset.meta["faults"])
 
     @property
     def labels_by_part(self) -> dict[str, list[str]]:
+        """The labels of each part's faults. Captures name no parts, so each faulty class stands for a part there."""
         if not self.dataset.is_simulated:
             return {label: [label] for label in self.dataset.classes if label != self.dataset.healthy}
-        found: dict[str, list[str]] = {}
+        labels: dict[str, list[str]] = {}
         for fault in self.faults[1:]:
-            found.setdefault(" & ".join(each["target"] for each in fault["changes"]), []).append(fault["label"])
-        return found
+            parts = " & ".join(change["target"] for change in fault["changes"])
+            labels.setdefault(parts, []).append(fault["label"])
+        return labels
 
     def scores(self, protocol: str) -> pd.DataFrame:
+        """Return the benchmark's rows for one protocol, indexed by model name."""
         return self.benchmark[self.benchmark.protocol == protocol].set_index("model")
 
+    def best_model(self, protocol: str) -> str:
+        """Return the name of the most accurate model under a protocol."""
+        return str(self.scores(protocol).accuracy.idxmax())
+
     def featured_model(self, protocol: str) -> str:
-        scores = self.scores(protocol)
-        return _FEATURED_MODEL if _FEATURED_MODEL in scores.index else str(scores.accuracy.idxmax())
+        """Return the name of the model to show in detail: H-DELM where it was run, and otherwise the best."""
+        return _FEATURED_MODEL if _FEATURED_MODEL in self.scores(protocol).index else self.best_model(protocol)
+
+    def under(self, protocol: str) -> str:
+        """Return a phrase such as " under the bench protocol", or nothing for captures, which have no protocol."""
+        return f" under the {protocol} protocol" if self.dataset.is_simulated else ""

@@ -1,6 +1,7 @@
-"""The main models under other conditions: a figure, a table and their sentences."""
+"""The figure, table and findings on how accuracy changes with noise, fault size and other conditions."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -12,51 +13,63 @@ from analogdx.report.results import CircuitResults
 from analogdx.report.tables import Table
 from analogdx.wording import listing, percent, percent_range
 
-_AXES = {
-    "noise": "Noise, times the instrument's",
-    "fault_size": "Fault size, times the listed one",
-    "tolerance": "Tolerance, times the stated one",
+_AXIS_LABELS = {
+    "noise": "Noise (× the instrument's)",
+    "fault_size": "Fault size (× the listed size)",
+    "tolerance": "Tolerance (× the stated one)",
     "training_size": "Training runs",
-    "subcircuits": "Subcircuits under test",
+    "subcircuits": "Subcircuits in the test runs",
 }
 
 
-def _curves(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each axis with the usual condition among its points, and `x` to draw them at."""
-    for axis in (each for each in _AXES if each in set(table.axis)):
-        rows = table[table.axis.isin([axis, "none"])]
-        places = {"training_size": rows.train_runs, "subcircuits": 1 + (rows.axis == axis)}
-        yield axis, rows.assign(x=places.get(axis, rows.level)).sort_values("x", kind="stable")
-
-
 def robustness_figure(results: CircuitResults) -> CaptionedFigure | None:
-    if results.robustness is None or not (curves := list(_curves(results.robustness))):
+    """Return a figure with a panel of accuracy curves for each condition that was varied, if any was."""
+    if results.robustness is None or not (curves := dict(_curves(results.robustness))):
         return None
     figure, axes = panels(len(curves), row_height=2.1)
-    for ax, (axis, rows) in zip(axes, curves, strict=True):
-        _draw(ax, rows, results)
+    for ax, (varied, rows) in zip(axes, curves.items(), strict=True):
+        _draw_curves(ax, rows, results)
         ticks = rows.x.unique()
-        names = ["as trained", "swapped"] if axis == "subcircuits" else [f"{tick:g}" for tick in ticks]
-        ax.set_xticks(ticks, names)
-        ax.set(xlabel=_AXES[axis], xmargin=0.25 if axis == "subcircuits" else 0.08)
+        is_swap = varied == "subcircuits"
+        ax.set_xticks(ticks, ["as trained", "replaced"] if is_swap else [f"{tick:g}" for tick in ticks])
+        ax.set(xlabel=_AXIS_LABELS[varied], xmargin=0.25 if is_swap else 0.08)
     figure.supylabel("Test accuracy (%)", size=8)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
-    swaps = listing([f"{new} in place of {old}" for old, new in results.tested_with.items()])
-    swaps *= curves[-1][0] == "subcircuits"
-    caption = "Accuracy under other conditions, with 95% intervals. The models are tuned and trained under each"
-    return CaptionedFigure(
-        "robustness", caption + (f", but for the last: there only the test has {swaps}." if swaps else "."), figure
+    caption = (
+        "Each panel varies one condition, and the bars and the grey band are 95% intervals. The models are tuned and"
+        " trained anew at each point."
     )
+    if "subcircuits" in curves:
+        caption += (
+            " The last panel is an exception: there the models are trained on the circuit as it is, and tested with"
+            f" {_replacements(results)}."
+        )
+    return CaptionedFigure("robustness", caption, figure)
 
 
-def _draw(ax: Axes, rows: pd.DataFrame, results: CircuitResults) -> None:
-    models, best = rows.groupby("model", sort=False), rows.drop_duplicates("x")
+def _replacements(results: CircuitResults) -> str:
+    return listing([f"{new} in place of {old}" for old, new in results.tested_with.items()])
+
+
+def _curves(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield each varied condition with its rows and the unchanged circuit's, and their plot positions in `x`."""
+    for varied in _AXIS_LABELS:
+        if varied not in set(table.axis):
+            continue
+        rows = table[table.axis.isin([varied, "none"])]
+        positions = {"training_size": rows.train_runs, "subcircuits": np.where(rows.axis == varied, 2, 1)}
+        yield varied, rows.assign(x=positions.get(varied, rows.level)).sort_values("x", kind="stable")
+
+
+def _draw_curves(ax: Axes, rows: pd.DataFrame, results: CircuitResults) -> None:
+    best = rows.drop_duplicates("x")
     ax.fill_between(best.x, 100 * best.attainable_low, 100 * best.attainable_high, color="k", alpha=0.1, linewidth=0)
     ax.plot(best.x, 100 * best.attainable, **ATTAINABLE_STYLE)
-    # Side by side, so that the intervals do not cover each other.
+    models = rows.groupby("model", sort=False)
+    # The models are shifted a little along the logarithmic axis, so that their intervals do not cover each other.
     shifts = (rows.x.max() / rows.x.min()) ** (0.018 * (np.arange(len(models)) - (len(models) - 1) / 2))
-    for number, (model, points) in enumerate(models):
-        colour, x = COLOURS[number % len(COLOURS)], points.x * shifts[number]
+    for (model, points), shift, colour in zip(models, shifts, cycle(COLOURS)):
+        x = points.x * shift
         ax.vlines(x, 100 * points.accuracy_low, 100 * points.accuracy_high, color=colour, linewidth=0.6)
         ax.plot(x, 100 * points.accuracy, "o-", color=colour, markersize=2.5, label=results.titles[model])
     ax.set_xscale("log")
@@ -64,46 +77,54 @@ def _draw(ax: Axes, rows: pd.DataFrame, results: CircuitResults) -> None:
     ax.grid()
 
 
-def _name(axis: str, level: float) -> str:
-    named = {
-        "none": "as it is",
-        "subcircuits": "subcircuits swapped",
-        "training_size": f"{100 * level:g}% of the training runs",
-    }
-    return named.get(axis, f"{axis.replace('_', ' ')} × {level:g}")
-
-
 def robustness_table(results: CircuitResults) -> Table | None:
+    """Return a table of each model's accuracy under each condition, or None if robustness was not tested."""
     if (table := results.robustness) is None:
         return None
     rows = []
-    for (axis, level), scores in table.groupby(["axis", "level"], sort=False):
+    for (varied, level), scores in table.groupby(["axis", "level"], sort=False):
         first = scores.iloc[0]
-        cells = [percent(row.accuracy) + " †" * bool(row.gap_low > 0) for row in scores.itertuples()]
+        cells = [percent(row.accuracy) + (" †" if row.gap_low > 0 else "") for row in scores.itertuples()]
         best = f"{percent(first.attainable)} ({percent_range(first.attainable_low, first.attainable_high)})"
-        rows.append([_name(axis, level), str(first.train_runs), *cells, best])
+        rows.append([_condition_name(varied, level), str(first.train_runs), *cells, best])
     header = ["Condition", "Training runs", *(results.titles[model] for model in table.model.unique()), "Attainable"]
     note = (
-        "† Behind the row's best model beyond chance, by a paired test that allows for overlapping splits."
-        " The others are within chance of it. The draws are not the benchmark's, and each search is a coarser one."
+        "These runs are not those of the accuracy table, and the search for settings is coarser, so the two tables can"
+        " differ. Brackets hold 95% intervals."
     )
-    return Table("robustness", f"{results.title}: accuracy under other conditions", header, rows, note)
+    if (table.gap_low > 0).any():
+        note += " † This model is significantly less accurate than the best one in its row, compared split by split."
+    caption = f"{results.title}: accuracy under other conditions"
+    return Table("robustness", caption, header, rows, note, {"Attainable": "Attainable (estimate)"})
+
+
+def _condition_name(varied: str, level: float) -> str:
+    names = {
+        "none": "unchanged",
+        "subcircuits": "subcircuits replaced",
+        "training_size": f"{100 * level:g}% of the training runs",
+    }
+    return names.get(varied, f"{varied.replace('_', ' ')} × {level:g}")
 
 
 def robustness_findings(results: CircuitResults) -> Iterator[str]:
+    """Yield how often each model falls behind the best, and what replacing subcircuits does to the accuracy."""
     if (table := results.robustness) is None:
         return
-    count = table.groupby(["axis", "level"]).ngroups
-    behind = (table.gap_low > 0).groupby(table.model, sort=False).sum()
-    if len(behind) > 1 and behind.any():
-        times = listing([f"{results.titles[model]} in {each}" for model, each in behind.items()])
-        yield f"Of {count} conditions, a model is behind the best beyond chance: {times}."
-    elif len(behind) > 1:
-        yield f"Under each of {count} conditions the main models are within chance of each other."
-    usual, swapped = (table[table.axis == axis].accuracy for axis in ("none", "subcircuits"))
-    if len(swapped):
+    times_behind = (table.gap_low > 0).groupby(table.model, sort=False).sum()
+    if len(times_behind) > 1:
+        names = listing([results.titles[model] for model in times_behind.index])
+        finding = f"{names} were compared under {table.groupby(['axis', 'level']).ngroups} conditions."
+        if behind := [(results.titles[model], count) for model, count in times_behind.items() if count]:
+            (name, count), *others = behind
+            clauses = [f"{name} is significantly less accurate than the best under {count} of them"]
+            clauses += [f"{name} under {count}" for name, count in others]
+            yield f"{finding} {listing(clauses)}."
+        else:
+            yield f"{finding} None is significantly less accurate than the best under any of them."
+    usual, replaced = table[table.axis == "none"].accuracy, table[table.axis == "subcircuits"].accuracy
+    if len(replaced):
         yield (
-            f"Tested with {listing(list(results.tested_with.values()))}, on which they were not trained,"
-            " those models score"
-            f" {percent_range(swapped.min(), swapped.max())}% in place of {percent_range(usual.min(), usual.max())}%."
+            f"When the models are trained on the circuit as it is, but tested with {_replacements(results)}, they score"
+            f" {percent_range(replaced.min(), replaced.max())}% instead of {percent_range(usual.min(), usual.max())}%."
         )

@@ -1,6 +1,5 @@
 """The schematic of a chain of inverting op-amp stages, drawn from the netlist's own parts and values."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import schemdraw
@@ -15,42 +14,56 @@ Point = tuple[float, float]
 
 _SYMBOLS = {"Ω": symbols.Resistor, "F": symbols.Capacitor, "H": symbols.Inductor}
 _STAGES_PER_ROW = 4
-_STAGE_WIDTH, _ROW_HEIGHT, _PART_PITCH, _LANE_PITCH = 7.4, 9.6, 1.45, 0.5
-# Within a stage, from where the previous one's output arrives.
-_PART_START, _JUNCTION, _OPAMP, _OUTPUT = 1.2, 3.6, 4.2, 6.7
+# All lengths are in schemdraw's units.
+_STAGE_WIDTH = 7.4
+_ROW_HEIGHT = 9.6
+_PART_PITCH = 1.45
+_LANE_PITCH = 0.5
+# Horizontal positions within a stage, measured from where the previous stage's output arrives.
+_PART_START = 1.2
+_JUNCTION = 3.6
+_OPAMP = 4.2
+_OUTPUT = 6.7
 _PLUS_PIN_DROP = 1.25
 _FONT = 6
 
 
-def schematic(results: CircuitResults) -> Iterator[CaptionedFigure]:
+def schematic(results: CircuitResults) -> CaptionedFigure | None:
+    """Return the circuit's schematic, or None unless the circuit consists of inverting op-amp stages alone."""
     if not results.stages:
-        return
+        return None
     figure = new_figure(1)
     ax = figure.add_subplot()
-    sheet = _SchematicDrawer(schemdraw.Drawing(canvas=ax, show=False, fontsize=_FONT, lw=0.8), results)
+    drawer = _SchematicDrawer(schemdraw.Drawing(canvas=ax, show=False, fontsize=_FONT, lw=0.8), results)
     for row, start in enumerate(range(0, len(results.stages), _STAGES_PER_ROW)):
-        sheet.draw_row(results.stages[start : start + _STAGES_PER_ROW], -row * _ROW_HEIGHT)
-    sheet.drawing.draw(show=False)
-    left, bottom, right, top = sheet.drawing.get_bbox()
+        drawer.draw_row(results.stages[start : start + _STAGES_PER_ROW], -row * _ROW_HEIGHT)
+    drawer.drawing.draw(show=False)
+    left, bottom, right, top = drawer.drawing.get_bbox()
     ax.set(xlim=(left - 0.5, right + 0.8), ylim=(bottom - 0.3, top + 0.3), aspect="equal")
     ax.set_axis_off()
     figure.set_size_inches(PAGE_WIDTH, PAGE_WIDTH * (top - bottom + 0.6) / max(right - left + 1.3, 30))
-    yield CaptionedFigure(
-        "schematic", "The circuit. Parts in colour are in the fault list; equal names are one node.", figure
-    )
+    caption = "The parts drawn in orange are in the fault list. Points that have the same name are connected."
+    return CaptionedFigure("schematic", caption, figure)
 
 
 class _SchematicDrawer:
+    """Adds rows of op-amp stages to a schemdraw drawing."""
+
     def __init__(self, drawing: schemdraw.Drawing, results: CircuitResults) -> None:
         self.drawing = drawing
         self.parts = results.parts.set_index("part")
         self.faulted = set(results.labels_by_part)
 
     def draw_row(self, stages: list[Stage], y: float) -> None:
-        """A stage's input from its left neighbour runs straight in; the rest take lanes beneath the row."""
+        """Draw the stages from left to right, with the op-amps' inverting inputs at height `y`.
+
+        An input from the stage to the left runs straight in. Any other input comes by a lane, which is a horizontal
+        wire beneath the row.
+        """
         previous = stages[0].inputs[0][1]
         self._node(previous, (-0.7, y), is_open=True)
         self._wire((-0.7, y), (0, y))
+        # For each node, the points from which a wire drops to its lane.
         drops: dict[str, list[Point]] = {previous: [(0, y)]}
         deepest = y - _PLUS_PIN_DROP - 0.8
         for index, stage in enumerate(stages):
@@ -77,6 +90,7 @@ class _SchematicDrawer:
             self._lane(node, points, deepest - 0.3 - lane * _LANE_PITCH, node in driven)
 
     def _amplifier(self, stage: Stage, x: float, y: float, is_last: bool) -> None:
+        """Draw a stage's op-amp, its output node, and its feedback parts stacked above it."""
         opamp = symbols.Opamp(sign=True).right().anchor("in1").at((x + _OPAMP, y))
         self.drawing.add(opamp.label(stage.opamp, loc="center", ofst=(0.45, -1.0)))
         output = (x + _OUTPUT, y - _PLUS_PIN_DROP / 2)
@@ -97,6 +111,7 @@ class _SchematicDrawer:
                 self._dot((x + _OUTPUT, level))
 
     def _lane(self, node: str, points: list[Point], level: float, is_driven_here: bool) -> None:
+        """Join `points` by a lane at height `level`. A node that another row drives gets a named terminal."""
         xs = sorted(x for x, _ in points)
         for x, y in points:
             self._wire((x, y), (x, level))

@@ -1,54 +1,80 @@
-"""One circuit's part of the report: which tables and figures it has, and in what order."""
+"""One circuit's section of the report: which tables and figures it has, and in what order."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from analogdx.report import circuit_figures, circuit_tables, model_figures, model_tables, robustness
+from analogdx.report import circuit_figures, circuit_tables, model_figures, model_tables, robustness, terms
 from analogdx.report.audit_text import audit_table
 from analogdx.report.blocks import Block, save_blocks
+from analogdx.report.controls import control_table
 from analogdx.report.diagnosis_text import diagnosis_table
 from analogdx.report.findings import further_findings, headline, main_findings
 from analogdx.report.results import CircuitResults
 from analogdx.report.schematic import schematic
 from analogdx.report.testability_tables import assessment_contents
+from analogdx.report.text_blocks import Heading
 
 
 def write_section(results: CircuitResults, figures: Path, tables: Path) -> dict[str, Any]:
-    """Save the circuit's figures and tables, and return what the page needs to show them."""
-    blocks = save_blocks(_contents(results), figures, tables)
-    summary = {"title": results.title, "description": results.description, "headline": headline(results)}
-    return summary | {"findings": main_findings(results), "details": further_findings(results), "blocks": blocks}
+    """Save the circuit's figures and tables in the two folders, and return what the page needs to show them."""
+    protocols = results.datasets if results.dataset.is_simulated else {}
+    return {
+        "title": results.title,
+        "description": results.description,
+        "terms": [terms.CLASSES_AND_RUNS, *(terms.PROTOCOLS[protocol] for protocol in protocols)],
+        "headline": headline(results),
+        "findings": main_findings(results),
+        "details": further_findings(results),
+        "blocks": save_blocks(_contents(results), figures, tables),
+    }
 
 
 def _contents(results: CircuitResults) -> Iterator[Block]:
     if results.diagnoses:
-        yield from ("Your boards", diagnosis_table(results.diagnoses))
+        yield Heading("Your boards")
+        yield diagnosis_table(results.diagnoses)
+
     if results.testability:
-        yield "Circuit and faults"
-        yield from schematic(results)
-        yield from (circuit_tables.fault_table(results), circuit_tables.outcome_table(results))
+        yield Heading("Circuit and faults")
+        yield schematic(results)
+        yield circuit_tables.fault_table(results)
+        yield circuit_tables.outcome_table(results)
         yield from assessment_contents(results.testability)
     else:
-        yield from ("Captures", circuit_tables.capture_table(results))
-    yield "Accuracy"
+        yield Heading("Captures")
+        yield circuit_tables.capture_table(results)
+
+    yield Heading("Accuracy", terms.explain_abbreviations(results.titles[model] for model in results.benchmark.model))
     yield model_tables.accuracy_table(results)
     yield model_figures.accuracy(results)
-    yield from model_figures.confusions(results)
+    yield from model_figures.confusion_matrices(results)
     yield model_tables.tuning_table(results)
+
     if results.robustness is not None:
-        yield from ("Robustness", robustness.robustness_figure(results), robustness.robustness_table(results))
-    yield from ("Are the scores real?", audit_table(results.audit))
+        yield Heading("Robustness", "These results show how the accuracy changes when the conditions change.")
+        yield robustness.robustness_figure(results)
+        yield robustness.robustness_table(results)
+
+    yield Heading("Can the scores be trusted?")
+    yield audit_table(results.audit)
     if results.shuffled_labels is not None:
-        caption = f"{results.title}: accuracy with shuffled labels"
-        yield model_tables.control_table("shuffled_labels", caption, results.shuffled_labels, results.titles)
+        caption = f"{results.title}: accuracy when the class labels are shuffled at random"
+        yield control_table("shuffled_labels", caption, results.shuffled_labels, results.titles)
+
     if results.surfaces is not None:
-        yield "The hierarchical models"
-        yield from model_figures.surfaces(results)
+        yield Heading(
+            "The hierarchical models",
+            "These models have two main settings. C is the regularisation constant, and a larger C fits the training"
+            " runs more closely. L is the number of hidden nodes in the last layer.",
+        )
+        yield from model_figures.accuracy_surfaces(results)
         yield model_tables.smoothness_table(results)
-        yield from model_figures.codes(results)
-    yield "What the faults do"
+        yield model_figures.feature_maps(results)
+
+    yield Heading("What the faults do")
     yield from circuit_figures.waveforms(results)
     if results.testability:
         yield from circuit_figures.frequency_responses(results)
-        yield from (circuit_figures.sensitivity(results), circuit_tables.sensitivity_table(results))
+        yield circuit_figures.sensitivity(results)
+        yield circuit_tables.sensitivity_table(results)

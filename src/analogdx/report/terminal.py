@@ -1,32 +1,38 @@
-"""The report's sentences and tables, for a terminal."""
+"""The report's sentences and tables as plain text, for a terminal."""
 
 import textwrap
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from analogdx.report.tables import CodeBlock, Table
+from analogdx.report.tables import Table
+from analogdx.report.text_blocks import CodeBlock, Heading
 
 _WIDTH = 100
+_WIDEST_COLUMN = 50
 
 
-def as_text(sentences: Iterable[str], contents: Iterable[str | Table | CodeBlock | None] = ()) -> str:
-    paragraphs = ["\n".join(map(wrapped, sentences))]
+def as_text(findings: Iterable[str], contents: Iterable[Heading | Table | CodeBlock | None] = ()) -> str:
+    """Return a paragraph for each finding, followed by the tables and code blocks. Headings are left out."""
+    paragraphs = [wrapped(finding) for finding in findings]
     for item in contents:
         if isinstance(item, Table):
-            paragraphs.append("\n".join([item.caption, *_lines(item), wrapped(item.note, "  ")]))
+            paragraphs.append("\n".join([item.caption, *_table_lines(item)]))
+            paragraphs.append(wrapped(item.note, "  "))
         elif isinstance(item, CodeBlock):
-            paragraphs.append(f"{item.caption}\n\n{item.text.rstrip()}")
-    return "\n\n".join(paragraphs)
+            paragraphs += [wrapped(item.caption), item.text.rstrip()]
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def wrapped(text: str, indent: str = "") -> str:
+    """Return `text` broken into lines that fit a terminal, each of which starts with `indent`."""
     return textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _lines(table: Table) -> list[str]:
-    rows = [table.header, *table.rows]
-    widths = [min(max(1, *map(len, column)), _WIDTH // 2) for column in zip(*rows, strict=True)]
-    wrap = partial(textwrap.wrap, break_on_hyphens=False)
-    lines = (line for row in rows for line in zip_longest(*map(wrap, row, widths), fillvalue=""))
-    return [("  " + "  ".join(map(str.ljust, line, widths))).rstrip() for line in lines]
+def _table_lines(table: Table) -> Iterator[str]:
+    """Yield the table in aligned columns. A cell that is wider than its column continues on further lines."""
+    rows = [table.shown_header, *table.rows]
+    widths = [min(max(1, *map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = [textwrap.wrap(cell, width, break_on_hyphens=False) for cell, width in zip(row, widths, strict=True)]
+        for line in zip_longest(*cells, fillvalue=""):
+            yield ("  " + "  ".join(map(str.ljust, line, widths))).rstrip()

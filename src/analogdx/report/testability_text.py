@@ -1,128 +1,173 @@
-"""An assessment in plain sentences, for the page and for the terminal."""
+"""The results of the testability analysis in plain sentences, for the page and for the terminal."""
 
 from collections.abc import Iterator, Sequence
 
-from analogdx.evaluation.scores import Estimate
 from analogdx.measurement.probes import Probe
-from analogdx.testability.results import Advice, Assessment
-from analogdx.wording import listing, percent, percent_range
+from analogdx.report.magnitudes import percent_with_interval
+from analogdx.testability.results import Advice, Assessment, Detection
+from analogdx.wording import listing, percent
 
-_MOST_CLAUSES = 2
-# In accuracy: an interval no wider than this needs no apology.
-_NARROW = 0.03
+_MOST_GROUPS_NAMED = 2
+# A difference in accuracy, or an interval's width, that is too small to remark on.
+_SMALL_DIFFERENCE = 0.03
+_MORE_BUDGET = "Four times the testability.budget would about halve it."
 
 
-def told_apart(found: Assessment) -> str:
-    """Such as: 11 of 13 states can be told apart. R4 and C2 cannot; measuring the current in R4 separates them."""
-    count = "All" if found.distinct_states == found.states else f"{found.distinct_states} of"
-    sentences, kinds = [f"{count} {found.states} states can be told apart."], _kinds_of_confusion(found)
-    remedies = {names: _simplest_remedy(groups, found.search.advice) for names, groups in kinds.items()}
-    for number, names in enumerate(sorted(kinds, key=lambda each: not remedies[each])[:_MOST_CLAUSES]):
-        clause = f"Nor can {listing(names)}" if number else f"{listing(names)} cannot"
+def told_apart(assessment: Assessment) -> str:
+    """Return a summary of which classes the measurement tells apart, and of what would separate the others."""
+    faults = assessment.states - 1
+    classes = f"{assessment.states} classes (healthy and {faults} {'fault' if faults == 1 else 'faults'})"
+    if assessment.distinct_states == assessment.states:
+        sentences = [f"All {classes} can be told apart."]
+    elif assessment.distinct_states == 1:
+        sentences = [f"The {classes} all give the same response."]
+    else:
+        sentences = [f"The {classes} give {assessment.distinct_states} responses that can be told apart."]
+
+    confusions = _confusions(assessment)
+    remedies = {names: _simplest_remedy(groups, assessment.search.advice) for names, groups in confusions.items()}
+    remedied_first = sorted(confusions, key=lambda names: remedies[names] is None)
+    for names in remedied_first[:_MOST_GROUPS_NAMED]:
         remedy = remedies[names]
-        sentences.append(f"{clause}; {_doing(remedy)} separates them." if remedy else f"{clause}.")
-    if (more := len(kinds) - _MOST_CLAUSES) > 0:
+        ending = f", but {_action(remedy)} separates them." if remedy else "."
+        sentences.append(f"{listing(names)} cannot be distinguished{ending}")
+    if (more := len(confusions) - _MOST_GROUPS_NAMED) > 0:
         sentences.append(f"There {'is 1 more such group' if more == 1 else f'are {more} more such groups'}.")
-    if hidden := found.hidden_faults:
-        sentences.append(f"{listing(hidden)} {'hides' if len(hidden) == 1 else 'hide'} inside tolerance and noise.")
-    for parts in (each for each in found.part_groups if not any(set(each) & set(names) for names in kinds)):
-        if len(sentences) <= _MOST_CLAUSES:
-            sentences.append(f"{listing(parts)} can imitate each other, so the listed faults differ only in size.")
+    if assessment.hidden_faults:
+        sentences.append(f"Tolerances and noise make {listing(assessment.hidden_faults)} look like a healthy board.")
+
+    named = {name for names in confusions for name in names}
+    for parts in assessment.part_groups:
+        if named.isdisjoint(parts) and len(sentences) <= _MOST_GROUPS_NAMED:
+            sentences.append(
+                f"{listing(parts)} can imitate each other, so a fault of a size that is not listed may be blamed on the"
+                " wrong part."
+            )
     return " ".join(sentences)
 
 
-def _kinds_of_confusion(found: Assessment) -> dict[tuple[str, ...], list[list[str]]]:
-    """The groups of faults, under the names of their parts where those are a group themselves."""
-    kinds: dict[tuple[str, ...], list[list[str]]] = {}
-    for group in (each for each in found.fault_groups if not set(each) & set(found.hidden_faults)):
-        parts = {part for label in group for part in found.parts_of[label]}
-        by_part = len(parts) > 1 and any(parts <= set(each) for each in found.part_groups)
-        listed = [part for each in found.parts_of.values() for part in each if part in parts]
-        names = listed if by_part else [label for label in found.parts_of if label in group]
-        kinds.setdefault(tuple(dict.fromkeys(names)), []).append(group)
-    return kinds
+def _confusions(assessment: Assessment) -> dict[tuple[str, ...], list[list[str]]]:
+    """Return the ambiguity groups of faults, keyed by the names to call them by. Hidden faults are left out.
+
+    Where the parts themselves imitate each other, the key names the parts: ("R4", "C2") then stands for both the
+    group of R4+50% and C2+50% and that of R4-50% and C2-50%. Otherwise it names the faults.
+    """
+    confusions: dict[tuple[str, ...], list[list[str]]] = {}
+    for group in assessment.fault_groups:
+        if set(group) & set(assessment.hidden_faults):
+            continue
+        parts = {part for label in group for part in assessment.parts_of[label]}
+        # The names are taken from `parts_of`, which has the order of the fault list.
+        if len(parts) > 1 and any(parts <= set(each) for each in assessment.part_groups):
+            names = [part for each in assessment.parts_of.values() for part in each if part in parts]
+        else:
+            names = [label for label in assessment.parts_of if label in group]
+        confusions.setdefault(tuple(dict.fromkeys(names)), []).append(group)
+    return confusions
 
 
 def _simplest_remedy(groups: Sequence[list[str]], advice: Sequence[Advice]) -> Advice | None:
+    """Return the advice with the fewest changes that separates all `groups`. A tie goes to voltage probes."""
     enough = (each for each in advice if all(group in each.separates for group in groups))
     return min(
         enough, key=lambda each: (len(each.added_probes) + bool(each.setup), not each.voltage_only), default=None
     )
 
 
-def _doing(advice: Advice) -> str:
+def _action(advice: Advice) -> str:
+    """Return the advice as a phrase, such as "measuring the current in R4"."""
     probes = [Probe.parse(name) for name in advice.added_probes]
-    currents = [f"the current in {each.targets[0]}" for each in probes if each.unit == "A"]
-    things = [*currents, *(each.name for each in probes if each.unit == "V")]
-    if not things:
+    if not probes:
         return f"using {advice.setup}"
-    return f"measuring {listing(things)}{advice.setup and f' with {advice.setup}'}"
+    currents = [f"the current in {probe.targets[0]}" for probe in probes if probe.unit == "A"]
+    voltages = [probe.name for probe in probes if probe.unit == "V"]
+    measuring = f"measuring {listing([*currents, *voltages])}"
+    return f"{measuring} with {advice.setup}" if advice.setup else measuring
 
 
-def estimate(value: Estimate) -> str:
-    return f"{percent(value.mean)} ({percent_range(value.low, value.high)})"
+def testability_findings(assessment: Assessment) -> Iterator[str]:
+    """Yield the findings on the attainable accuracy, on what to measure next, and on a pass or fail test."""
+    yield _attainable_finding(assessment)
+    yield from _advice_findings(assessment)
+    yield _detection_finding(assessment.detection)
+    if assessment.unmeasured_faults:
+        yield f"These figures leave out {listing(assessment.unmeasured_faults)}, where too few runs gave a measurement."
 
 
-def points(gain: Estimate) -> str:
-    return f"{100 * gain.mean:+.1f} ({100 * gain.low:+.1f} to {100 * gain.high:+.1f})".replace("-", "−")
-
-
-def testability_findings(found: Assessment) -> Iterator[str]:
-    best, by_group, detection = found.attainable, found.attainable_by_group, found.detection
-    grouped = f", or {percent(by_group.accuracy)} by group" if found.fault_groups else ""
-    yield (
-        f"The best that any classifier can do on this measurement is {percent(best.accuracy)}"
-        f" (95% interval {percent_range(best.low, best.high)}%){grouped}."
+def _attainable_finding(assessment: Assessment) -> str:
+    best = assessment.attainable
+    finding = (
+        "The attainable accuracy is the best that any classifier could do with this measurement. It is estimated at"
+        f" {percent_with_interval(best.accuracy, best.low, best.high)}."
     )
-    yield from _advice(found)
-    yield (
-        f"At {100 * detection.false_alarm_rate:.2g}% false alarms, a pass or fail test covers"
-        f" {percent(detection.coverage.mean)} of faults by likelihood"
-        f" (95% interval {percent_range(detection.coverage.low, detection.coverage.high)}%),"
-        f" so {percent(1 - detection.coverage.mean)} escape."
+    if best.high - best.low > _SMALL_DIFFERENCE:
+        finding += f" The interval is wide because it rests on only {assessment.effort.runs:,} runs. {_MORE_BUDGET}"
+    if assessment.fault_groups:
+        finding += (
+            " Classes that cannot be told apart form an ambiguity group. If naming the right group is enough, the"
+            f" estimate is {percent(assessment.attainable_by_group.accuracy)}."
+        )
+    return finding
+
+
+def _detection_finding(detection: Detection) -> str:
+    coverage = detection.coverage
+    finding = (
+        f"A pass or fail test that is set to reject at most {100 * detection.false_alarm_rate:.2g}% of healthy boards"
+        f" catches {percent_with_interval(coverage.mean, coverage.low, coverage.high)} of faulty boards."
     )
-    if found.unmeasured_faults:
-        yield f"Too few runs of {listing(found.unmeasured_faults)} gave a measurement to count in these figures."
-    if best.high - best.low > _NARROW:
-        yield budget_note(found)
+    if any(rate.mean for rate in detection.escapes.values()):
+        finding += f" The other {percent(1 - coverage.mean)} escape, which means that they pass as healthy."
+    return finding
 
 
-def _advice(found: Assessment) -> Iterator[str]:
-    search = found.search
+def _advice_findings(assessment: Assessment) -> Iterator[str]:
+    search = assessment.search
     if not search.trials and not search.advice:
         return
-    confirmed = [each for each in search.advice if each.gain.low > 0]
-    if not confirmed:
-        yield f"None of the {len(search.trials)} changes to the test that were tried gains beyond chance."
+    best = best_advice(assessment)
+    if best is None:
+        yield f"No change to the test improves the accuracy significantly, out of {len(search.trials)} that were tried."
         return
-
-    def beside(advice: Advice) -> str:
-        """On few draws every test scores lower, so a gain could read as a loss."""
-        before = advice.accuracy.mean - advice.gain.mean
-        is_lower = before < found.attainable.accuracy - _NARROW
-        return f", against {percent(before)} for the present test on as few" * is_lower
-
-    best = confirmed[0]
-    sentence = f"The best next step is {_doing(best)}: {percent(best.accuracy.mean)} on fresh draws{beside(best)}."
-    if not best.voltage_only and (plain := search.voltage_only):
-        chance = beside(plain) if plain.gain.low > 0 else ", which is within chance of no gain"
-        sentence += f" With voltages only, it is {_doing(plain)}: {percent(plain.accuracy.mean)}{chance}."
-    yield sentence
+    finding = f"The best way to improve the test is by {_action(best)}. {_outcome(best, assessment)}"
+    if not best.voltage_only and (voltages := search.voltage_only):
+        finding += f" If you can probe only voltages, the best way is by {_action(voltages)}."
+        finding += f" {_outcome(voltages, assessment)}"
+    yield finding
 
 
-def budget_note(found: Assessment) -> str:
-    effort, best, untried = found.effort, found.attainable, found.search.untried
-    learning = best.high - best.low - best.sampling_width
-    over = (
-        f", and took {effort.spent:.0f} s since each class needs some runs"
-        if effort.spent > 1.1 * effort.budget
-        else ""
-    )
-    more = " Four times the testability.budget would about halve it." * (best.high - best.low > _NARROW)
-    left_out = f" The budget left {len(untried)} changes to the test untried." if untried else ""
-    return (
-        f"The analyses have a budget of {effort.budget:g} s of processor time{over}. Their survey has {effort.runs:,}"
-        f" runs, and at least {effort.fewest_runs:,} of each class. That makes the attainable accuracy's interval"
-        f" {100 * (best.high - best.low):.1f} points wide: {100 * best.sampling_width:.1f} from testing on so few, and"
-        f" {100 * learning:.1f} from learning on so few.{more}{left_out}"
-    )
+def best_advice(assessment: Assessment) -> Advice | None:
+    """Return the best change to the test among those whose gain is statistically significant, if there is one."""
+    return next((each for each in assessment.search.advice if each.gain.low > 0), None)
+
+
+def _outcome(advice: Advice, assessment: Assessment) -> str:
+    """Return a sentence on the accuracy with this change to the test."""
+    outcome = f"That gives an accuracy of {percent(advice.accuracy.mean)} on newly simulated boards"
+    if advice.gain.low <= 0:
+        return f"{outcome}, which is not a significant gain."
+    before = advice.accuracy.mean - advice.gain.mean
+    # With few runs every test scores lower, so beside the attainable accuracy a gain could look like a loss.
+    if before < assessment.attainable.accuracy - _SMALL_DIFFERENCE:
+        return f"{outcome}, against {percent(before)} for the present test with equally few runs to learn from."
+    return f"{outcome}."
+
+
+def budget_note(assessment: Assessment) -> str:
+    """Return a note on what the analysis cost, and on how its budget limits the estimate of attainable accuracy."""
+    effort, best = assessment.effort, assessment.attainable
+    width = best.high - best.low
+    sentences = [f"The analysis had a budget of {effort.budget:g} s of processor time."]
+    if effort.spent > 1.1 * effort.budget:
+        sentences.append(f"It took about {effort.spent:.0f} s, because every class needs a minimum number of runs.")
+    sentences += [
+        f"The estimate rests on {effort.runs:,} runs, with at least {effort.fewest_runs:,} of each class.",
+        f"Its interval is {100 * width:.1f} percentage points wide. About {100 * best.sampling_width:.1f} come from"
+        f" the limited number of test runs and {100 * (width - best.sampling_width):.1f} from the limited number of"
+        " training runs.",
+    ]
+    if width > _SMALL_DIFFERENCE:
+        sentences.append(_MORE_BUDGET)
+    if untried := assessment.search.untried:
+        sentences.append(f"The budget did not allow trying {len(untried)} of the possible changes to the test.")
+    return " ".join(sentences)

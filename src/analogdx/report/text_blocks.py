@@ -1,0 +1,19 @@
+"""The parts of a section that are neither a table nor a figure."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A heading on the page, with an optional paragraph that introduces what follows it."""
+
+    text: str
+    introduction: str = ""
+
+
+@dataclass(frozen=True)
+class CodeBlock:
+    """Lines that the reader is meant to copy, such as YAML for a circuit file."""
+
+    caption: str
+    text: str
