@@ -13,7 +13,6 @@ from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.errors import located
 from analogdx.measurement.instrument import Load
-from analogdx.measurement.measurements import AcSweep
 from analogdx.quantities import format_quantity
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.runs import Outcome
@@ -100,19 +99,15 @@ def _parts(testbench: Testbench) -> Iterator[str]:
 
 def _test(testbench: Testbench) -> Iterator[str]:
     """Yield lines that describe the stimulus, the window or sweep, and the classes."""
-    source, analysis = testbench.source, testbench.analysis
+    source = testbench.source
     resistance = format_quantity(testbench.settings.stimulus.resistance, "Ω")
     if not source:
         yield "Stimulus  none: the circuit runs of its own accord"
-    elif isinstance(analysis, AcSweep):
+    elif testbench.measurement.is_small_signal:
         yield f"Stimulus  {source.name}, a small signal of 1 {source.unit}, through {resistance}"
     else:
         yield f"Stimulus  {source.name} {source.waveform and source.waveform.shown}, through {resistance}"
-    if isinstance(analysis, AcSweep):
-        yield f"Sweep     {analysis.samples} points, {span(analysis.axis, 'Hz')}"
-    else:
-        origin = "from the netlist's initial conditions" if analysis.initial_conditions else "from switch-on"
-        times = span([analysis.start, analysis.stop], "s")
-        yield f"Window    {analysis.samples} samples, {times}, {'settled' if analysis.settle_period else origin}"
+    heading, text = testbench.measurement.describe()
+    yield f"{heading:<10}{text}"
     labels = ", ".join(fault.label for fault in testbench.faults)
     yield f"Classes   {len(testbench.faults)}, with {testbench.runs} runs each: {labels}"
