@@ -37,27 +37,40 @@ def check(circuit: CircuitLike) -> Iterator[str]:
     with located(source):
         testbench = Testbench.build(settings, workers)
         check_testability(testbench, settings.testability, workers)
-        yield f"Netlist   {', '.join(map(str, dict.fromkeys([testbench.netlist.path, *testbench.netlist.files])))}"
+        files = dict.fromkeys([testbench.netlist.path, *testbench.netlist.files])
+        yield f"Netlist   {', '.join(map(str, files))}"
         yield from _parts(testbench)
         yield from _test(testbench)
-        choice = choose_engine(testbench, workers)
-        yield f"Engine    {choice.engine}{choice.reason and f', since {choice.reason}'}"
-        yield "Nominal response"
-        for probe, trace, noise in zip(testbench.probes, choice.nominal.waveforms, choice.nominal.noise, strict=True):
-            yield f"  {probe.name}  {_levels(trace, probe.unit)}, under {format_quantity(noise, probe.unit)} of noise"
-        if choice.nominal.outcome in _OUTCOMES:
-            yield f"  note: the nominal circuit {_OUTCOMES[choice.nominal.outcome]}"
-        bare = settings.model_copy(
-            update={
-                "stimulus": settings.stimulus.model_copy(update={"resistance": 0.0}),
-                "instrument": settings.instrument.model_copy(update={"load": Load(), "coupling": "dc"}),
-            }
-        )
-        if bare != settings:
-            yield "Without the generator's resistance and the probes' load and coupling"
-            traces = choose_engine(replace(testbench, settings=bare), workers).nominal.waveforms
-            for probe, trace in zip(testbench.probes, traces, strict=True):
-                yield f"  {probe.name}  {_levels(trace, probe.unit)}"
+        yield from _nominal_response(testbench, workers)
+        yield from _unloaded_response(testbench, workers)
+
+
+def _nominal_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
+    """Yield lines that name the engine, and give the range and the noise of each probe on the nominal circuit."""
+    selection = choose_engine(testbench, workers)
+    nominal = selection.nominal
+    yield f"Engine    {selection.engine}" + (f", since {selection.reason}" if selection.reason else "")
+    yield "Nominal response"
+    for probe, waveform, noise in zip(testbench.probes, nominal.waveforms, nominal.noise, strict=True):
+        yield f"  {probe.name}  {_levels(waveform, probe.unit)}, under {format_quantity(noise, probe.unit)} of noise"
+    if nominal.outcome in _OUTCOMES:
+        yield f"  note: the nominal circuit {_OUTCOMES[nominal.outcome]}"
+
+
+def _unloaded_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
+    """Yield each probe's range with an ideal generator and ideal probes, unless the circuit has those anyway."""
+    settings = testbench.settings
+    ideal = settings.model_copy(
+        update={
+            "stimulus": settings.stimulus.model_copy(update={"resistance": 0.0}),
+            "instrument": settings.instrument.model_copy(update={"load": Load(), "coupling": "dc"}),
+        }
+    )
+    if ideal != settings:
+        yield "Without the generator's resistance and the probes' load and coupling"
+        waveforms = choose_engine(replace(testbench, settings=ideal), workers).nominal.waveforms
+        for probe, waveform in zip(testbench.probes, waveforms, strict=True):
+            yield f"  {probe.name}  {_levels(waveform, probe.unit)}"
 
 
 def _captures(circuit: CircuitSource) -> Iterator[str]:
@@ -72,9 +85,9 @@ def _captures(circuit: CircuitSource) -> Iterator[str]:
     yield f"Healthy   {found.healthy or 'no label is known to be; name it under `healthy`'}"
 
 
-def _levels(trace: np.ndarray, unit: str) -> str:
+def _levels(waveform: np.ndarray, unit: str) -> str:
     """Return the range of a waveform as text, or of its magnitude if it is a frequency response."""
-    return span(np.abs(trace) if np.iscomplexobj(trace) else trace, unit)
+    return span(np.abs(waveform) if np.iscomplexobj(waveform) else waveform, unit)
 
 
 def _parts(testbench: Testbench) -> Iterator[str]:
