@@ -56,7 +56,9 @@ def check_effects(variations: Iterable[Variation], faults: Iterable[Fault], setu
     """Refuse a tolerance or a fault that leaves the circuit as it is."""
     trials = {_trial(each): f"the tolerance of {each.parameter.name}" for each in variations}
     for fault in faults:
-        trials |= {(each.parameter, each.values): f"the fault {fault.label}" for each in fault.changes if not each.pins}
+        trials |= {
+            (each.parameter, each.values): f"the fault {fault.label}" for each in fault.changes if each.moves_value
+        }
     for parameter, ends in idle_parameters(trials, setup, workers):
         cause = f"ngspice makes no use of {parameter.name}" if _new_value(parameter, ends) else "it keeps its value"
         raise AnalogdxError(f"{trials[parameter, ends]} changes nothing in the circuit: {cause}")

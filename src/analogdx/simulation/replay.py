@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults.fault import Change, Fault
-from analogdx.circuit.leads import Lead
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError, unknown
 from analogdx.measurement.probes import Probe
@@ -53,7 +49,7 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     changed = AnalogdxError("the circuit file or its netlist has changed since this data set was made")
     if label not in faults or testbench.population.jitter != meta["jitter"]:
         raise changed
-    fault = _as_simulated(faults[label], described[label]["changes"], testbench.deck)
+    fault = faults[label].as_recorded(described[label], testbench.deck)
     draw = testbench.draw(fault, run + 1, meta["seed"], meta["stream"]).take([run])
     if dataset.parts is None or dataset.values is None:
         raise AnalogdxError("the data set has lost its part values")
@@ -95,25 +91,6 @@ def _gives_stored_samples(setup: Setup, draw: Draws, method: Method, dataset: Da
     if not runs.measured[0] or found.shape != stored.shape:
         return False
     return bool((np.abs(found - stored) <= _SAME_SHARE_OF_NOISE * setup.noise_column).all())
-
-
-def _as_simulated(fault: Fault, stored: list[dict[str, Any]], deck: Deck) -> Fault:
-    """Return the fault with the resistances that the data set gave its opens, shorts and leaks."""
-
-    def restored(change: Change, described: dict[str, Any]) -> Change:
-        if not change.pins:
-            return change
-        if "values" in described:
-            return replace(change, values=tuple(described["values"]))
-        # A data set that states no resistance has a fixed one, at the element's own pins.
-        part = deck.part(change.target)
-        if any(Lead.of(deck, part, pin).pins != ((part.key, pin),) for pin in change.pins):
-            raise AnalogdxError(f"its '{fault.label}' left the part's parasitics or bulk connected; simulate it again")
-        short = min(1.0, abs(part.value) / 100) if part.kind == "r" and part.value else 1.0
-        ohms = 1e9 if change.kind == "open" else short
-        return replace(change, values=(ohms, ohms))
-
-    return replace(fault, changes=tuple(map(restored, fault.changes, stored)))
 
 
 def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> tuple[str, float]:
