@@ -1,7 +1,7 @@
 """Classifiers, regressors and feature transformers, as scikit-learn estimators.
 
-Each takes a matrix with one run in each row. The SVM classifiers have `decision_function`, and all the other
-classifiers have `predict_proba`.
+Each takes a matrix with one run in each row. The ELM classifiers and `PCAQDAClassifier` have a calibrated
+`predict_proba`. The SVM classifiers and `DBNClassifier` have `decision_function`.
 """
 
 from analogdx.models.dbn import DBNClassifier

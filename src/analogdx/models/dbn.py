@@ -55,6 +55,9 @@ class DBNClassifier(Classifier):
     inputs and the others with binary ones. Their weights start a sigmoid network with a softmax output, which Adam
     then fine-tunes on the cross-entropy.
 
+    The network's own softmax can be far too confident on new rows, and calibrating it would take a second fit. So it
+    offers `decision_function` and no `predict_proba`. Scikit-learn's `CalibratedClassifierCV` can add probabilities.
+
     Parameters
     ----------
     layers : tuple of int, default=(100, 50)
@@ -98,14 +101,20 @@ class DBNClassifier(Classifier):
         self.scaling = scaling
         self.random_state = random_state
 
-    def predict_proba(self, X: ArrayLike) -> NDArray:
-        """Return the softmax layer's probability of each class for each row of `X`, in the order of `classes_`.
+    def decision_function(self, X: ArrayLike) -> NDArray:
+        """Return the input of the softmax layer for each class and each row of `X`. The predicted class's is highest.
 
-        These are the network's own outputs, fitted by cross-entropy. No rows are held out to calibrate them, so they
-        are too confident where the network overfits.
+        With two classes there is one value for each row, which is positive for the second class.
         """
         rows = checked_rows(self, X)
-        return self.network_.predict_proba(self.scaler_.transform(rows))
+        hidden = self.scaler_.transform(rows)
+        *hidden_layers, (output_weights, output_biases) = zip(
+            self.network_.coefs_, self.network_.intercepts_, strict=True
+        )
+        for weights, biases in hidden_layers:
+            hidden = HiddenLayer(weights, biases)(hidden)
+        logits = hidden @ output_weights + output_biases
+        return logits[:, 0] if len(self.classes_) == 2 else logits
 
     def _fit(self, X: NDArray, codes: NDArray) -> None:
         seed = draw_seed(self.random_state)
