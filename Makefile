@@ -32,7 +32,7 @@ test-newest-ngspice: bytecode
 
 setup: bytecode
 
-# Every job starts Python afresh, and some machines never write bytecode on their own.
+# Compile the bytecode now, since every job starts Python afresh and some machines never cache it on their own.
 bytecode: $(COMPILED)
 	@$(PYTHON) -m compileall -q src
 

@@ -1,4 +1,4 @@
-"""An ELM's fit against hpelm's defaults, and its (C, L) surface against refitting at every point."""
+"""Time an ELM's fit against hpelm's defaults, and its (C, L) surface against refitting at every grid point."""
 
 import contextlib
 import io
@@ -18,6 +18,7 @@ NODES, TEST_ROWS = 1000, 2000
 
 
 def fit_hpelm(X: NDArray, codes: NDArray) -> hpelm.ELM:
+    """Return hpelm's classifier, fitted with its default settings."""
     model = hpelm.ELM(X.shape[1], int(codes.max()) + 1, classification="c")
     model.add_neurons(NODES, "sigm")
     with contextlib.redirect_stdout(io.StringIO()):
@@ -26,22 +27,25 @@ def fit_hpelm(X: NDArray, codes: NDArray) -> hpelm.ELM:
 
 
 def fit_ours(X: NDArray, codes: NDArray, precision: str) -> ELMClassifier:
+    """Return our classifier with as many nodes, fitted in this precision."""
     return ELMClassifier(NODES, precision=precision, random_state=0).fit(X, codes)
 
 
 def compare_fits(X: NDArray, codes: NDArray, X_test: NDArray, truth: NDArray) -> None:
+    """Print the time and the test accuracy of hpelm's fit, and of ours in each precision."""
     # hpelm leaves scaling to its user, so it gets scaled rows, off the clock.
     mean, spread = X.mean(axis=0), X.std(axis=0)
     fits = {"hpelm": partial(fit_hpelm, (X - mean) / spread, codes)}
     fits |= {precision: partial(fit_ours, X, codes, precision) for precision in ("auto", "double")}
     seconds = race(fits, rounds=15 if len(X) < 10_000 else 4)
     for name, fit in fits.items():
-        said = fit().predict((X_test - mean) / spread).argmax(axis=1) if name == "hpelm" else fit().predict(X_test)
-        ratio, accuracy = seconds["hpelm"] / seconds[name], np.mean(said == truth)
+        predicted = fit().predict((X_test - mean) / spread).argmax(axis=1) if name == "hpelm" else fit().predict(X_test)
+        ratio, accuracy = seconds["hpelm"] / seconds[name], np.mean(predicted == truth)
         print(f"fit, {len(X):>6} rows, {name:<7}{1e3 * seconds[name]:7.0f} ms {ratio:5.1f}x  accuracy {accuracy:.2%}")
 
 
 def compare_surfaces(X: NDArray, codes: NDArray, X_test: NDArray) -> None:
+    """Print the time of a whole surface with shared work and with refitting, and how far their predictions agree."""
     grid = [{"C": C, "n_hidden": L} for C, L in product(np.logspace(-2, 8, 11), range(100, 1001, 100))]
     ways = {
         "shared": lambda: list(ELMClassifier(random_state=0).fit_predict_many(X, codes, X_test, grid).items()),
@@ -50,7 +54,7 @@ def compare_surfaces(X: NDArray, codes: NDArray, X_test: NDArray) -> None:
         ),
     }
     seconds = race(ways, rounds=3)
-    shared, refitted = (np.array([said for _, said in sorted(way())]) for way in ways.values())
+    shared, refitted = (np.array([predicted for _, predicted in sorted(way())]) for way in ways.values())
     print(
         f"surface: {seconds['shared']:.2f} s against {seconds['refitted']:.2f} s,"
         f" {seconds['refitted'] / seconds['shared']:.1f}x; {np.mean(shared == refitted):.2%} of predictions agree"

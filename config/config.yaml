@@ -4,9 +4,10 @@ seed: 0
 results: ../results
 circuits:
   - circuits/*.yaml
-# Shipped beside the paper's two. Take a name out to add its circuit, or delete the line to add them all.
+# These circuits are shipped beside the paper's two, but do not run. Remove a name to run that circuit too.
 skip: [biquad_highpass_incipient, sallen_key_bandpass, leapfrog_lowpass, precision_rectifier, transistor_amplifier]
-# docs/studies.md explains these. `gas_furnace: PATH`, here or after --config, says where that study's data are.
+# docs/studies.md explains these studies. The gas furnace needs a data file that is not shipped:
+# add the key `gas_furnace: PATH` to this file, or run with `--config gas_furnace=PATH`.
 studies:
   - studies/highpass.yaml
   - studies/test_functions.yaml
@@ -16,7 +17,7 @@ studies:
 evaluation:
   splits: 5
   test_share: 20%
-  evaluations: 110 # the most candidates that a model's `search` may try on each split
+  evaluations: 110 # the most parameter sets that a model's `search` may try on each split
 
 models:
   h_delm:
@@ -30,7 +31,7 @@ models:
     title: H-SELM
     class: analogdx.models.HSELMClassifier
     search: *elm_search
-  # The paper gives its networks' sizes, but not their C.
+  # These two have the sizes that the paper states. It does not state C, so that is still searched.
   h_delm_paper:
     title: H-DELM, L = 100
     class: analogdx.models.HDELMClassifier
@@ -59,7 +60,7 @@ models:
     search:
       scaling: *scalings
       C: *penalties
-      n_hidden: [33, 67, 133, 233, 333] # three columns a node, so as wide as the ELM
+      n_hidden: [33, 67, 133, 233, 333] # each node gives three columns, so these match the ELM's widths
   sqpso_derived_elm:
     title: SQPSO derived ELM
     class: analogdx.models.SQPSODerivedELMClassifier
@@ -114,15 +115,17 @@ models:
       n_components: [4, 6, 8, 12, 16, 24, 32]
       regularisation: [1e-6, 1e-4, 1e-2]
 
-# Whether the diagnoser, which trains on a simulation of its own, has a row beside the models.
+# Also score the diagnoser beside these models. It trains on a simulation of its own.
 diagnoser: true
 
+# The report draws the test accuracy of these models over this grid of C and hidden nodes.
 surfaces:
   models: [h_selm, h_delm]
   C: *penalties
   n_hidden: [100, 200, 300, 400, 500, 600, 700, 800, 900, 1000]
 
-# These models are also tuned, trained and tested at each of these multiples of the circuit file's own values.
+# These models are also tuned, trained and tested under other conditions, one at a time. Noise, fault size and
+# tolerance are multiples of the circuit file's own values, and a training size is a share of the training runs.
 robustness:
   models: [h_delm, h_selm, svm, pca_qda]
   noise: [4, 16, 64]
@@ -130,7 +133,7 @@ robustness:
   tolerance: [0.5, 2, 4]
   training_size: [5%, 15%, 40%]
 
-# The models that must score at chance in each control.
+# In each control the data say nothing about the label, so these models must score no better than chance.
 controls:
   shuffled_labels: [elm, pca_qda]
   twin_test: [h_delm, elm, svm, pca_qda]

@@ -1,4 +1,4 @@
-# Swarms of the sizes usual in this literature, and a wider search for the DBN.
+# This gives the swarms the larger sizes that are usual in the literature, and the DBN a wider search.
 results: ../results/full_budgets
 models:
   pso_elm:

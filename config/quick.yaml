@@ -1,9 +1,10 @@
-# Every circuit's rule and every model, on one circuit and very little data: a check that all works, not a result.
+# This runs every model and every step of a circuit's workflow, on one circuit and very little data.
+# It checks that everything works. Its scores mean little.
 results: ../results/quick
 circuits:
   - circuits/biquad_highpass.yaml
 studies:
-  - identification/gas_furnace.yaml # runs only where its data are
+  - identification/gas_furnace.yaml # runs only if its data file is present
 runs: 15
 budget: 4
 evaluation:

@@ -1,1 +1,1 @@
-"""Splits, tuning and scores: arrays in, predictions out."""
+"""The evaluation of classifiers: shared splits, tuning, scores with confidence intervals, and the leak audit."""

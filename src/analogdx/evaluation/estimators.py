@@ -1,4 +1,4 @@
-"""From a model's settings to a scikit-learn pipeline and its search space."""
+"""Building a scikit-learn pipeline and its search space from a model's settings."""
 
 import importlib
 import inspect
@@ -19,18 +19,18 @@ _FEATURES = {"scale": WaveformScaler, "wavelet_packet": WaveletPacket, "pca": Pr
 
 
 def load_class(name: str) -> type:
-    """`package.module.Class`, or `path/to/file.py:Class`."""
+    """Import and return the estimator class named as `package.module.Class` or `path/to/file.py:Class`."""
     module_name, _, class_name = name.rpartition(":" if ":" in name else ".")
     file = Path(module_name) if module_name.endswith(".py") else None
     if file:
         if not file.is_file():
             raise AnalogdxError(f"{file}: no such file")
-        # On the path, the file can import its neighbours as a script would.
+        # With its folder on the path, the file can import its neighbours as a script would.
         if str(file.parent) not in sys.path:
             sys.path.append(str(file.parent))
         module_name = file.stem
     if not module_name:
-        raise AnalogdxError(f"'{name}' is neither package.module.Class nor path/to/file.py:Class")
+        raise AnalogdxError(f"'{name}' does not name a class; write package.module.Class or path/to/file.py:Class")
     try:
         module = importlib.import_module(module_name)
     except (ImportError, SyntaxError) as error:
@@ -40,12 +40,15 @@ def load_class(name: str) -> type:
     if not inspect.isclass(found := getattr(module, class_name, None)):
         raise unknown("class", class_name, (key for key, _ in inspect.getmembers(module, inspect.isclass)))
     if not all(hasattr(found, method) for method in ("fit", "predict", "get_params")):
-        raise AnalogdxError(f"{class_name} needs fit and predict, and to derive from scikit-learn's BaseEstimator")
+        raise AnalogdxError(f"{class_name} needs fit and predict methods, and must derive from sklearn's BaseEstimator")
     return found
 
 
 def build_pipeline(settings: ModelSettings, n_probes: int = 1, seed: int = 0) -> Pipeline:
-    """The features, then the classifier as the step `model`."""
+    """Return an unfitted pipeline of the model's feature steps, followed by its classifier as the step `model`.
+
+    Its input has the waveforms of `n_probes` probes side by side. Every `random_state` that is unset gets `seed`.
+    """
     # Volts and amperes side by side must be brought to one scale before anything mixes them.
     steps: list[tuple[str, Any]] = [("probes", WaveformScaler(n_probes=n_probes))] if n_probes > 1 else []
     for name, parameters in settings.features.items():
@@ -63,10 +66,12 @@ def build_pipeline(settings: ModelSettings, n_probes: int = 1, seed: int = 0) ->
 
 
 def _construct(kind: type, parameters: dict[str, Any]) -> Any:
+    """Return an instance of `kind`, or raise an error that names the parameter that it does not take."""
     signature = inspect.signature(kind)
-    if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
-        for name in parameters.keys() - signature.parameters.keys():
-            raise unknown("parameter", name, signature.parameters)
+    takes_any_name = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    unknown_names = parameters.keys() - signature.parameters.keys()
+    if unknown_names and not takes_any_name:
+        raise unknown("parameter", min(unknown_names), signature.parameters)
     try:
         return kind(**parameters)
     except TypeError as error:
@@ -74,19 +79,21 @@ def _construct(kind: type, parameters: dict[str, Any]) -> Any:
 
 
 def pipeline_name(name: str) -> str:
-    """The config's `C` is the pipeline's `model__C`, and `pca.n_components` is `pca__n_components`."""
+    """Return the pipeline's name for a config's parameter: `C` is `model__C`, and `pca.whiten` is `pca__whiten`."""
     return name.replace(".", "__") if "." in name else f"model__{name}"
 
 
 def config_name(name: str) -> str:
+    """Return the config's name for a pipeline's parameter, which undoes `pipeline_name`."""
     return name.removeprefix("model__") if name.startswith("model__") else name.replace("__", ".", 1)
 
 
 def search_space(settings: ModelSettings, pipeline: Pipeline) -> SearchSpace:
+    """Return the model's `search` setting under the pipeline's names, after checking that each parameter exists."""
     valid = [config_name(name) for name in pipeline.get_params() if "__" in name]
     with located("search"):
-        for name in settings.search.keys() - set(valid):
-            raise unknown("parameter", name, valid)
+        if unknown_names := settings.search.keys() - set(valid):
+            raise unknown("parameter", min(unknown_names), valid)
     return {pipeline_name(name): _values(dimension) for name, dimension in settings.search.items()}
 
 

@@ -1,4 +1,4 @@
-"""What a model said about each split's test rows."""
+"""A model's predictions for the test rows of each split, with a summary of each fit."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,21 +9,25 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class FitSummary:
-    """How the model for one split came about. All is unknown for predictions made elsewhere."""
+    """How a model was tuned and fitted on one split. For predictions made elsewhere, most of it is unknown."""
 
     fit_seconds: float | None = None
-    """From the training rows to the final model: features and the whole search included."""
+    """The time from the training rows to the final model, including the features and the whole search."""
     evaluations: int | None = None
+    """The number of parameter sets that were tried."""
     validation_accuracy: float | None = None
     chosen: dict[str, Any] = field(default_factory=dict)
+    """The parameters that the search chose, by their names in the config."""
     train_runs: float = math.nan
-    """Only for a model that is trained on runs of its own."""
+    """The number of training runs, for a model such as the diagnoser that simulates runs of its own."""
 
 
 @dataclass(frozen=True)
 class Predictions:
+    """One model's results on every split of one data set."""
+
     labels: list[NDArray]
-    """For each split, in the order of its test rows."""
+    """The predicted labels for each split, in the order of its test rows."""
     fits: list[FitSummary]
 
 

@@ -1,5 +1,6 @@
-"""Models under other conditions than the benchmark's."""
+"""The settings, searches and splits for robustness curves, which score models as one condition is varied."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
@@ -12,34 +13,43 @@ from analogdx.evaluation.splits import FEWEST_RUNS, Split
 from analogdx.settings import OneOrMore, Percent, Positive, Settings
 
 Axis = Literal["none", "noise", "fault_size", "tolerance", "training_size", "subcircuits"]
+"""The condition that is varied. `none` is the circuit as its file describes it."""
 _MOST_VALUES = 4
 
 
 class RobustnessSettings(Settings):
+    """The models that get robustness curves, and the levels of each condition at which they are scored."""
+
     models: OneOrMore[str] = Field(default_factory=list)
-    """Those to try under other conditions. With none, there are no curves."""
+    """The models to tune, train and test under each condition. With none, there are no curves."""
     noise: OneOrMore[Positive] = Field(default_factory=list)
-    """Multiples of the instrument's."""
+    """The noise levels to try, as multiples of the instrument's noise."""
     fault_size: OneOrMore[Annotated[Positive, Field(lt=1)]] = Field(default_factory=list)
-    """Multiples of each listed deviation."""
+    """The fault sizes to try, as multiples of each listed deviation. Each must be below 1."""
     tolerance: OneOrMore[Positive] = Field(default_factory=list)
-    """Multiples of each passive's."""
+    """The tolerances to try, as multiples of each passive part's own."""
     training_size: OneOrMore[Annotated[Percent, Field(gt=0, lt=1)]] = Field(default_factory=list)
-    """Shares of the training runs."""
+    """The sizes of training set to try, as shares of the training runs."""
 
 
 def coarsen_search(settings: ModelSettings, chosen: Mapping[str, Any]) -> ModelSettings:
-    """The same search over the same ranges, on at most four values of each list. `chosen` is among them."""
+    """Return the settings with each searched list thinned to at most four evenly spaced values.
+
+    The value in `chosen`, which a full search found under the usual conditions, is always among those kept.
+    """
     search = dict(settings.search)
     for name, dimension in settings.search.items():
         if (values := dimension.values) and chosen.get(name) in values:
-            stride = -(-len(values) // _MOST_VALUES)
+            stride = math.ceil(len(values) / _MOST_VALUES)
             search[name] = Dimension(values=values[values.index(chosen[name]) % stride :: stride])
     return settings.model_copy(update={"search": search})
 
 
 def subsample_training(split: Split, labels: NDArray, share: float, sort_keys: NDArray) -> Split:
-    """Each class keeps the share of its training rows that drew the lowest `sort_keys`."""
+    """Return the split with only `share` of each class's training rows: those with the lowest `sort_keys`.
+
+    With the same random keys, a smaller share keeps a subset of the rows of a larger one.
+    """
     rows = split.train[np.argsort(sort_keys[split.train])]
     by_class = (rows[labels[rows] == label] for label in np.unique(labels[rows]))
     kept = [each[: max(round(share * len(each)), FEWEST_RUNS - 1)] for each in by_class]
@@ -47,7 +57,10 @@ def subsample_training(split: Split, labels: NDArray, share: float, sort_keys: N
 
 
 def matching_splits(splits: Sequence[Split], ids: NDArray, other_ids: NDArray) -> list[Split]:
-    """The rows of another data set that have the same draws."""
+    """Return the splits of another data set that put each draw on the same side as `splits` do.
+
+    `ids` and `other_ids` are the draw ids of the rows of the two data sets.
+    """
     return [
         Split(*(np.flatnonzero(np.isin(other_ids, ids[rows])) for rows in (each.train, each.test))) for each in splits
     ]

@@ -17,39 +17,46 @@ from analogdx.seeds import seed_for
 
 
 def as_rows(waveforms: NDArray) -> NDArray:
+    """Flatten runs × probes × samples into a matrix with one row for each run."""
     return waveforms.reshape(len(waveforms), -1)
 
 
 def split_seed(seed: int, split: int) -> int:
-    """The same for every model, so that all of them validate on the same rows."""
+    """Return the seed for the fits on one split. Every model gets the same, so all validate on the same rows."""
     return seed_for(seed, "fit", split)
 
 
 def tune_and_fit(
     settings: ModelSettings, waveforms: NDArray, codes: NDArray, evaluations: int, seed: int
 ) -> tuple[Pipeline, FitSummary]:
+    """Search for the model's parameters, fit it to all the runs given, and return it with a summary.
+
+    `codes` has each run's class number. `evaluations` limits the search unless the model sets its own limit.
+    """
     pipeline = build_pipeline(settings, waveforms.shape[1], seed)
-    space, X = search_space(settings, pipeline), as_rows(waveforms)
-    started, choices = time.perf_counter(), []
+    space = search_space(settings, pipeline)
+    X = as_rows(waveforms)
+    started = time.perf_counter()
+    results = []
     if space:
         budget = settings.evaluations or evaluations
-        choices.append(search(pipeline, X, codes, space, budget, seed, settings.optimiser))
-        pipeline.set_params(**choices[0].parameters)
+        results.append(search(pipeline, X, codes, space, budget, seed, settings.optimiser))
+        pipeline.set_params(**results[0].parameters)
     pipeline.fit(X, codes)
     seconds = time.perf_counter() - started
 
-    # A self-tuning classifier searches inside its fit, and so once more for each parameters of ours.
+    # A self-tuning classifier searches inside its fit, so it has searched again for each parameter set tried here.
     inner = getattr(pipeline[-1], "search_result_", None)
-    spent = sum(choice.evaluations for choice in choices)
+    spent = sum(result.evaluations for result in results)
     if inner:
-        choices.append(inner)
+        results.append(inner)
         spent = (spent + 1) * inner.evaluations
-    chosen = {config_name(name): value for choice in choices for name, value in choice.parameters.items()}
-    return pipeline, FitSummary(seconds, spent, choices[-1].score if choices else None, chosen)
+    chosen = {config_name(name): value for result in results for name, value in result.parameters.items()}
+    return pipeline, FitSummary(seconds, spent, results[-1].score if results else None, chosen)
 
 
 def rebuild(settings: ModelSettings, fit: FitSummary, n_probes: int, seed: int) -> Pipeline:
-    """An unfitted pipeline with the parameters that the search chose."""
+    """Return an unfitted pipeline with the parameters that an earlier search chose."""
     chosen = {pipeline_name(name): fit.chosen[name] for name in settings.search}
     return build_pipeline(settings, n_probes, seed).set_params(**chosen)
 
@@ -63,6 +70,10 @@ def cross_predict(
     seed: int,
     tick: Callable[[], object] = lambda: None,
 ) -> Predictions:
+    """Tune and fit the model on each split's training rows, and return its predictions for the test rows.
+
+    `tick` is called after each split, to show progress.
+    """
     predicted, fits = [], []
     for index, split in enumerate(splits):
         # Numbered classes suit libraries that take no text labels.
@@ -70,7 +81,7 @@ def cross_predict(
         pipeline, fit = tune_and_fit(settings, waveforms[split.train], codes, evaluations, split_seed(seed, index))
         answers = np.ravel(pipeline.predict(as_rows(waveforms[split.test])))
         if len(answers) != len(split.test) or not np.isin(answers, codes).all():
-            raise AnalogdxError("predict must return one of the training labels for each row")
+            raise AnalogdxError("the model's predict method must return one of the training labels for each row")
         predicted.append(classes[answers.astype(int)])
         fits.append(fit)
         tick()

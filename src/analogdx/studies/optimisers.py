@@ -42,30 +42,43 @@ FUNCTIONS: dict[str, tuple[Callable[[NDArray], NDArray], float]] = {
     "griewank": (_griewank, 600),
     "ackley": (_ackley, 32),
 }
-"""Each takes points × dimensions and has the minimum 0. The number is the usual bound on a coordinate."""
+"""Each test function, with the usual bound on a coordinate. All take points × dimensions and have the minimum 0."""
 
 
 class ComparisonSettings(Settings):
+    """The size of a comparison of the optimisers."""
+
     dimensions: Annotated[Count, Field(ge=2)] = 10
+    """The number of coordinates of each test function."""
     evaluations: Count = 6000
+    """How many times each optimiser may evaluate a function in one run."""
     population: Count = 20
+    """The number of particles in each swarm."""
     seeds: Annotated[Count, Field(ge=2)] = 20
+    """The number of independent runs on each function."""
 
 
 def convergence(settings: ComparisonSettings, seed: int, tick: Callable[[], object] = lambda: None) -> pd.DataFrame:
-    """The best value so far, for each function, run and optimiser. A run starts them all from the same swarm."""
-    spent = np.unique(np.linspace(1, settings.evaluations, _CHECKPOINTS).round().astype(int))
+    """Return a table of the best value so far against evaluations, for each function, run and optimiser.
+
+    Within a run, all optimisers start from the same swarm. `tick` is called after each run, to show progress.
+    """
+    checkpoints = np.unique(np.linspace(1, settings.evaluations, _CHECKPOINTS).round().astype(int))
     curves = []
     for name, run in product(FUNCTIONS, range(settings.seeds)):
-        budget = settings.evaluations, settings.population, seed_for(seed, name, run)
+        objective = _on_unit_cube(*FUNCTIONS[name])
+        run_seed = seed_for(seed, name, run)
         for optimiser in OPTIMISERS:
-            history = minimize(_on_unit_cube(*FUNCTIONS[name]), settings.dimensions, optimiser, *budget).history
-            curves.append(np.minimum.accumulate(history)[spent - 1])
+            best = minimize(
+                objective, settings.dimensions, optimiser, settings.evaluations, settings.population, run_seed
+            )
+            curves.append(np.minimum.accumulate(best.history)[checkpoints - 1])
         tick()
-    keys = {"function": FUNCTIONS, "run": range(settings.seeds), "optimiser": OPTIMISERS, "evaluations": spent}
+    keys = {"function": FUNCTIONS, "run": range(settings.seeds), "optimiser": OPTIMISERS, "evaluations": checkpoints}
     index = pd.MultiIndex.from_product(list(map(list, keys.values())), names=list(keys))
     return pd.DataFrame({"best": np.concatenate(curves)}, index).reset_index()
 
 
 def _on_unit_cube(function: Callable[[NDArray], NDArray], bound: float) -> Callable[[NDArray], NDArray]:
+    """Return the function with its domain, ±`bound` in each coordinate, mapped onto the unit cube."""
     return lambda points: function(bound * (2 * points - 1))

@@ -1,4 +1,4 @@
-"""Fitting each compared on a record's early rows, and scoring it there and on the later ones."""
+"""Fitting each model to the early rows of a plant's record, and scoring it on those and on the later rows."""
 
 import json
 import warnings
@@ -17,31 +17,35 @@ from analogdx.studies.identification.models import identification_models
 from analogdx.studies.identification.record import PlantRecord
 from analogdx.studies.identification.settings import IdentificationSettings
 
-# The sizes of the sweep, as shares of n_hidden.
+# The ELMs are also fitted with these multiples of n_hidden, to show how their errors depend on it.
 _SWEEP = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1, 1.2, 1.5)
 SWEPT = ("elm", "elm_pinv")
+"""The models whose number of hidden nodes is swept."""
 
 
 @dataclass(frozen=True)
 class IdentificationResults:
+    """The tables that an identification study produces."""
+
     titles: dict[str, str]
+    """Each model's title for the report, by its name."""
     runs: pd.DataFrame
-    """Errors and time for each model and run."""
+    """The mean squared errors, the time to fit and the chosen parameters, for each model and run."""
     predictions: pd.DataFrame
-    """The first run's, for each model and row."""
+    """The measured output and the predictions of the first run, for each model and row."""
     nodes: pd.DataFrame
-    """The ELMs' mean errors for each number of hidden nodes."""
+    """The errors of the ELMs for each number of hidden nodes, averaged over the runs."""
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The mean of the runs, by model."""
+        """The errors and the time of each model, averaged over the runs."""
         return self.runs.drop(columns=["run", "chosen"]).groupby("model", sort=False).mean()
 
 
 def run_experiment(
     record: PlantRecord, settings: IdentificationSettings, seed: int, label: str | None = None
 ) -> IdentificationResults:
-    """`label` is for a progress bar."""
+    """Fit and score every model `settings.runs` times, and return the results. `label` names the progress bar."""
     models = identification_models(settings.n_hidden, *record.X.shape)
     sizes = sorted({max(1, round(share * settings.n_hidden)) for share in _SWEEP})
     rows = np.concatenate([record.train, record.test])
@@ -55,7 +59,7 @@ def run_experiment(
         # The BP network is meant to stop at its last epoch.
         warnings.simplefilter("ignore", ConvergenceWarning)
         for name, run in product(models, range(settings.runs)):
-            # A model without chance in it would only repeat its first run.
+            # A deterministic model would only repeat its first run, so that fit is kept.
             if run == 0 or models[name].is_random:
                 model, fit = models[name].fit(record.X, record.y, seed_for(seed, "identify", run), record.validation)
                 free_run = record.free_run(model.predict)

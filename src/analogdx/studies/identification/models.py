@@ -1,4 +1,8 @@
-"""The models that identify a plant: Li and Sun's three as they set them, and what they leave out."""
+"""The models that a system identification compares.
+
+`elm_pinv`, `bp` and `svr` are set as in Li and Sun's paper on identifying thermal systems by ELM. The ridge ELM, the
+tuned SVR and the linear ARX model are baselines that the paper leaves out.
+"""
 
 import math
 
@@ -13,6 +17,7 @@ _EPOCHS = 1000
 
 
 def identification_models(n_hidden: int, rows: int, inputs: int) -> dict[str, ComparedModel]:
+    """Return the models by name, for a training matrix of `rows` × `inputs` and networks of `n_hidden` nodes."""
     network = MLPRegressor(
         hidden_layer_sizes=(n_hidden,),
         activation="logistic",
@@ -32,7 +37,7 @@ def identification_models(n_hidden: int, rows: int, inputs: int) -> dict[str, Co
             "ELM, pseudo-inverse", ELMRegressor(n_hidden, math.inf, math.sqrt(inputs / 3), "range")
         ),
         "bp": ComparedModel("BP network", network),
-        # But for C, these are LIBSVM's defaults.
+        # Apart from C, these are libsvm's defaults.
         "svr": ComparedModel("ε-SVR", SVR(C=1000, epsilon=0.1, gamma="auto")),
         "svr_tuned": ComparedModel(
             "ε-SVR, tuned", SVR(), {"C": (1, 10, 100, 1000), "epsilon": (0.001, 0.01, 0.1), "gamma": (0.01, 0.1, 1.0)}

@@ -12,17 +12,23 @@ from analogdx.studies.identification.settings import IdentificationSettings
 
 _FEWEST_TO_TRAIN = 10
 _FEWEST_HELD_OUT = 2
-# In spans of the training rows. A free run that gets so far has left for good.
+# A free run has diverged once its output is this many times the range of the training rows.
 _DIVERGED = 1e12
 
 
 class PlantRecord:
-    """`X` and `y` are the training rows, scaled to [0, 1]. Predictions come back in the output's own unit."""
+    """A plant's measured inputs and output, split into early rows for training and later ones for testing.
+
+    `values` has one row for each time step, with the output in its last column, and `train` and `test` are positions in
+    it. `X` and `y` are the lagged values and the outputs of the training rows, scaled to [0, 1].
+    The methods that predict take a model's `predict`, and return outputs in the plant's own unit.
+    """
 
     def __init__(self, values: NDArray, settings: IdentificationSettings) -> None:
         self._columns, self._lags = np.array(settings.terms).T
         share = settings.train_rows
-        first, end = self._lags.max(), round(share * len(values)) if share < 1 else int(share)
+        first = self._lags.max()
+        end = round(share * len(values)) if share < 1 else int(share)
         needed = first + max(_FEWEST_TO_TRAIN, 2 * len(self._lags) + 2)
         if end < needed:
             raise AnalogdxError(
@@ -33,7 +39,7 @@ class PlantRecord:
                 f"too few rows: it has {len(values)}, but train_rows takes {end} and the test needs {_FEWEST_HELD_OUT}"
             )
         if not np.ptp(values[first:end, -1]):
-            raise AnalogdxError(f"'{settings.output}' never changes in the training rows")
+            raise AnalogdxError(f"'{settings.output}' never changes in the training rows, so there is nothing to learn")
         self.values = values
         self.train, self.test = np.arange(first, end), np.arange(end, len(values))
         self._scaler = WaveformScaler("range").fit(values[:end])
@@ -42,16 +48,20 @@ class PlantRecord:
 
     @property
     def validation(self) -> tuple[NDArray, NDArray]:
-        """The rows of `X` to fit on, and the later ones to validate on: shuffled rows would overlap in their lags."""
-        rows, cut = np.arange(len(self.X)), round((1 - VALIDATION_SHARE) * len(self.X))
+        """The rows of `X` to fit on, and the later ones to validate on. Shuffled rows would share lagged values."""
+        rows = np.arange(len(self.X))
+        cut = round((1 - VALIDATION_SHARE) * len(self.X))
         return rows[:cut], rows[cut:]
 
     def one_step(self, predict: Callable[[NDArray], NDArray], rows: NDArray) -> NDArray:
-        """Each row's output from the measured past."""
+        """Return the output at each of `rows`, predicted one step ahead from the measured past."""
         return self._unscaled(predict(self._lagged(self._scaled, rows)))
 
     def free_run(self, predict: Callable[[NDArray], NDArray]) -> NDArray:
-        """The held-out outputs from the inputs alone, with the model's own outputs fed back. Infinite once diverged."""
+        """Return the outputs of the test rows, simulated by feeding the model its own earlier outputs.
+
+        If the simulation diverges, the remaining outputs are infinite.
+        """
         run = self._scaled.copy()
         run[self.test, -1] = np.inf
         for row in self.test[:, None]:
@@ -61,7 +71,7 @@ class PlantRecord:
         return self._unscaled(run[self.test, -1])
 
     def error(self, predicted: NDArray, rows: NDArray) -> float:
-        """The mean squared error."""
+        """Return the mean squared error of the outputs that were predicted for `rows`."""
         return float(np.mean((predicted - self.values[rows, -1]) ** 2))
 
     def _lagged(self, scaled: NDArray, rows: NDArray) -> NDArray:

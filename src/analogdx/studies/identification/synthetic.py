@@ -8,7 +8,11 @@ from analogdx.studies.identification.settings import SyntheticStep
 
 
 def step_record(step: SyntheticStep, seed: int) -> NDArray:
-    """Rows × (input, output). The gain is such that the last row, before its noise, is at the stated level."""
+    """Return a synthetic record, with the input in its first column and the output in its second.
+
+    Each time constant τ is a filter y(t) = p·y(t − 1) + (1 − p)·u(t − 1), with p = exp(−1/τ). The gain is set so that
+    the last row, before its noise is added, is at the stated level.
+    """
     response = stepped = (np.arange(step.rows) >= step.at).astype(float)
     for pole in np.exp(-1 / np.array(step.time_constants)):
         response = lfilter([0, 1 - pole], [1, -pole], response)

@@ -1,4 +1,4 @@
-"""Cross-validating regressors, each tuned on its own training rows, and scoring them."""
+"""K-fold cross-validation of regressors, each tuned on its own training rows, with bootstrap confidence intervals."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -16,24 +16,33 @@ from analogdx.models.search import SearchSpace, search
 from analogdx.seeds import seed_for
 
 _RESAMPLES = 2000
+# This is more than any grid here holds, so every combination is tried.
 _WHOLE_GRID = 1000
 
 
 @dataclass(frozen=True)
 class ComparedModel:
+    """One model in a comparison: its title in the report, its estimator, and any parameters to search."""
+
     title: str
     estimator: BaseEstimator
     space: SearchSpace = field(default_factory=dict)
 
     @property
     def is_random(self) -> bool:
+        """Whether the fit depends on a seed."""
         return "random_state" in self.estimator.get_params()
 
     def fit(
         self, X: NDArray, y: NDArray, seed: int, validation: tuple[NDArray, NDArray] | None = None
     ) -> tuple[BaseEstimator, FitSummary]:
-        """Search the grid on validation rows, by default random ones, and then fit on all rows."""
-        model, chosen, started = clone(self.estimator), {}, time.perf_counter()
+        """Search the grid, fit a copy of the estimator to all rows, and return it with a summary.
+
+        `validation` has the rows that the search fits on and those that it validates on, which by default are random.
+        """
+        model = clone(self.estimator)
+        chosen = {}
+        started = time.perf_counter()
         if self.is_random:
             model.set_params(random_state=seed)
         if self.space:
@@ -51,7 +60,10 @@ def cross_validate(
     seed: int,
     tick: Callable[[], object] = lambda: None,
 ) -> pd.DataFrame:
-    """Every compared's prediction for every row, made without it. `features` too is learnt anew for each fold."""
+    """Return a table of every model's prediction for every row, made by a fit that left that row's fold out.
+
+    `features` is a transformer, which is also fitted anew for each fold. `tick` is called after each fold.
+    """
     blocks = []
     for fold, (train, test) in enumerate(KFold(folds, shuffle=True, random_state=seed_for(seed, "folds")).split(X)):
         learnt = clone(features).fit(X[train])
@@ -65,13 +77,19 @@ def cross_validate(
 
 
 def regression_scores(predictions: pd.DataFrame) -> pd.DataFrame:
-    """By model, whose rows must come in the same order. Intervals are of a bootstrap over rows, paired for gaps."""
+    """Return each model's errors, from the table that `cross_validate` gives.
+
+    The intervals of the root mean squared error are percentile bootstraps over rows. The gap to the best model uses
+    the same resamples for both, so every model's rows must come in the same order.
+    """
     by_model = predictions.assign(error=(predictions.predicted - predictions.true).abs()).groupby("model", sort=False)
     errors = pd.DataFrame({name: block.error.to_numpy() for name, block in by_model})
     truth = by_model.get_group(errors.columns[0]).true.abs().to_numpy()
-    squares, rng = errors.to_numpy() ** 2, np.random.default_rng(0)
+    squares = errors.to_numpy() ** 2
+    rng = np.random.default_rng(0)
     resampled = np.sqrt([squares[rng.integers(len(truth), size=len(truth))].mean(axis=0) for _ in range(_RESAMPLES)])
-    rmse, ends = np.sqrt(squares.mean(axis=0)), [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
+    rmse = np.sqrt(squares.mean(axis=0))
+    ends = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
     low, high = np.quantile(resampled, ends, axis=0)
     gap_low, gap_high = np.quantile(resampled - resampled[:, [rmse.argmin()]], ends, axis=0)
     scores = {

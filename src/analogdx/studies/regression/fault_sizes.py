@@ -3,16 +3,22 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.circuit.faults.kinds import change_type
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError
 
 
 def fault_sizes(dataset: Dataset) -> dict[str, tuple[NDArray, NDArray]]:
-    """For each part with faults over a range: the rows that have them, and its value there in percent of nominal."""
+    """Return, for each part whose faults span a range of values, the rows with those faults and their targets.
+
+    A target is the part's value in that run, in percent of its nominal value.
+    """
     labels: dict[str, list[str]] = {}
     for fault in dataset.meta["faults"]:
         match fault["changes"]:
-            case [{"kind": "set" | "log_range" | "scale", "parameter": part, "values": [low, high]}] if low != high:
+            case [{"parameter": part, "values": [low, high]} as change] if (
+                low != high and change_type(change).moves_value
+            ):
                 labels.setdefault(part, []).append(fault["label"])
     sizes = {}
     if dataset.parts is not None and dataset.values is not None:

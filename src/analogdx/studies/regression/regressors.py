@@ -1,4 +1,4 @@
-"""The SQPSO-tuned derived ELM and the regressors that Wang et al. set against it."""
+"""The derived ELM tuned by SQPSO, and the regressors with which Wang et al. (2021) compare it."""
 
 from typing import Annotated, Any
 
@@ -23,14 +23,21 @@ def _folds(given: Any) -> Any:
 
 
 class RegressionSettings(Settings):
+    """How the regressors are sized, tuned and cross-validated."""
+
     folds: Annotated[Annotated[Count, Field(ge=2)] | None, BeforeValidator(_folds)] = 5
-    """None is leave-one-out."""
+    """The number of folds of the cross-validation. `leave-one-out` is read as None, and gives each row a fold."""
     n_hidden: Count = 20
+    """The number of hidden nodes of the derived ELM."""
     derivatives: Count = 2
+    """How many derivatives of its sigmoid each of those nodes adds."""
     evaluations: Count = 600
+    """The number of hidden layers that each swarm may try."""
     population: Count = 20
+    """The number of particles in each swarm."""
 
     def folds_for(self, rows: int) -> int:
+        """Return the number of folds for a table of so many rows, or raise an error if it has too few or too many."""
         needed = max(_FEWEST_ROWS, self.folds or 0)
         if rows < needed:
             raise AnalogdxError(f"too few rows: it has {rows}, and these folds need {needed}")
@@ -40,24 +47,27 @@ class RegressionSettings(Settings):
 
 
 def regressors(settings: RegressionSettings) -> dict[str, ComparedModel]:
-    """Plain ELMs get as many columns of H as the derived one has. Those without a swarm may also choose their size."""
+    """Return the regressors to compare, by name.
+
+    A plain ELM gets as many columns of H as the derived one has. An ELM without a swarm may also choose its size.
+    """
     derived = DerivedELMRegressor(settings.n_hidden, settings.derivatives)
     plain = ELMRegressor(settings.n_hidden * (settings.derivatives + 1))
 
-    def on_grid(title: str, elm: ELMRegressor) -> ComparedModel:
+    def with_grid_search(title: str, elm: ELMRegressor) -> ComparedModel:
         sizes = [max(1, elm.n_hidden // 4), elm.n_hidden, 3 * elm.n_hidden]
         return ComparedModel(title, elm, {**ELM_GRID, "n_hidden": sizes})
 
-    def under_swarm(title: str, elm: ELMRegressor, optimiser: str) -> ComparedModel:
+    def with_swarm(title: str, elm: ELMRegressor, optimiser: str) -> ComparedModel:
         return ComparedModel(title, SwarmELMRegressor(elm, optimiser, settings.evaluations, settings.population))
 
     kernels = {"scaling": ELM_GRID["scaling"], "gamma": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0), "C": ELM_GRID["C"]}
     return {
-        "sqpso_derived_elm": under_swarm("SQPSO derived ELM", derived, "sqpso"),
-        "derived_elm": on_grid("Derived ELM", derived),
-        "elm": on_grid("ELM", plain),
-        "pso_elm": under_swarm("PSO-ELM", plain, "pso"),
-        "qpso_elm": under_swarm("QPSO-ELM", plain, "qpso"),
+        "sqpso_derived_elm": with_swarm("SQPSO derived ELM", derived, "sqpso"),
+        "derived_elm": with_grid_search("Derived ELM", derived),
+        "elm": with_grid_search("ELM", plain),
+        "pso_elm": with_swarm("PSO-ELM", plain, "pso"),
+        "qpso_elm": with_swarm("QPSO-ELM", plain, "qpso"),
         "lssvm": ComparedModel("LSSVM", LSSVMRegressor(), kernels),
         "mean": ComparedModel("Training mean", DummyRegressor()),
     }
