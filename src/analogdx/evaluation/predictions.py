@@ -29,6 +29,3 @@ class Predictions:
     labels: list[NDArray]
     """The predicted labels for each split, in the order of its test rows."""
     fits: list[FitSummary]
-
-
-Fit = FitSummary

@@ -40,6 +40,3 @@ def tsne_embeddings(
     tsne = TSNE(perplexity=min(30, len(rows) / 4), max_iter=500, random_state=seed)
     views = {"samples": features, "code": pipeline[-1].encode(features)}
     return rows, {name: tsne.fit_transform(view) for name, view in views.items()}
-
-
-code_views = tsne_embeddings

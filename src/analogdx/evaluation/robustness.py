@@ -64,6 +64,3 @@ def matching_splits(splits: Sequence[Split], ids: NDArray, other_ids: NDArray) -
     return [
         Split(*(np.flatnonzero(np.isin(other_ids, ids[rows])) for rows in (each.train, each.test))) for each in splits
     ]
-
-
-coarser, on_other_data, with_less_training = coarsen_search, matching_splits, subsample_training

@@ -86,6 +86,3 @@ def cross_predict(
         fits.append(fit)
         tick()
     return Predictions(predicted, fits)
-
-
-train = tune_and_fit

@@ -84,6 +84,3 @@ def run_experiment(
     return IdentificationResults(
         {name: each.title for name, each in models.items()}, pd.DataFrame(runs), pd.concat(predictions), sweep
     )
-
-
-Identified = IdentificationResults

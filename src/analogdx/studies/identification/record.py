@@ -79,6 +79,3 @@ class PlantRecord:
 
     def _unscaled(self, outputs: NDArray) -> NDArray:
         return outputs * self._scaler.scale_[-1] + self._scaler.mean_[-1]
-
-
-Record = PlantRecord

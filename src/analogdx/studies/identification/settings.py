@@ -111,6 +111,3 @@ class IdentificationSettings(Settings):
                     f"those of '{self.output}' start at 1, since the output at lag 0 is what is predicted"
                 )
         return self
-
-
-Step = SyntheticStep
