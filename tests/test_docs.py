@@ -12,13 +12,15 @@ import pytest
 import yaml
 from conftest import RC_NETLIST, RC_YAML, ROOT
 
-from analogdx.cli import main
+import analogdx as package
 from analogdx.config.study import load_study
 from analogdx.config.study_files import load_study_file
 from analogdx.pipeline.check import check
 from analogdx.pipeline.simulate import simulate
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+TUTORIAL_FAULTS = "\nfaults: [{parts: [C1, R3], kind: low}, {parts: [R4], kind: high}]\n"
 SMALL = "testability: {budget: 2}\ndiagnoser: {budget: 2}\n"
 
 
@@ -27,15 +29,20 @@ def blocks(language, pages=PAGES):
 
 
 def pages_with(language, start=""):
-    return pytest.mark.parametrize(
-        "page",
-        [
-            page
-            for page in PAGES
-            if re.search(rf"(?m)^{start}", "".join(blocks(language, [page]))) and blocks(language, [page])
-        ],
-        ids=lambda page: page.name,
-    )
+    """Run a test on each page with a line of this language that begins with `start`. The tutorial has its own test."""
+    pages = [
+        page for page in PAGES if page != TUTORIAL and re.search(rf"(?m)^{start}.", "".join(blocks(language, [page])))
+    ]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def with_small_budget(words):
+    return [*words, "--budget", "2"] if words[0] in ("testability", "train") else words
+
+
+def starred(answer):
+    """Return the labels that a printed diagnosis marks as being in its 95% set."""
+    return re.findall(r"(?m)^ +\* +\S+% +(\S+(?: \S+)*)", answer)
 
 
 @pytest.fixture
@@ -70,25 +77,52 @@ def folder(tmp_path, monkeypatch):
 
 
 @pages_with("sh", "(analogdx|snakemake) ")
-def test_commands(page, folder, monkeypatch):
+def test_commands(page, folder, analogdx):
     """Workflows are only planned here: tests/test_workflow.py runs them. Slurm has a script of its own."""
     for line in "".join(blocks("sh", [page])).splitlines():
         program, *words = shlex.split(line, comments=True) or [""]
         if program == "snakemake" or words[:1] == ["run"]:
-            words = (
-                ["run", "-o", "out", "--", *words] if program == "snakemake" else words + ["--"] * ("--" not in words)
-            )
+            if program == "snakemake":
+                words = ["run", "-o", "out", "--", *words]
+            elif "--" not in words:
+                words.append("--")
             if "slurm" not in line:
                 command = [sys.executable, "-c", "from analogdx.cli import main; main()", *words, "--dry-run"]
                 done = subprocess.run(command, capture_output=True, text=True)
                 assert done.returncode == 0, f"{line}\n{done.stderr}"
         elif program == "analogdx":
-            monkeypatch.setattr(
-                sys, "argv", [program, *words, *["--budget", "2"] * (words[0] in ("testability", "train"))]
-            )
-            with pytest.raises(SystemExit) as exit_:
-                main()
-            assert exit_.value.code == 0, line
+            status, _ = analogdx(*with_small_budget(words))
+            assert status == 0, line
+
+
+def test_the_tutorial_names_the_faults_that_its_text_describes(tmp_path, monkeypatch, analogdx):
+    """To be quick, this has small budgets, few samples, and only the three faults that the text is about."""
+    if not shutil.which("ngspice"):
+        pytest.skip("the ngspice program is not installed")
+    script, page = runpy.run_path(str(ROOT / "scripts" / "tutorial.py")), TUTORIAL.read_text()
+    monkeypatch.chdir(tmp_path)
+    script["save_files"](page, tmp_path)
+    circuit, printed = tmp_path / "amplifier.yaml", []
+    for program, *words in script["commands"](page):
+        if program != "analogdx":
+            subprocess.run([program, *words], check=True, capture_output=True)
+            continue
+        status, text = analogdx(*with_small_budget(words))
+        assert status == 0, words
+        printed.append(text)
+        if words[0] == "check":
+            above_the_faults = circuit.read_text().partition("\nfaults:")[0]
+            circuit.write_text(above_the_faults.replace("samples: 400", "samples: 50") + TUTORIAL_FAULTS)
+
+    # The text must be true both of today's output and of the output that the page shows.
+    for outputs in (printed, blocks("text", [TUTORIAL])):
+        good, wrong_capacitor, wrong_resistor = outputs[-3:]
+        assert good.startswith("good.txt: healthy")
+        assert wrong_capacitor.startswith("board1.txt: faulty")
+        assert starred(wrong_capacitor)[0] == "C1 low"
+        assert wrong_resistor.startswith("board2.txt: faulty")
+        assert set(starred(wrong_resistor)[:2]) == {"R3 low", "R4 high"}
+    assert all(drawn.exists() for drawn in script["plots"](page, tmp_path).values())
 
 
 @pages_with("python")
@@ -96,6 +130,11 @@ def test_scripts(page, folder, capsys):
     simulate(folder / "filter.yaml", folder / "results" / "biquad_highpass" / "bench.npz")
     exec("\n".join(blocks("python", [page])), {})
     assert capsys.readouterr().out
+
+
+def test_the_page_on_python_names_every_public_name():
+    page = (ROOT / "docs" / "python.md").read_text()
+    assert [name for name in package.__all__ if name not in page] == []
 
 
 @pages_with("yaml")
