@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pandas as pd
 from conftest import ROOT
 
-from analogdx.circuit.stages import Stage, find_inverting_stages
+from analogdx.circuit.stages import InvertingStage, find_inverting_stages
 from analogdx.config.circuit import load_circuit
 from analogdx.diagnosis.answers import Candidate, ChangedPart, Diagnosis
 from analogdx.report.audit_text import audit_findings
@@ -102,7 +102,7 @@ def test_the_twin_tests_verdict_follows_its_scores():
 def test_only_a_circuit_that_can_be_drawn_whole_gets_a_schematic(build, workers):
     highpass = Testbench.build(load_circuit(ROOT / "config/circuits/biquad_highpass.yaml"), workers)
     stages = find_inverting_stages(highpass.netlist.statements, highpass.deck)
-    assert stages[0] == Stage("X1", "bp", [("R3", "in"), ("R2", "inv")], ["R1", "C1"])
+    assert stages[0] == InvertingStage("X1", "bp", [("R3", "in"), ("R2", "inv")], ["R1", "C1"])
     assert [stage.output for stage in stages] == ["bp", "lp", "inv", "out"]
     loaded = highpass.deck.with_added("rload", ("out", "0"), "1k")
     assert find_inverting_stages(highpass.netlist.statements, loaded) == []

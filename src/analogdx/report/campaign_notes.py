@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from analogdx.simulation.engines.ngspice.convergence import ERROR_SHARE_OF_NOISE
+from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Method
+from analogdx.simulation.engines.registry import engine_named
 from analogdx.wording import listing
 
 # A converter's step is pointed out above this share of the healthy swing.
@@ -51,8 +52,8 @@ def _affected(counts: Mapping[str, int], meta: Mapping[str, Any]) -> str:
 
 
 def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
-    methods = {fault["label"]: fault["method"] for fault in meta["faults"]}
-    if inexact := [label for label, method in methods.items() if (method["error"] or 0) > ERROR_SHARE_OF_NOISE]:
+    methods = {fault["label"]: Method.from_dict(fault["method"]) for fault in meta["faults"]}
+    if inexact := [label for label, method in methods.items() if method.misses_error_bound]:
         yield (
             f"For {listing(inexact)}, the simulator's numerical error stays above {ERROR_SHARE_OF_NOISE:.0%} of the"
             " instrument's noise. A model could learn from that error, so scores may be too high."
@@ -61,7 +62,7 @@ def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
     unchecked = [
         label
         for label, method in methods.items()
-        if method["error"] is None and method["engine"] == "ngspice" and failed[label] < meta["runs"]
+        if method.error is None and engine_named(method.engine).tunes_solver and failed[label] < meta["runs"]
     ]
     if unchecked:
         yield f"The simulator's numerical error could not be measured for {listing(unchecked)}."

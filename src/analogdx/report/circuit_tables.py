@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from analogdx.circuit.faults.kinds import change_type
 from analogdx.quantities import format_quantity
 from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
 from analogdx.report.tables import Table
@@ -53,8 +54,7 @@ def _faulty_value(change: dict[str, Any]) -> str:
     if "values" not in change:
         return str(change["kind"])
     values = (format_quantity(value, change["unit"]) for value in sorted(set(change["values"])))
-    suffixes = {"scale": " ± tolerance", "open": " in series", "short": " in parallel", "leak": " in parallel"}
-    return " to ".join(values) + suffixes.get(change["kind"], "")
+    return " to ".join(values) + change_type(change).value_suffix
 
 
 def capture_table(results: CircuitResults) -> Table:

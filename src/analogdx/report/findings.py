@@ -10,6 +10,7 @@ from analogdx.report.controls import beats_chance, shuffled_labels_finding
 from analogdx.report.results import CircuitResults
 from analogdx.report.robustness import robustness_findings
 from analogdx.report.testability_text import testability_findings, told_apart
+from analogdx.simulation.engines.registry import REFERENCE, engine_named
 from analogdx.wording import interval, listing, percent
 
 _FEW_RUNS = 20
@@ -99,11 +100,11 @@ def _data_notes(results: CircuitResults) -> Iterator[str]:
 
 def _engine(results: CircuitResults) -> Iterator[str]:
     engine = results.dataset.meta.get("engine")
-    if engine and engine["name"] == "linear" and engine["error"] is not None:
+    if engine and engine["name"] != REFERENCE and engine["error"] is not None:
         bound = math.ceil(100 * engine["error"]) / 100
         yield (
-            "The circuit is linear, so its responses were computed directly instead of by ngspice. On trial runs of"
-            f" each class, the two differed by at most {bound:.2f} times the instrument's noise."
+            f"{engine_named(engine['name']).summary} On trial runs of each class, they differed from ngspice's by at"
+            f" most {bound:.2f} times the instrument's noise."
         )
 
 

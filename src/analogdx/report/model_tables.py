@@ -75,7 +75,7 @@ def _accuracy_notes(results: CircuitResults) -> Iterator[str]:
     if results.published:
         yield "The published figures come from other data and another computer."
     if benchmark.leaks.any():
-        yield "‡ This score is significantly above the estimated attainable accuracy, which points to a leak."
+        yield "A ‡ marks a score that is significantly above the estimated attainable accuracy, which points to a leak."
     for model, published in results.published.items():
         if published.note and model in set(benchmark.model):
             yield f"† {published.note}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from analogdx.circuit.stages import Stage
+from analogdx.circuit.stages import InvertingStage
 from analogdx.config.circuit import Published
 from analogdx.dataset import Dataset
 from analogdx.diagnosis.answers import Diagnosis
@@ -43,7 +43,7 @@ class CircuitResults:
     fits: pd.DataFrame
     audit: pd.DataFrame
     testability: Assessment | None = None
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[InvertingStage] = field(default_factory=list)
     parts: pd.DataFrame = field(default_factory=pd.DataFrame)
     frequency_response: pd.DataFrame = field(default_factory=pd.DataFrame)
     robustness: pd.DataFrame | None = None

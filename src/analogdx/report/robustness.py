@@ -93,7 +93,7 @@ def robustness_table(results: CircuitResults) -> Table | None:
         " differ. Brackets hold 95% intervals."
     )
     if (table.gap_low > 0).any():
-        note += " † This model is significantly less accurate than the best one in its row, compared split by split."
+        note += " A † marks a model that is significantly less accurate than the best one in its row."
     caption = f"{results.title}: accuracy under other conditions"
     return Table("robustness", caption, header, rows, note, {"Attainable": "Attainable (estimate)"})
 

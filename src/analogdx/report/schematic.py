@@ -5,7 +5,7 @@ from itertools import pairwise
 import schemdraw
 from schemdraw import elements as symbols
 
-from analogdx.circuit.stages import Stage
+from analogdx.circuit.stages import InvertingStage
 from analogdx.quantities import format_quantity
 from analogdx.report.figures import COLOURS, PAGE_WIDTH, CaptionedFigure, new_figure
 from analogdx.report.results import CircuitResults
@@ -54,7 +54,7 @@ class _SchematicDrawer:
         self.parts = results.parts.set_index("part")
         self.faulted = set(results.labels_by_part)
 
-    def draw_row(self, stages: list[Stage], y: float) -> None:
+    def draw_row(self, stages: list[InvertingStage], y: float) -> None:
         """Draw the stages from left to right, with the op-amps' inverting inputs at height `y`.
 
         An input from the stage to the left runs straight in. Any other input comes by a lane, which is a horizontal
@@ -89,7 +89,7 @@ class _SchematicDrawer:
         for lane, (node, points) in enumerate(lanes.items()):
             self._lane(node, points, deepest - 0.3 - lane * _LANE_PITCH, node in driven)
 
-    def _amplifier(self, stage: Stage, x: float, y: float, is_last: bool) -> None:
+    def _amplifier(self, stage: InvertingStage, x: float, y: float, is_last: bool) -> None:
         """Draw a stage's op-amp, its output node, and its feedback parts stacked above it."""
         opamp = symbols.Opamp(sign=True).right().anchor("in1").at((x + _OPAMP, y))
         self.drawing.add(opamp.label(stage.opamp, loc="center", ofst=(0.45, -1.0)))

@@ -52,7 +52,7 @@ def _contents(results: CircuitResults) -> Iterator[Block]:
     yield model_tables.tuning_table(results)
 
     if results.robustness is not None:
-        yield Heading("Robustness", "These results show how the accuracy changes when the conditions change.")
+        yield Heading("Robustness")
         yield robustness.robustness_figure(results)
         yield robustness.robustness_table(results)
 
