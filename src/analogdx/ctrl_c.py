@@ -1,4 +1,4 @@
-"""What Ctrl-C does. A program imports this first, so it imports nothing slow."""
+"""Handling Ctrl-C. A program imports this module first, so it imports nothing slow."""
 
 import signal
 import threading
@@ -58,7 +58,10 @@ def _is_main_thread() -> bool:
 
 @contextmanager
 def deferring_ctrl_c() -> Iterator[None]:
-    """Python drops a KeyboardInterrupt that falls in one of a fork's hooks, so hold it until the block ends."""
+    """Hold a Ctrl-C back until the block ends.
+
+    Use this around a fork, since Python drops a KeyboardInterrupt that is raised in one of a fork's hooks.
+    """
     usual = signal.getsignal(signal.SIGINT)
     if not _is_main_thread() or usual is None:
         yield

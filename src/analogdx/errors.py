@@ -6,7 +6,10 @@ from contextlib import contextmanager
 
 
 class AnalogdxError(ValueError):
-    """Something that the user can put right. A ValueError, so that pydantic adds the key to it."""
+    """A problem that the user can put right.
+
+    It is a `ValueError`, so that pydantic reports it with the key that was being checked.
+    """
 
 
 class SimulationError(AnalogdxError):
@@ -14,7 +17,10 @@ class SimulationError(AnalogdxError):
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> AnalogdxError:
-    """The error for a name that does not exist, with the nearest one that does."""
+    """Return the error for a name that is not among the `valid` ones, which suggests the nearest.
+
+    `what` says what the name should stand for, such as `part`.
+    """
     spelling = {option.lower(): option for option in valid}
     nearest = difflib.get_close_matches(name.lower(), spelling, n=1, cutoff=0)
     hint = f"; the nearest is '{spelling[nearest[0]]}'" if nearest else "; there is none to choose from"
@@ -23,7 +29,7 @@ def unknown(what: str, name: str, valid: Iterable[str]) -> AnalogdxError:
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put a file, line or key in front of any error raised inside."""
+    """Put a file, line or key in front of the message of any `AnalogdxError` that the block raises."""
     try:
         yield
     except AnalogdxError as error:

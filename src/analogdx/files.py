@@ -1,4 +1,4 @@
-"""Reading users' text files, and writing ours whole or not at all."""
+"""Reading users' text files, and writing outputs either whole or not at all."""
 
 import glob
 import json
@@ -26,6 +26,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "latin_1"]
 
 
 def check_size(path: Path, limit: int) -> None:
+    """Raise an error unless `path` is a file of at most `limit` bytes."""
     if not path.is_file():
         raise AnalogdxError(f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}")
     if path.stat().st_size > limit:
@@ -33,7 +34,10 @@ def check_size(path: Path, limit: int) -> None:
 
 
 def files_matching(pattern: Path) -> list[Path]:
-    """In the last part of `pattern`, `*` stands for any text."""
+    """Return the sorted files that match, or raise an error if none does.
+
+    In the last part of `pattern`, `*` stands for any text. No other character is special.
+    """
     if not (matches := sorted(pattern.parent.glob(glob.escape(pattern.name).replace("[*]", "*")))):
         raise AnalogdxError(f"no file matches {pattern}")
     return matches
@@ -49,12 +53,13 @@ def _decoded(content: bytes, path: Path) -> charset_normalizer.CharsetMatch:
 
 
 def read_text(path: Path) -> str:
+    """Return the text of a file, whose encoding may be UTF-8, UTF-16, Windows-1252 or Latin-1."""
     check_size(path, MAX_TEXT_BYTES)
     return str(_decoded(path.read_bytes(), path))
 
 
 def open_text(path: Path) -> TextIO:
-    """For a file too long to hold, in the encoding of its first lines."""
+    """Open a text file that may be too long to read whole, in the encoding that its first lines show."""
     with path.open("rb") as file:
         start = file.read(_START_BYTES)
     if len(start) == _START_BYTES and b"\n" in start:
@@ -93,6 +98,7 @@ def replacing(path: Path, force: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def _partial_file(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, and delete whatever is left there at the end."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with cleaning_up(lambda: partial.unlink(missing_ok=True)):
@@ -100,7 +106,7 @@ def _partial_file(path: Path) -> Iterator[Path]:
 
 
 def is_archive_with(path: Path, array: str) -> bool:
-    """Whether NumPy saved an array of that name there."""
+    """Return whether the file is a NumPy `.npz` archive that holds an array of this name."""
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
         return f"{array}.npy" in archive.namelist()
     return False
@@ -113,13 +119,16 @@ def write_text(text: str, path: Path, force: bool = False) -> None:
 
 
 def as_json_text(content: Any) -> str:
+    """Return `content` as indented JSON, with each dataclass as an object of its fields."""
     return json.dumps(content, indent=1, default=asdict)
 
 
 def write_json(content: Any, path: Path) -> None:
+    """Write an output as JSON, under the rule of `replacing`."""
     write_text(as_json_text(content), path)
 
 
 def write_csv(table: "DataFrame", path: Path) -> None:
+    """Write a table as CSV, without its index and with ten significant digits, under the rule of `replacing`."""
     with replacing(path) as partial:
         table.to_csv(partial, index=False, float_format="%.10g")

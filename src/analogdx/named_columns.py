@@ -17,14 +17,15 @@ _MAYBE_THOUSANDS = r"[-+]?[1-9]\d{0,2}[,.]\d{3}"
 
 
 def column_key(name: str) -> str:
-    """Names are the same whatever their case and spacing: 'Fit Seconds' is fit_seconds."""
+    """Return a column's name without regard to case and spacing, so that `Fit Seconds` is `fit_seconds`."""
     return "_".join(name.lower().split())
 
 
 def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    """Every cell as text, under its `column_key` and beside its line number. Blank rows are left out.
+    """Return a file's cells as text, with `column_key` of each heading as the columns and line numbers as index.
 
-    The header is the first line that names the `required` columns, and its separator is the table's.
+    The header is the first line that names the `required` columns, and its separator is that of the whole table. Blank
+    rows are left out.
     """
     lines = read_text(path).replace("\u00a0", " ").replace("\r\n", "\n").replace("\r", "\n").splitlines(keepends=True)
     with located(path):
@@ -50,7 +51,7 @@ def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
 
 
 def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str]:
-    """The position and separator of the first line that names the most of the columns."""
+    """Return the index and the separator of the first line that names the most of the required columns."""
 
     def named(place: tuple[int, str]) -> int:
         cells = next(csv.reader([lines[place[0]]], delimiter=place[1], skipinitialspace=True), [])
@@ -63,7 +64,11 @@ def _find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, st
 
 
 def read_numbers(path: Path, columns: Sequence[str], reciprocal: Collection[str] | None = None) -> NDArray:
-    """Rows × columns, all finite. Those named in `reciprocal` are inverted first, so they may hold inf."""
+    """Return the named columns of a file as finite numbers, in an array of rows × columns.
+
+    The columns named in `reciprocal` are replaced by 1/x, so their cells may be infinite. Either decimal mark is read,
+    but a number whose mark could also separate thousands is refused.
+    """
     table = read_table(path, columns)
     cells = pd.concat({name: table[column_key(name)].str.replace("\u2212", "-") for name in columns})
 

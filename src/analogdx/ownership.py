@@ -40,7 +40,7 @@ def is_ours(path: Path) -> bool:
 
 
 def _why_to_keep(path: Path) -> str:
-    """Say why something that exists must not be replaced, or return an empty text if it may be."""
+    """Return why something that exists must not be replaced, or an empty text if it may be."""
     mode = path.lstat().st_mode
     if not stat.S_ISREG(mode):
         return "is a link" if stat.S_ISLNK(mode) else "is a folder" if stat.S_ISDIR(mode) else "is not a regular file"

@@ -1,4 +1,4 @@
-"""Threads and processes: sharing out work, ending when told to, and leaving none behind."""
+"""Threads and processes: sharing out work, starting quickly, and leaving no process behind."""
 
 import atexit
 import gc
@@ -14,7 +14,10 @@ R = TypeVar("R")
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> list[R]:
-    """For array work, which releases the interpreter's lock. No thread outlives the call, so a fork may follow."""
+    """Return `function` of each item, in order, computed in up to `cores` threads.
+
+    This is for array work, which releases the interpreter's lock. No thread outlives the call, so a fork may follow.
+    """
     if cores == 1:
         return list(map(function, items))
     threads = ThreadPoolExecutor(cores)
@@ -25,13 +28,16 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> li
 
 
 def spare_the_collector() -> None:
-    """For a program's start. Searching the libraries for cycles, as they load and at exit, takes half a second."""
+    """Make the garbage collector run rarely, and not at exit. Call this as a program starts.
+
+    Searching the libraries for reference cycles, as they load and at exit, would take half a second.
+    """
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
 def exit_with(parent: int) -> None:
-    """End this process when its parent ends, even by a kill."""
+    """End this process as soon as its parent, whose process ID is `parent`, ends or is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,4 +1,4 @@
-"""The one reader and writer of numbers with SI prefixes."""
+"""Reading and writing numbers with SI prefixes, such as `4.7k`."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _PLAIN_SIGNS = str.maketrans({"\u00b5": "u", "\u03bc": "u", "\u2212": "-", "\u21
 
 
 def _split(text: str) -> tuple[float, str, str]:
-    """The value, and the prefix and unit as they were written."""
+    """Return a number's value, and its prefix and unit as they were written."""
     plain = text.strip().translate(_PLAIN_SIGNS)
     if match := _PREFIX_AS_POINT.fullmatch(plain):
         whole, prefix, fraction, unit = match.groups()
@@ -36,12 +36,12 @@ def _split(text: str) -> tuple[float, str, str]:
 
 
 def read_spice_value(text: str) -> float:
-    """A value in a netlist, where M is milli, F is femto and any letters may follow."""
+    """Return the value of a number in a netlist, where M is milli, F is femto and any letters may follow."""
     return _split(text)[0]
 
 
 def read_quantity(text: str) -> float:
-    """A value in a YAML file, where what SPICE and SI read differently is refused."""
+    """Return the value of a number in a YAML file, and refuse one that SPICE and SI would read differently."""
     value, prefix, unit = _split(text)
     if prefix == "M":
         raise AnalogdxError(f"'{text}' is ambiguous: write m for milli or meg for mega")
@@ -53,7 +53,7 @@ def read_quantity(text: str) -> float:
 
 
 def read_percent(text: str) -> float:
-    """A percentage, as a fraction."""
+    """Return a percentage as a fraction, so that `5%` gives 0.05."""
     number = text.strip()
     if not number.endswith("%"):
         raise AnalogdxError(f"'{text}' needs its percent sign, as in 5%")
@@ -61,7 +61,7 @@ def read_percent(text: str) -> float:
 
 
 def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
-    """For people: 6200 with Ω gives '6.2 kΩ'."""
+    """Return a value with an SI prefix and `digits` significant digits, so that 6200 Ω is `6.2 kΩ`."""
     prefixes = {12: "T", 9: "G", 6: "M", 3: "k", 0: "", -3: "m", -6: "µ", -9: "n", -12: "p", -15: "f"}
     rounded = float(f"{value:.{digits}g}")
     exponent = min(max(3 * math.floor(math.log10(abs(rounded)) / 3), -15), 12) if rounded else 0
@@ -69,9 +69,10 @@ def format_quantity(value: float, unit: str = "", digits: int = 4) -> str:
 
 
 def format_spice(value: float, digits: int = 6) -> str:
-    """As it may be typed in a netlist or a circuit file: 6200 gives '6.2k'."""
+    """Return a value as it may be typed in a netlist or a circuit file, so that 6200 is `6.2k`."""
     return format_quantity(value, digits=digits).replace(" ", "").replace("M", "meg").replace("µ", "u")
 
 
 def format_deviation(fraction: float) -> str:
+    """Return a fraction as a signed percentage, so that 0.5 is `+50%`."""
     return f"{100 * fraction:+g}%"

@@ -1,4 +1,9 @@
-"""Random numbers that depend on names alone, never on order or on what else is drawn."""
+"""Random numbers that depend on names alone, never on order or on what else is drawn.
+
+The generator is counter-based. Names are hashed to 64 bits with BLAKE2b, and number k of the stream with state s is
+output k of SplitMix64: mix(s + (k + 1) γ) modulo 2⁶⁴, where γ is 2⁶⁴ divided by the golden ratio. The state for one
+quantity of one run is the run's identity XOR the hash of the quantity's name.
+"""
 
 import hashlib
 from functools import cache
@@ -15,7 +20,7 @@ def _hash(*names: object) -> np.uint64:
 
 
 def _splitmix64(states: NDArray[np.uint64], steps: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """Output number `steps` of the SplitMix64 generators that start at `states`."""
+    """Return output number `steps` of the SplitMix64 generators that start at `states`."""
     z = states + (steps + np.uint64(1)) * _GOLDEN_GAMMA
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -23,23 +28,29 @@ def _splitmix64(states: NDArray[np.uint64], steps: NDArray[np.uint64]) -> NDArra
 
 
 def seed_for(*names: object) -> int:
-    """A seed that scikit-learn accepts."""
+    """Return a 32-bit seed, as scikit-learn accepts, that depends only on these names."""
     return int(_hash(*names)) >> 32
 
 
 def draw_ids(runs: int, *names: object) -> NDArray[np.uint64]:
-    """An identity for each run, from which all its random numbers follow."""
+    """Return an identity for each of `runs` runs, from which all of that run's random numbers follow.
+
+    `names` identify the stream, such as a seed, a circuit and a class. More runs leave the first ones as they are.
+    """
     return _splitmix64(np.array([_hash(*names)]), np.arange(runs, dtype=np.uint64))
 
 
 def uniforms(ids: NDArray[np.uint64], name: str, count: int = 1) -> NDArray[np.float64]:
-    """Runs × count numbers strictly between 0 and 1, for the named quantity of each run."""
+    """Return runs × `count` uniform numbers strictly between 0 and 1, for the quantity `name` of each run."""
     bits = _splitmix64((ids ^ _hash(name))[:, None], np.arange(count, dtype=np.uint64))
     return ((bits >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 def normals(ids: NDArray[np.uint64], name: str, count: int) -> NDArray[np.float64]:
-    """Runs × count standard normal numbers. They take 65,536 values within 4.3σ, so one hash gives four."""
+    """Return runs × `count` standard normal numbers, for the quantity `name` of each run.
+
+    Each is one of 65,536 equally likely quantiles, all within 4.3σ, so that 64 random bits give four numbers.
+    """
     bits = _splitmix64((ids ^ _hash(name))[:, None], np.arange(-(-count // 4), dtype=np.uint64))
     return _normal_quantiles().take(bits.astype("<u8", copy=False).view("<u2")[:, :count])
 

@@ -14,6 +14,12 @@ T = TypeVar("T")
 
 
 class Settings(BaseModel):
+    """The base class of every section of a YAML file.
+
+    A section cannot be changed once it is read. Its keys and keywords may be in any letter case, and an unknown key is
+    refused with the nearest known one.
+    """
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -29,13 +35,14 @@ class Settings(BaseModel):
 
 
 def _keywords(annotation: Any) -> list[str]:
+    """Return the words of every `Literal` in a field's type."""
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
     return [word for each in get_args(annotation) for word in _keywords(each)]
 
 
 def _respelt(given: Any, words: Collection[str]) -> Any:
-    """A word, the words of a list or the keys of a mapping, in the letter case of `words`."""
+    """Return a word, the words of a list or the keys of a mapping, in the letter case that `words` has."""
     if isinstance(given, str):
         return next((word for word in words if word.lower() == given.lower()), given)
     if isinstance(given, list):
@@ -66,23 +73,30 @@ def _listed(given: Any) -> Any:
 
 
 def beside_its_file(path: Path, info: ValidationInfo) -> Path:
+    """Return a path from a YAML file, taken relative to the `folder` in the validation's context."""
     folder = (info.context or {}).get("folder", Path())
     # Path.expanduser raises for a name such as ~old.cir, which is no user's home.
     return Path(os.path.normpath(folder / os.path.expanduser(str(path).replace("\\", "/"))))  # noqa: PTH111
 
 
 def plain_name(name: str) -> str:
+    """Return `name` if it is safe as part of a file's name, and raise an error otherwise."""
     if not name[:1].isalnum() or not all(letter.isalnum() or letter in "_-." for letter in name):
         raise AnalogdxError(f"'{name}' names a file, so it may hold only letters, digits, '_', '-' and '.'")
     return name
 
 
 Quantity = Annotated[float, BeforeValidator(_quantity)]
+"""A number, which may be written with a SPICE prefix, as in `4.7k`."""
 Count = Annotated[int, Field(gt=0), BeforeValidator(_quantity)]
 Percent = Annotated[float, BeforeValidator(_percent)]
+"""A fraction, which may be written as a percentage, as in `5%`."""
 Tolerance = Annotated[Percent, Field(ge=0, lt=1), BeforeValidator(_unsigned)]
+"""A fraction below 1 that applies to either side, and may be written as `±5%`."""
 EitherWay = Annotated[Quantity, Field(ge=0), BeforeValidator(_unsigned)]
+"""A quantity that applies to either side, and may be written as `±2m`."""
 OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+"""A list, whose brackets may be left out if it has one item."""
 RelativePath = Annotated[Path, AfterValidator(beside_its_file)]
 PlainName = Annotated[str, AfterValidator(plain_name)]
 Positive = Annotated[Quantity, Field(gt=0)]

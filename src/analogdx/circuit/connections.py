@@ -1,4 +1,4 @@
-"""Which nodes of a deck can affect which, by ways other than ground."""
+"""The connectivity of a deck: which nodes can affect which, by paths that do not pass through ground."""
 
 import re
 from collections import Counter
@@ -29,7 +29,10 @@ def nodes_of_elements(deck: Deck) -> dict[str, set[str]]:
 
 
 def distances_from(start: Iterable[str], parts: Iterable[set[str]]) -> dict[str, int]:
-    """Return every node that `start` is connected to, with the fewest parts between. A part is its set of nodes."""
+    """Return every node that is connected to a node of `start`, with the fewest parts that lie between.
+
+    Each of `parts` is the set of one part's nodes. This is a breadth-first search.
+    """
     on_node: dict[str, list[set[str]]] = {}
     for nodes in parts:
         for node in nodes:
@@ -52,7 +55,7 @@ def board_nodes(deck: Deck) -> list[str]:
 
 
 def driven_nodes(deck: Deck) -> set[str]:
-    """Return the nodes that a source or an initial condition reaches. A source of 0, such as an ammeter, is none."""
+    """Return the nodes that a source or an initial condition reaches. A source of 0 drives nothing."""
 
     def drives(part: Element) -> bool:
         if part.kind in "vi":

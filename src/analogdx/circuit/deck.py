@@ -33,52 +33,62 @@ class Element:
     """One part of a flat deck."""
 
     key: str
-    """Its name in ngspice, such as r.x1.rin."""
+    """The name that ngspice knows it by, such as `r.x1.rin`."""
     name: str
-    """Its name for people, such as X1.Rin."""
+    """The name that the user knows it by, such as `X1.Rin`."""
     nodes: tuple[str, ...]
     rest: str
+    """The text that follows its nodes: its value, model or waveform, and any settings."""
 
     @property
     def kind(self) -> str:
+        """The lower-case letter that SPICE gives this type of element, such as `r` or `q`."""
         return self.key[0]
 
     @property
     def is_top_level(self) -> bool:
+        """Whether the element lies outside every subcircuit."""
         return "." not in self.key
 
     @property
     def unit(self) -> str:
+        """The unit of its value, which is empty for a plain gain and for an element without a value."""
         return _UNITS.get(self.kind, "")
 
     @cached_property
     def waveform(self) -> Waveform | None:
+        """The waveform of an independent source, or None if the element has none."""
         return Waveform.find(self.rest) if self.kind in "vi" else None
 
     @cached_property
     def value(self) -> float | None:
-        """Its resistance, capacitance, inductance, gain or DC level, where that is a plain number."""
+        """Its resistance, capacitance, inductance, gain or DC level, or None if that is not a plain number."""
         match = self._find_value()
         return read_spice_value(match[1]) if match else None
 
     @property
     def qualifiers(self) -> str:
-        """What follows its value, such as `tc1=0.001`."""
+        """The text that follows its value, such as `tc1=0.001`."""
         match = self._find_value()
         return self.rest[match.end(1) :].strip() if match else self.rest
 
     @property
     def storage_nodes(self) -> tuple[str, ...]:
-        """The nodes of a capacitor between which its charge, for each farad of its value, is the voltage."""
+        """The two nodes of a capacitor whose voltage difference is its charge divided by its value.
+
+        These are its own pins, except for a behavioural capacitor, whose charge is held on an inner node.
+        """
         return (expansions.inner_node(self.key), GROUND) if expansions.LAW.search(self.rest) else self.nodes
 
     def with_value(self, value: float) -> Self:
+        """Return this element with another value. It must have a plain one already."""
         match = self._find_value()
         assert match, f"{self.name} has no value"
         rest = f"{self.rest[: match.start(1)]}{float(value)!r}{self.rest[match.end(1) :]}"
         return type(self)(self.key, self.name, self.nodes, rest)
 
     def with_initial_condition(self, value: float) -> Self:
+        """Return this capacitor with an initial voltage, or this inductor with an initial current."""
         return replace(self, rest=re.sub(r" ic ?= ?\S+", "", self.rest) + f" ic={value!r}")
 
     def _find_value(self) -> re.Match[str] | None:
@@ -87,12 +97,14 @@ class Element:
 
 @dataclass(frozen=True)
 class Deck:
-    """The elements of a circuit by their keys, and its models, options and other cards."""
+    """A circuit without subcircuits or symbolic parameters, which cannot be changed in place."""
 
     elements: Mapping[str, Element]
+    """Every element, by its key."""
     cards: tuple[str, ...]
+    """The lines that are not elements, such as models and options."""
     board: frozenset[str] = frozenset()
-    """The subcircuit instances whose parts sit on the board as the top level's do, by lower-case name."""
+    """The lower-case names of the subcircuit instances whose parts count as parts of the board."""
 
     def is_on_board(self, part: Element) -> bool:
         """Return whether the part is at the top level, or directly inside one of the instances in `board`."""
@@ -100,25 +112,28 @@ class Deck:
 
     @property
     def passives(self) -> list[Element]:
-        """The top-level resistors, capacitors and inductors: the parts that sit on the board."""
+        """The board's resistors, capacitors and inductors that have a value and are not shorted out."""
         parts = (part for part in self.elements.values() if self.is_on_board(part) and part.kind in PASSIVE_UNITS)
         return [part for part in parts if part.value and len(set(part.nodes)) > 1]
 
     @property
     def sources(self) -> list[Element]:
+        """Every independent voltage and current source, including those inside subcircuits."""
         return [element for element in self.elements.values() if element.kind in "vi"]
 
     @cached_property
     def by_name(self) -> dict[str, Element]:
-        """In lower case."""
+        """Every element, by its name in lower case."""
         return {element.name.lower(): element for element in self.elements.values()}
 
     def part(self, name: str) -> Element:
+        """Return the element of this name, in any letter case, or raise an error that suggests the nearest."""
         if found := self.by_name.get(to_ascii(name).lower()):
             return found
         raise unknown("part", name, (element.name for element in self.elements.values()))
 
     def node(self, name: str) -> str:
+        """Return the deck's spelling of a node that the user named, or raise an error that suggests the nearest."""
         nodes = {GROUND, *(node for element in self.elements.values() for node in element.nodes)}
         code_models = (element for element in self.elements.values() if element.kind == "a")
         nodes |= {word for element in code_models for word in element.rest.split()[:-1] if word[0] not in "%[]()"}
@@ -128,26 +143,32 @@ class Deck:
         return wanted
 
     def with_elements(self, *elements: Element) -> Self:
-        """Add elements, or replace those of the same key."""
+        """Return the deck with these elements added. Each replaces any element that has the same key."""
         return replace(self, elements={**self.elements, **{element.key: element for element in elements}})
 
     def with_added(self, key: str, nodes: tuple[str, ...], rest: str) -> Self:
+        """Return the deck with one new element, which is named by its key."""
         return self.with_elements(Element(key, key, nodes, rest))
 
     def with_in_series(self, part_key: str, pin: int, key: str, rest: str) -> Self:
-        """Cut a pin of a part from its node, and bridge the cut with a new element."""
+        """Return the deck with one pin of a part cut from its node, and a new element across the cut.
+
+        The new element has the key `key`, and `rest` is the text that follows its nodes.
+        """
         part, cut = self.elements[part_key], f"{key}.cut"
         moved = replace(part, nodes=(*part.nodes[:pin], cut, *part.nodes[pin + 1 :]))
         return self.with_elements(moved).with_added(key, (part.nodes[pin], cut), rest)
 
     def with_cards(self, *cards: str) -> Self:
+        """Return the deck with these cards added at its end."""
         return replace(self, cards=(*self.cards, *cards))
 
     def without_cards(self, keyword: str) -> Self:
+        """Return the deck without the cards that start with `keyword`, such as `.ic`."""
         return replace(self, cards=tuple(card for card in self.cards if card.split()[0] != keyword))
 
     def text(self) -> str:
-        """Return the deck as plain ngspice reads it, in any of its versions."""
+        """Return the deck as a netlist that every version of plain ngspice reads alike."""
         translated = {card: expansions.as_code_model(card) for card in self.cards if card.startswith(".model ")}
         code_models = {card.split()[1] for card, code_model in translated.items() if code_model}
         lines = (line for element in self.elements.values() for line in _lines(element, code_models))
@@ -155,6 +176,7 @@ class Deck:
 
 
 def _lines(element: Element, code_models: set[str]) -> list[str]:
+    """Return the lines for one element, which are several if ngspice has no single element like it."""
     key, nodes, rest = element.key, element.nodes, element.rest
     if element.kind in PASSIVE_UNITS and expansions.LAW.search(rest):
         return expansions.expand_behavioural(key, nodes, rest)

@@ -31,7 +31,7 @@ _ALIASES = {
 
 
 def stated_settings(text: str) -> dict[str, float]:
-    """Return the numbers that a model card or an element gives by name. Of two of one name the last counts."""
+    """Return the numbers that a model card or an element gives by name. A repeated name takes the last."""
     stated = {}
     for name, number in _SETTING.findall(text):
         with suppress(AnalogdxError):  # such as version=4.3.0
@@ -40,7 +40,10 @@ def stated_settings(text: str) -> dict[str, float]:
 
 
 def model_bodies(deck: Deck, device: Element) -> dict[str, str]:
-    """Return the device's model without its name, or each of its bins, by the suffix of the name, such as `.1`."""
+    """Return the text of the device's model after its name, by the suffix of each bin, such as `.1`.
+
+    A model that is not binned has the one suffix `""`.
+    """
     pattern = re.compile(rf"\.model {re.escape(device.rest.partition(' ')[0])}(\.\d+)? (.*)")
     bodies: dict[str, str] = {}
     for match in filter(None, map(pattern.fullmatch, deck.cards)):
@@ -49,7 +52,7 @@ def model_bodies(deck: Deck, device: Element) -> dict[str, str]:
 
 
 def model_body(deck: Deck, device: Element) -> str:
-    """Return the device's model without its name. Of a binned model it is the bin for the device's size."""
+    """Return the text of the device's model after its name. A binned model gives the bin for its size."""
     bodies, size = list(model_bodies(deck, device).values()), stated_settings(device.rest)
     if len(bodies) < 2:
         return "".join(bodies)
@@ -65,7 +68,7 @@ def model_body(deck: Deck, device: Element) -> str:
 
 
 def model_family(device: Element, body: str) -> str:
-    """Return the device's letter, or a name of its own for a model whose gain is set in another way."""
+    """Return the device's letter, or a longer name if its model sets the gain in an unusual way."""
     stated = stated_settings(body)
     level = stated.get("level", 1)
     if device.kind == "q" and level > 2:
@@ -77,7 +80,10 @@ def model_family(device: Element, body: str) -> str:
 
 
 def device_settings(deck: Deck, device: Element) -> dict[str, tuple[str, float]]:
-    """Return each parameter's name in ngspice and its value, by every name that it goes by."""
+    """Return each of the device's parameters as its name in ngspice and its value.
+
+    The keys are ngspice's names, and also the common names `gain` and `threshold` where the model has them.
+    """
     body = model_body(deck, device)
     stated, family = stated_settings(f"{body} {device.rest}"), model_family(device, body)
     values = (_DEFAULTS.get(family, {}) if body else {}) | stated

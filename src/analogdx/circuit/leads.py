@@ -17,8 +17,9 @@ class Lead:
     """One connection of a part to the board."""
 
     node: str
+    """The node of the board that the lead is soldered to."""
     pins: tuple[tuple[str, int], ...]
-    """The key and the pin of each element that hangs on the lead."""
+    """The key and the pin number of each element that is connected to the board through this lead."""
 
     @classmethod
     def of(cls, deck: Deck, part: Element, pin: int) -> Self:
@@ -45,4 +46,5 @@ class Lead:
 
 
 def _parasitics(deck: Deck, part: Element, names: tuple[str, ...]) -> list[Element]:
+    """Return the elements that stand for these parasitics of the part, where it has them."""
     return [found for name in names if (found := deck.by_name.get(f"{part.name.lower()}.{name}"))]

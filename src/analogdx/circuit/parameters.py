@@ -24,10 +24,11 @@ class Parameter:
     """
 
     name: str
+    """The name that the user knows it by, such as `R1` or `Q1.gain`."""
     nominal: float
     unit: str
     key: str
-    """The element that it belongs to."""
+    """The key of the element or the subcircuit instance that it belongs to."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
         """Return the deck with this parameter at `value`."""
@@ -35,7 +36,10 @@ class Parameter:
 
 
 class PartValue(Parameter):
+    """The value of one element, such as a resistance or a source's DC level."""
+
     def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck with the element at this value."""
         return deck.with_elements(deck.elements[self.key].with_value(value))
 
 
@@ -44,9 +48,10 @@ class FaultResistor(PartValue):
 
 
 class Amplitude(Parameter):
-    """The stimulus's swing, as a multiple of the stated one."""
+    """The swing of the stimulus, as a multiple of the stated one."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck with the source's waveform scaled by `value`, and its AC magnitude set to it."""
         source = deck.elements[self.key]
         if source.waveform:
             source = with_waveform(source, source.waveform.scaled(value))
@@ -54,17 +59,22 @@ class Amplitude(Parameter):
 
 
 class Temperature(Parameter):
+    """The temperature of the whole circuit, in °C."""
+
     def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck set to run at this temperature."""
         return deck.with_cards(f".temp {float(value)!r}")
 
 
 @dataclass(frozen=True)
 class DeviceParameter(Parameter):
-    """Of one diode or transistor: the others of its type keep their model."""
+    """A model parameter of one diode or transistor. Other devices of its type keep their model."""
 
     setting: str
+    """The parameter's name in ngspice, such as `bf`."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck with this device's parameter at `value`."""
         return with_setting(deck, deck.elements[self.key], self.setting, value)
 
 
@@ -72,6 +82,7 @@ class VbicGain(DeviceParameter):
     """The current gain of a VBIC transistor, which is the ratio of `is` to the base's saturation current."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
+        """Return the deck with the base's saturation current set so that the gain is `value`."""
         if value <= 0:
             raise AnalogdxError(f"{self.name} must be above 0")
         return super().apply(deck, device_settings(deck, deck.elements[self.key])["is"][1] / value)
@@ -79,16 +90,23 @@ class VbicGain(DeviceParameter):
 
 @dataclass(frozen=True)
 class InstanceParameter(Parameter):
-    """Of one subcircuit instance, such as an op-amp's bandwidth. It takes effect before flattening."""
+    """A parameter of one subcircuit instance, such as an op-amp's bandwidth.
+
+    It takes effect before the netlist is flattened, so `apply` leaves a flat deck as it is. The simulator flattens the
+    netlist again with the new value.
+    """
 
     setting: str
+    """The parameter's lower-case name in the subcircuit, such as `gbw`."""
 
 
 def amplitude_of(source_key: str) -> Amplitude:
+    """Return the parameter for the swing of the source with this key."""
     return Amplitude("amplitude", 1.0, "", source_key)
 
 
 def temperature_of(deck: Deck) -> Temperature:
+    """Return the parameter for the temperature, whose nominal value is the deck's own or else 27 °C."""
     stated = re.findall(rf"^\.options.*\btemp ?= ?({NUMBER})", "\n".join(deck.cards), re.MULTILINE)
     return Temperature("temperature", read_spice_value(stated[-1]) if stated else _ROOM_TEMPERATURE, "°C", "")
 
@@ -100,7 +118,11 @@ def transistor_gains(deck: Deck) -> list[Parameter]:
 
 
 def find_parameter(name: str, deck: Deck, instances: Instances) -> Parameter:
-    """`R1`, `X1.Rin`, `Q1.gain` or `X1.gbw`."""
+    """Return the parameter that a circuit file names, or raise an error that says what could be meant.
+
+    The name may be that of a part (`R1`), a part in a subcircuit (`X1.Rin`), a device's parameter (`Q1.gain`) or a
+    subcircuit's parameter (`X1.gbw`).
+    """
     owner, _, setting = to_ascii(name).lower().rpartition(".")
     if owner and f"{owner}.{setting}" not in deck.by_name:
         if owner in deck.by_name:
@@ -123,10 +145,12 @@ def find_parameter(name: str, deck: Deck, instances: Instances) -> Parameter:
 
 
 def value_of(part: Element) -> PartValue:
+    """Return the parameter for the part's own value."""
     return PartValue(part.name, part.value or 0.0, part.unit, part.key)
 
 
 def _device_parameters(deck: Deck, device: Element) -> dict[str, DeviceParameter]:
+    """Return the device's parameters, by each name that a circuit file may use for them."""
     settings = device_settings(deck, device)
     found = {
         name: DeviceParameter(f"{device.name}.{name}", nominal, "", device.key, setting)

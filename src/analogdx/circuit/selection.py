@@ -1,4 +1,4 @@
-"""The names in a circuit file that stand for several parts."""
+"""Selecting parts by name, by pattern or by group, as a circuit file does."""
 
 import re
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from analogdx.circuit.netlist.dialects import to_ascii
 from analogdx.errors import AnalogdxError, unknown
 
 PIN_NAMES = {"d": "AK", "q": "CBE", "j": "DGS", "z": "DGS", "m": "DGS"}
+"""The letter of each pin of a diode or a transistor, by the element's kind and in the order of its nodes."""
 TRANSISTORS = "qjzm"
 _GROUPS = {
     "all": "rcldqjzm",
@@ -44,13 +45,15 @@ def with_board(deck: Deck, instances: Iterable[str]) -> Deck:
 
 
 def stands_for_several(name: str) -> bool:
+    """Return whether a name is a group such as `resistors` or a pattern such as `R*`."""
     return name.lower() in _GROUPS or "*" in name
 
 
 def select(names: Iterable[str], deck: Deck) -> list[str]:
-    """Return the names of the parts meant. Groups are of the board's parts.
+    """Return the names of the parts that these names, patterns and groups stand for.
 
-    In a pattern `*` stands for any text but a dot, as in `X1.R*`.
+    A group holds only parts of the board. In a pattern, `*` stands for any text without a dot, as in `X1.R*`. A plain
+    name is returned as it is, without a check that it exists.
     """
     found = []
     for name in names:

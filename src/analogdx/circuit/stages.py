@@ -13,15 +13,19 @@ _OPAMPS = ("opamp_linear", "opamp_ideal", "opamp_rails")
 
 @dataclass(frozen=True)
 class InvertingStage:
+    """One op-amp with its non-inverting input grounded, and the passive parts at its summing junction."""
+
     opamp: str
     output: str
+    """The node that the op-amp drives."""
     inputs: list[tuple[str, str]]
-    """Each input part, and the node that it comes from."""
+    """The name of each input part, and the node that it comes from."""
     feedback: list[str]
+    """The names of the parts between the output and the summing junction."""
 
 
 def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[InvertingStage]:
-    """The stages in netlist order, or none unless they account for every part but the source."""
+    """Return the stages in netlist order, or none unless they hold every part but the source."""
     instances = {element.name.split(".")[0] for element in deck.elements.values() if not element.is_top_level}
     stages = []
     for statement in (each for each in statements if each.words[0] in instances):

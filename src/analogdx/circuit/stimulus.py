@@ -24,12 +24,14 @@ _GENERATOR = "r.analogdx.generator"
 
 
 class Stimulus(Settings):
+    """The signal that drives the circuit, and the generator that supplies it."""
+
     source: str | None = None
-    """What drives the circuit; by default the source with a signal."""
+    """The name of the source that drives the circuit. By default it is the source that has a signal."""
     waveform: str | None = None
-    """Such as `PULSE(0 5 0 1u 1u 10u 1m)`; by default the netlist's."""
+    """The signal, such as `PULSE(0 5 0 1u 1u 10u 1m)`. By default it is the one in the netlist."""
     resistance: Annotated[Quantity, Field(ge=0)] = 0.0
-    """The generator's."""
+    """The generator's output resistance, in ohms."""
 
     @field_validator("waveform")
     @classmethod
@@ -38,7 +40,10 @@ class Stimulus(Settings):
 
 
 def likely_inputs(deck: Deck) -> list[Element]:
-    """The sources with the best claim to be the input, those named like one first."""
+    """Return the sources that are most likely to be the input, with those that are named like one first.
+
+    Sources with a signal are preferred to those with an AC magnitude, and top-level ones to those inside subcircuits.
+    """
     board = [source for source in deck.sources if source.is_top_level]
     moving = [source for source in deck.sources if source.waveform and not source.waveform.is_flat]
     marked = [source for source in deck.sources if re.search(r"\bac(?! ?=? ?0(?![\d.]))", source.rest)]
@@ -58,6 +63,7 @@ def is_supply(source: Element) -> bool:
 
 
 def find_source(deck: Deck, name: str | None) -> Element:
+    """Return the source called `name`, or without a name the only likely input. Raise an error otherwise."""
     with located("stimulus.source"):
         likely = [deck.part(name)] if name else likely_inputs(deck)
         if len(likely) != 1:
@@ -69,10 +75,12 @@ def find_source(deck: Deck, name: str | None) -> Element:
 
 
 def with_waveform(source: Element, waveform: Waveform) -> Element:
+    """Return the source with this waveform in the place of its own."""
     return replace(source, rest=FUNCTION.sub(f"{waveform} ", source.rest, count=1).strip())
 
 
 def with_each_waveform(deck: Deck, change: Callable[[Waveform], Waveform]) -> Deck:
+    """Return the deck with `change` applied to the waveform of every source that has one."""
     return deck.with_elements(*(with_waveform(s, change(s.waveform)) for s in deck.sources if s.waveform))
 
 
@@ -88,14 +96,17 @@ def without_pulse_counts(deck: Deck, stop: float) -> Deck:
 
 
 def with_ac_drive(deck: Deck, source_key: str | None) -> Deck:
-    """A small signal of 1 from this source, and from no other."""
+    """Return the deck with an AC magnitude of 1 on this source, and none on any other."""
     return deck.with_elements(
         *(replace(s, rest=(AC_PART.sub("", s.rest) + " ac 1" * (s.key == source_key)).strip()) for s in deck.sources)
     )
 
 
 def with_generator(deck: Deck, source_key: str | None, ohms: float) -> Deck:
-    """The generator's own resistance: in series with a voltage source, and across a current source."""
+    """Return the deck with the generator's output resistance added.
+
+    It lies in series with a voltage source, and across a current source.
+    """
     if not (ohms and source_key):
         return deck
     if source_key.startswith("i"):
@@ -105,17 +116,18 @@ def with_generator(deck: Deck, source_key: str | None, ohms: float) -> Deck:
 
 @dataclass(frozen=True)
 class Drive:
-    """The waveforms of every source that moves."""
+    """The waveforms of all the sources of a deck that vary in time, taken together."""
 
     waveforms: tuple[Waveform, ...]
 
     @classmethod
     def of(cls, deck: Deck) -> Self:
+        """Return the drive of this deck."""
         return cls(tuple(s.waveform for s in deck.sources if s.waveform and not s.waveform.is_flat))
 
     @property
     def period(self) -> float | None:
-        """The time after which all of them repeat together."""
+        """The shortest time after which all the sources repeat together, or None if they do not."""
         periods = [waveform.period for waveform in self.waveforms if waveform.period]
         if not periods or len(periods) < len(self.waveforms):
             return None
@@ -126,7 +138,10 @@ class Drive:
         return count * longest if exact and count <= _MOST_PERIODS_IN_COMMON else None
 
     def longest_rest(self, stop: float) -> tuple[float, float]:
-        """The longest stretch before `stop` in which no source moves."""
+        """Return the start and end of the longest stretch before `stop` in which no source changes.
+
+        Both are 0 if a waveform is not made of straight lines.
+        """
         lines = [corners for waveform in self.waveforms if (corners := waveform.corners(stop))]
         if len(lines) < len(self.waveforms):
             return 0.0, 0.0

@@ -17,32 +17,42 @@ from analogdx.settings import Percent, Quantity, Settings, Tolerance
 
 
 class MatchedParts(Settings):
+    """A group of parts whose values track each other, as those of a resistor network do."""
+
     parts: Annotated[list[str], Field(min_length=1)]
-    """They share one draw."""
+    """The parts of the group. On each board, all of them deviate from nominal by the same share."""
     within: Tolerance = 0.0
-    """How far they may still differ."""
+    """How far the parts may still differ from each other."""
 
 
 class Tolerances(Settings):
+    """How far the parts of a healthy board may be from their nominal values."""
+
     resistors: Tolerance = 0.05
+    """The tolerance of every resistor on the board."""
     capacitors: Tolerance = 0.10
+    """The tolerance of every capacitor on the board."""
     inductors: Tolerance = 0.10
+    """The tolerance of every inductor on the board."""
     parts: dict[str, Tolerance] = Field(default_factory=dict)
-    """For single parts, as in `R7: 1%`."""
+    """Tolerances for single parts, as in `R7: 1%`. They override those above."""
     distribution: Literal["normal", "uniform"] = "normal"
-    """Under `normal` the tolerance is 3σ, and cut there."""
+    """How values are spread. With `normal`, the tolerance is 3σ and no value lies beyond it."""
     matched: list[MatchedParts] = Field(default_factory=list)
+    """Groups of parts whose values track each other."""
 
 
 class Spreads(Settings):
+    """What else differs between healthy boards and between benches, besides the values of passive parts."""
+
     supply: Tolerance = 0.0
-    """Of each DC source."""
+    """How far each DC source may be from its stated level."""
     amplitude: Tolerance = 0.0
-    """Of the stimulus."""
+    """How far the swing of the stimulus may be from the stated one."""
     temperature: tuple[Annotated[Quantity, Field(gt=-273)], Annotated[Quantity, Field(gt=-273)]] | None = None
-    """In °C; by default the netlist's."""
+    """The lowest and highest temperature, in °C. By default it is always the netlist's."""
     transistor_gain: tuple[Annotated[Percent, Field(gt=-1)], Annotated[Percent, Field(gt=-1)]] | None = None
-    """As in `[-50%, +100%]`."""
+    """The range of each transistor's gain about its model's value, as in `[-50%, +100%]`."""
 
     @field_validator("transistor_gain", mode="before")
     @classmethod
@@ -62,18 +72,23 @@ class Variation:
     high: float
     shape: Shape = "uniform"
     group: str = ""
-    """Parts of one group share a draw, and then differ from each other by at most `mismatch`."""
+    """The name of its group of matched parts, which share one random number, or empty if it has none."""
     mismatch: float = 0.0
+    """The greatest fraction by which the parts of its group may differ from each other."""
 
     @classmethod
     def around(cls, parameter: Parameter, tolerance: float = 0.0, shape: Shape = "uniform") -> "Variation":
+        """Return the variation by the fraction `tolerance` to either side of the nominal value."""
         return cls(parameter, parameter.nominal * (1 - tolerance), parameter.nominal * (1 + tolerance), shape)
 
 
 def list_variations(
     tolerances: Tolerances, spreads: Iterable[Variation], deck: Deck, instances: Instances
 ) -> dict[str, Variation]:
-    """Return all that varies on healthy boards, by name. A part's own tolerance overrides its kind's and a spread."""
+    """Return every parameter that varies on healthy boards, with its range, by name.
+
+    A tolerance that is given for a single part overrides the tolerance of its kind, and any of `spreads`.
+    """
     by_kind = {"r": tolerances.resistors, "c": tolerances.capacitors, "l": tolerances.inductors}
     shape = tolerances.distribution
     found = [Variation.around(parameters.value_of(part), by_kind[part.kind], shape) for part in deck.passives]
@@ -104,9 +119,10 @@ def supplies(deck: Deck, source_key: str | None) -> list[Element]:
 def spread_variations(
     spreads: Spreads, deck: Deck, source_key: str | None, switches_supply: bool
 ) -> dict[str, list[Variation]]:
-    """Return what each spread that is set would vary, by its key.
+    """Return the variations that each spread stands for, by the spread's key, for those that are set.
 
-    With `switches_supply` the stimulus is a supply that is switched on, so it takes the wider of two spreads.
+    `source_key` is the stimulus. With `switches_supply`, it is a supply that is being switched on, so its swing takes
+    the wider of the spreads `supply` and `amplitude`.
     """
     found: dict[str, list[Variation]] = {}
     widest = max(spreads.amplitude, spreads.supply * switches_supply)

@@ -1,4 +1,4 @@
-"""The waveforms of independent sources."""
+"""The waveforms of independent sources: PULSE, SIN, PWL, EXP, SFFM and AM."""
 
 import math
 import re
@@ -24,7 +24,10 @@ _MOST_SPELT_OUT = 5000
 
 
 def _in_newest_order(kind: str, arguments: tuple[float, ...]) -> tuple[float, ...]:
-    """ngspice 43 gave AM and SFFM other arguments. A carrier is faster than its modulation, which tells them apart."""
+    """Return the arguments of an AM or SFFM source in the order that ngspice has used since version 43.
+
+    A carrier is faster than its modulation, which shows in which order they were written.
+    """
     first, second, third, fourth, fifth, *later = (*arguments, *[0.0] * (5 - len(arguments)))
     if kind == "am" and 0 < fourth < fifth:
         return arguments
@@ -42,9 +45,11 @@ class Waveform:
     """What a source does in time, such as `sin` with its offset, amplitude and frequency."""
 
     kind: str
+    """The lower-case name of the SPICE function, such as `pulse`."""
     arguments: tuple[float, ...]
+    """The function's arguments, in SPICE's order and in SI units."""
     options: str = ""
-    """The `r=` and `td=` of a PWL source."""
+    """The `r=` (repeat) and `td=` (delay) of a PWL source."""
 
     @classmethod
     def _from_match(cls, match: re.Match[str], read: Callable[[str], float]) -> Self:
@@ -57,7 +62,7 @@ class Waveform:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From a circuit file."""
+        """Return the waveform that a circuit file gives, or raise an error if it is wrong or ambiguous."""
         if not (match := FUNCTION.fullmatch(text.strip())):
             raise AnalogdxError(f"'{text}' is not a waveform such as PULSE(0 5 0 1u 1u 10u 1m) or SIN(0 1 1k)")
         if re.search(r"\d,\d", match[2]) and re.search(r"[^,\s(][^\S,]+[^,\s()]", match[2]):
@@ -71,26 +76,28 @@ class Waveform:
 
     @classmethod
     def find(cls, text: str) -> Self | None:
-        """In what follows a source's nodes."""
+        """Return the waveform in the text that follows a source's nodes, or None if there is none."""
         match = FUNCTION.search(text)
         return cls._from_match(match, read_spice_value) if match else None
 
     @property
     def padded(self) -> tuple[float, ...]:
+        """The arguments, with zeros for those of the first eight that were left out."""
         return (*self.arguments, *[0.0] * (8 - len(self.arguments)))
 
     @property
     def rest(self) -> float:
-        """The level that it starts from, or swings about."""
+        """The level that the waveform starts from, or swings about."""
         return self.padded[self.kind == "pwl"]
 
     @property
     def is_modulated(self) -> bool:
-        """Whether it is AM or SFFM, whose arguments are kept in the order of the newest ngspice."""
+        """Whether the waveform is AM or SFFM, whose arguments are kept in the newest ngspice's order."""
         return self.kind in _MODULATED
 
     @property
     def extremes(self) -> tuple[float, float]:
+        """The lowest and the highest level."""
         if self.kind in ("pulse", "exp", "pwl"):
             levels = self.arguments[1::2] if self.kind == "pwl" else self.arguments[:2]
             return min(levels), max(levels)
@@ -99,10 +106,12 @@ class Waveform:
 
     @property
     def is_flat(self) -> bool:
+        """Whether the waveform stays at one level."""
         return self.scaled(0) == self
 
     @property
     def period(self) -> float | None:
+        """The time after which the waveform repeats, or None if it does not repeat for ever."""
         given = self.padded
         if self.kind == "pulse" and not given[7] and 0 < given[6] < _NEVER:
             return given[6]
@@ -113,11 +122,14 @@ class Waveform:
         return None
 
     def period_within(self, stop: float | None) -> float | None:
-        """A step is often written as a pulse whose period outlasts the netlist's own analysis."""
+        """Return the period, or None if it is longer than `stop` and the waveform is not a sine.
+
+        A step is often written as a pulse whose period outlasts the netlist's own analysis, which ends at `stop`.
+        """
         return None if self.kind != "sin" and stop and (self.period or 0) > stop else self.period
 
     def scaled(self, factor: float) -> Self:
-        """With its swing multiplied, about the level that it starts from."""
+        """Return the waveform with its swing about its resting level multiplied by `factor`."""
         values = list(self.arguments)
         if self.kind in ("pulse", "exp", "pwl"):
             for index in range(1, len(values) if self.kind == "pwl" else 2, 2):
@@ -128,7 +140,10 @@ class Waveform:
         return replace(self, arguments=tuple(values))
 
     def with_defaults(self, step: float, stop: float) -> Self:
-        """Fill in what ngspice would take from its `tran` line, which changes as we refine the solver."""
+        """Return the waveform with the arguments filled in that ngspice takes from its `.tran` line.
+
+        They come from `step` and `stop` here, so that the waveform stays the same when the solver's step is refined.
+        """
         given = self.padded
         # A triangle is written with a width of 0, which ngspice would read as a pulse that never ends.
         width = given[6] * 1e-9 if given[6] else _NEVER
@@ -141,7 +156,7 @@ class Waveform:
         return replace(self, arguments=(*filled, *self.arguments[len(defaults) :]))
 
     def running(self) -> Self:
-        """A repeating waveform as if it had always been on, and so with no delay before its first period."""
+        """Return a repeating waveform as if it had always been on, with its delay turned into a phase."""
         values, period = list(self.padded), self.period
         if period and self.kind == "sin" and values[3]:
             return replace(self, arguments=(*values[:3], 0.0, 0.0, values[5] - 360 * values[2] * values[3]))
@@ -152,7 +167,7 @@ class Waveform:
         return self
 
     def corners(self, stop: float) -> tuple[NDArray, NDArray] | None:
-        """Times and levels to interpolate between up to `stop`, where the waveform is made of straight lines."""
+        """Return the times and levels of the corners up to `stop`, or None unless straight lines join them."""
         if self.kind == "pulse":
             low, high, delay, rise, fall, width, period, count = self.padded
             times, levels = delay + np.cumsum([0, rise, width, fall]), np.array([low, high, high, low])
@@ -173,11 +188,11 @@ class Waveform:
 
     @property
     def is_stepped_over(self) -> bool:
-        """ngspice 39 misses the corners of a repeated PWL, and those of a pulse with a negative delay."""
+        """Whether ngspice 39 would miss the corners, as of a repeated PWL or a negatively delayed pulse."""
         return self.options == "r=0" or (self.kind == "pulse" and self.padded[2] < 0)
 
     def spelt_out(self, stop: float) -> Self:
-        """Corner by corner, if it would be stepped over."""
+        """Return the waveform as a plain PWL up to `stop` if ngspice would miss its corners, else as it is."""
         corners = self.corners(stop) if self.is_stepped_over else None
         if corners is None or len(corners[0]) > _MOST_SPELT_OUT:
             return self
@@ -186,6 +201,7 @@ class Waveform:
 
     @property
     def shown(self) -> str:
+        """The waveform as a user would write it, with rounded numbers, such as `SIN(0 1 1k)`."""
         return f"{self.kind.upper()}({' '.join(map(format_spice, self.arguments))}) {self.options}".strip()
 
     def __str__(self) -> str:

@@ -13,32 +13,34 @@ Ohms = Annotated[OneOrMore[Positive], Field(min_length=1, max_length=2)]
 
 
 class FaultRule(Settings):
+    """One entry of a circuit file's `faults`, which names some parts and the ways in which they fail."""
+
     parts: OneOrMore[str] = Field(default_factory=list)
-    """Names, patterns or groups: see docs/circuits.md."""
+    """The parts that fail, given by names, patterns or groups. See docs/circuits.md."""
     exclude: OneOrMore[str] = Field(default_factory=list)
-    """The same, to leave out."""
+    """The parts to leave out, given in the same way."""
     deviation: OneOrMore[Percent] = Field(default_factory=list)
-    """Fixed shares of the nominal value: `R1+50%`."""
+    """Fixed deviations from the nominal value. Each is a fault with a label such as `R1+50%`."""
     between: tuple[Percent, Percent] | None = None
-    """Uniform between two deviations: `R1+5%..+50%`."""
+    """Two deviations between which the value is uniform. The label is such as `R1+5%..+50%`."""
     value: OneOrMore[Quantity] = Field(default_factory=list)
-    """Explicit values: `R1=22k`."""
+    """Explicit faulty values. Each is a fault with a label such as `R1=22k`."""
     kind: OneOrMore[Kind] = Field(default_factory=list)
-    """See docs/circuits.md: `R1 high`, `Q1 B-E short`."""
+    """Kinds of fault, with labels such as `R1 high` and `Q1 B-E short`. See docs/circuits.md."""
     open: Ohms | None = None
-    """An open's resistance: one value, or the ends of a log-uniform range. By default `[10meg, 1g]`."""
+    """An open's resistance: one value, or the ends of a log-uniform range. By default it is `[10meg, 1g]`."""
     short: Ohms | None = None
-    """The same for a short. By default `[10m, 10]`. Both defaults keep a factor of 100 from a resistor's value."""
+    """A short's resistance, by default `[10m, 10]`. Both defaults stay 100 times from a resistor's value."""
     leak: Ohms = Field(default_factory=lambda: list(LEAK_OHMS))
-    """The same for a leak."""
+    """A leak's resistance, given in the same way. By default it is `[1k, 1meg]`."""
     keep_tolerance: bool = False
-    """A `deviation` scales the drawn value, and not the nominal one."""
+    """If true, a `deviation` applies to the value drawn within tolerance, not to the nominal one."""
     together: "tuple[FaultRule, FaultRule] | None" = None
-    """Two rules: each fault of one with each of the other."""
+    """Two rules for double faults. Each fault of the first is combined with each of the second."""
     weight: Positive = 1.0
-    """How likely each fault is, beside the others."""
+    """How likely each of the rule's faults is, relative to the other faults."""
     weights: dict[str, Positive] = Field(default_factory=dict)
-    """A further factor for some parts or groups."""
+    """A further factor on the weight for some parts or groups, as in `capacitors: 5`."""
 
     @model_validator(mode="after")
     def _describes_a_fault(self) -> Self:

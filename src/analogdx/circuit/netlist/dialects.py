@@ -46,7 +46,7 @@ def detect_dialect(text: str, default: Dialect) -> Dialect:
 
 
 def to_ascii(text: str) -> str:
-    """Spell names in the characters that ngspice accepts, so that different names stay different.
+    """Return `text` with its names spelt in characters that ngspice accepts. Different names stay different.
 
     LTspice's section sign only separates a prefix from the name, and is left out.
     """

@@ -14,7 +14,7 @@ from analogdx.circuit.waveforms import FUNCTION, Waveform
 LAW_QUANTITIES = {"r": ("r", "resistance"), "c": ("c", "cap", "capacitance", "q"), "l": ("l", "inductance")}
 """The names under which each kind of passive part may be given its value."""
 LAW = re.compile(r" (law|charge)=\{([^{}]*)\}")
-"""What multiplies a behavioural part's value: a function of the circuit, or for a capacitor its charge per farad."""
+"""Matches the expression that multiplies a behavioural part's value, or that gives a capacitor's charge per farad."""
 LAW_CARRIER = re.compile(r"\bb(law|charge)__")
 SETTING_CARRIER = re.compile(r"\bbsetting__(\w+?)__")
 
@@ -23,19 +23,22 @@ _SMOOTH_SWITCHES = {"sw": ("v", "pswitch"), "csw": ("i", "aswitch")}
 
 
 def law_carrier(part: str, is_charge: bool, expression: str) -> str:
-    """Return a source that takes a behavioural part's expression through ngspice's flattening."""
+    """Return a dummy source that holds a behavioural part's expression while ngspice flattens the netlist.
+
+    ngspice resolves the expression's parameters and nodes, and `listing` then gives it back to the part.
+    """
     name = f"b{'charge' if is_charge else 'law'}__{part}"
     return f"{name} {name} 0 v={expression}"
 
 
 def setting_carrier(model: str, setting: str, expression: str) -> str:
-    """Return a source that takes a model's parameter through flattening, if it follows the temperature."""
+    """Return a dummy source that holds a model's temperature-dependent parameter during flattening."""
     name = f"bsetting__{setting}__{model}"
     return f"{name} {name} 0 v={expression}"
 
 
 def tied_to_pins(expression: str, nodes: Sequence[str]) -> str:
-    """Name a part's own pins in its expression as `<0>` and `<1>`, so that they follow when a fault moves one."""
+    """Return a part's expression with its own pins named `<0>` and `<1>`, so that they follow a moved pin."""
 
     def own(voltage: re.Match[str]) -> str:
         pair = [*voltage[1].split(","), "0"][:2]
@@ -47,7 +50,7 @@ def tied_to_pins(expression: str, nodes: Sequence[str]) -> str:
 
 
 def inner_node(key: str) -> str:
-    """Return the node of our own that the expansion of an element hangs on."""
+    """Return the name of the extra node that is added when the element with this key is expanded."""
     return f"{key}.inner"
 
 

@@ -57,7 +57,7 @@ class DefinedNames:
     parameters: Set[str] = field(default_factory=frozenset)
     functions: Set[str] = field(default_factory=frozenset)
     varying: Set[str] = field(default_factory=frozenset)
-    """Those of both kinds that depend on a voltage, a current, the time or the temperature."""
+    """The parameters and functions that depend on a voltage, a current, the time or the temperature."""
 
     def with_parameters(self, *names: str) -> "DefinedNames":
         """Return these definitions with further parameters, such as the arguments of a function."""
@@ -95,6 +95,8 @@ def translate_expression(text: str, dialect: Dialect, defined: DefinedNames, beh
 
 @dataclass(frozen=True)
 class _Translator:
+    """A recursive-descent translator for the tokens of one expression."""
+
     dialect: Dialect
     defined: DefinedNames
     is_behavioural: bool
@@ -115,6 +117,7 @@ class _Translator:
         raise AnalogdxError("an expression leaves a bracket open")
 
     def _name(self, token: str) -> str:
+        """Translate a number, an operator or a name. A built-in constant becomes its value."""
         name = token.lower()
         if name not in self.defined.parameters:
             return _CONSTANTS.get(name, token.replace(" ", ""))
@@ -123,6 +126,7 @@ class _Translator:
         return token
 
     def _call(self, written: str, arguments: list[str]) -> str:
+        """Translate a call of the function `written`, whose arguments are translated already."""
         name, count = written.lower(), len(arguments)
         if name in self.defined.functions:
             return f"{own_function(written)}({','.join(arguments)})"
@@ -156,6 +160,7 @@ class _Translator:
         return "".join(self._logic(piece) + sign for piece, sign in zip(_split(terms, "?", ":"), signs, strict=True))
 
     def _with_powers(self, terms: list[str]) -> list[str]:
+        """Return the terms with each power, with its base and its exponent, joined into one term."""
         done, pending, power = list[str](), terms[::-1], self._power("**")
         while pending:
             term = pending.pop()
@@ -170,6 +175,7 @@ class _Translator:
         return done
 
     def _logic(self, terms: list[str]) -> str:
+        """Join the terms, and spell logical operators so that they keep their dialect's threshold of truth."""
         truth = "(({})>0.5)" if self.dialect is Dialect.LTSPICE else "(({})!=0)"
         for written, operator in _LOGIC.items():
             if written in terms:
@@ -187,10 +193,12 @@ def _split(terms: list[str], *separators: str) -> list[list[str]]:
 
 
 def _is_exponent(following: list[str]) -> bool:
+    """Return whether the terms after a `^` start with a plain number that is not part of a comparison."""
     return bool(following) and _literal(following[0]) is not None and not re.search("[<>=]", "".join(following[1:]))
 
 
 def _literal(operand: str) -> float | None:
+    """Return the operand's value if it is a plain number, and else None."""
     number = operand.strip("()")
     return float(number) if re.fullmatch(r"[-+]?(?:\d+\.?\d*|\.\d+)", number) else None
 
@@ -202,7 +210,7 @@ def _checked(text: str) -> str:
 
 
 def _table(x: str, points: list[str], varies: bool) -> str:
-    """Return a straight line between the points, which stays level beyond their ends."""
+    """Return an expression that interpolates linearly between the points, and stays level beyond their ends."""
     if varies:  # ngspice has pwl() only for a signal
         return f"(pwl(min(max({x},{points[0]}),{points[-2]}),{','.join(points)}))"
     segments = pairwise(zip(points[::2], points[1::2], strict=True))

@@ -38,6 +38,7 @@ class _Scope:
 
     @property
     def outwards(self) -> list["_Scope"]:
+        """This scope and those that it is defined in, from the innermost to the top level."""
         return [self, *(self.parent.outwards if self.parent else ())]
 
     def find(self, name: str) -> "_Scope | None":
@@ -91,6 +92,7 @@ def _written_parts(scope: _Scope, prefix: str = "") -> Iterator[tuple[str, State
 
 
 def _used_scopes(netlist: Netlist, swaps: Mapping[str, str]) -> list[_Scope]:
+    """Return the top level and every subcircuit that it uses, each before those that it calls."""
     top = _read_scopes(netlist)
     top.statements += _stepped_parameters(netlist)
     defined = {s.lowered[1]: s.words[1] for s in netlist.statements if s.keyword == ".subckt"}
@@ -125,7 +127,7 @@ def _read_scopes(netlist: Netlist) -> _Scope:
 
 
 def _stepped_parameters(netlist: Netlist) -> list[Statement]:
-    """A parameter that only a `.step` sets takes the first of its values."""
+    """Return a `.param` for each parameter that only a `.step` sets, with the first of its values."""
     cards = (each for each in netlist.statements if each.keyword == ".param")
     stated = {name.lower() for card in cards for name, _ in definitions_in(card)}
     steps = ((request, _STEP.match(request.text)) for request in netlist.requests)
@@ -159,7 +161,7 @@ def _resolve_calls(top: _Scope, swaps: Mapping[str, str], netlist: Netlist) -> l
 
 
 def _check_size(scopes: list[_Scope], netlist: Netlist) -> None:
-    """A few lines of nested subcircuits can stand for billions of parts."""
+    """Refuse a circuit that is too large or too deep. A few nested subcircuits can hold billions of parts."""
     sizes, depths = dict[_Scope, int](), dict[_Scope, int]()
     for scope in reversed(scopes):
         called = [scope.calls[each] for each in scope.statements if each in scope.calls]
@@ -177,6 +179,7 @@ def _check_size(scopes: list[_Scope], netlist: Netlist) -> None:
 
 
 def _check_model(part: Statement, models: set[str], netlist: Netlist) -> None:
+    """Refuse a device whose model is not defined, or that has the wrong number of nodes."""
     kind, (name, *words) = part.keyword[0], positional_words(part)
     if kind == "a" and part.lowered[len(words)] not in models:
         cause = f"is LTspice's own {part.words[len(words)]} device or lacks that model; ngspice cannot run it"
@@ -195,12 +198,13 @@ def _check_model(part: Statement, models: set[str], netlist: Netlist) -> None:
 
 
 def _missing(what: str, name: str, user: Statement, netlist: Netlist) -> AnalogdxError:
+    """Return the error for a model or a subcircuit that the statement `user` needs and the netlist lacks."""
     hint = f"; it may be in {' or '.join(netlist.missing)}, which was not found" if netlist.missing else ""
     return AnalogdxError(f"{user.place}: {user.words[0]} needs the {what} '{name}', which is not defined{hint}")
 
 
 def _contexts(scopes: list[_Scope]) -> dict[_Scope, TranslationContext]:
-    """In ngspice, a subcircuit sees the parameters of whatever calls it as well as its own."""
+    """Return what each scope's statements can refer to. In ngspice that includes the parameters of its callers."""
     options = " ".join(each.text for scope in scopes for each in scope.statements if each.keyword == ".options")
     series_ohms = ["", *_SERIES_OPTION.findall(options)][-1]
     models = {each: {s.lowered[1]: s for s in each.statements[::-1] if s.keyword == ".model"} for each in scopes}
@@ -215,6 +219,7 @@ def _contexts(scopes: list[_Scope]) -> dict[_Scope, TranslationContext]:
 
 
 def _definitions(scope: _Scope, outer: list[DefinedNames]) -> DefinedNames:
+    """Return the names that a scope defines or inherits from `outer`, and find those that vary in a run."""
     own = {name.lower(): value for each in scope.statements for name, value in definitions_in(each)}
     signatures = {name: re.findall(r"\w+", name) for name in own}
     parameters = {name for name in own if "(" not in name}.union(*(each.parameters for each in outer))
@@ -257,7 +262,7 @@ def _translate(scope: _Scope, contexts: Mapping[_Scope, TranslationContext], nam
 
 
 def _subcircuit_name(scope: _Scope) -> str:
-    """ngspice's parameters know a subcircuit only by the letters and digits at the start of its name."""
+    """Return the subcircuit's name with its signs escaped, since ngspice cuts a name at the first one."""
     return re.sub(r"\W", escaped, scope.statements[0].words[1], flags=re.ASCII)
 
 

@@ -17,8 +17,10 @@ _SETTING = re.compile(rf"\b([a-z]\w*){_VALUE}", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Instances:
+    """A netlist before flattening, in which the parameters of top-level subcircuit instances can be changed."""
+
     statements: tuple[Statement, ...] = ()
-    """The whole circuit before flattening, with the top level first."""
+    """The whole circuit in plain ngspice, with the top level first."""
 
     @cached_property
     def has_logic_gates(self) -> bool:
@@ -26,10 +28,14 @@ class Instances:
         return any(map(is_digital_primitive, self.statements))
 
     def statement(self, instance: str) -> Statement:
+        """Return the statement of the instance with this lower-case name."""
         return next(each for each in self.statements if each.keyword == instance)
 
     def settings(self, instance: str) -> dict[str, str]:
-        """Its parameters as written, by lower-case name."""
+        """Return an instance's parameters as written, with the subcircuit's defaults, by lower-case name.
+
+        The result is empty if `instance` is not the lower-case name of a top-level instance.
+        """
         depth = 0
         for statement in self.statements:
             depth += (statement.keyword == ".subckt") - (statement.keyword == ".ends")
@@ -40,13 +46,14 @@ class Instances:
         return {}
 
     def value(self, instance: str, setting: str) -> float:
+        """Return the value of an instance's parameter, or raise an error if it is not a plain number."""
         text = self.settings(instance)[setting].strip("{}'()")
         if not re.fullmatch(r"[-+]?[\d.]+(?:e[-+]?\d+)?[a-z]*", text):
             raise AnalogdxError(f"{instance.upper()}.{setting} is the expression '{text}'; give it a plain number")
         return read_spice_value(text)
 
     def text(self, changes: Mapping[tuple[str, str], float]) -> str:
-        """The netlist, with new values by instance and parameter."""
+        """Return the netlist's text with new values, which `changes` gives by instance and parameter."""
         statements = list(self.statements)
         for (instance, setting), value in changes.items():
             index = next(i for i, each in enumerate(statements) if each.keyword == instance)

@@ -54,6 +54,7 @@ def read_statements(text: str, path: Path, dialect: Dialect, first_line: int = 1
 
 
 def _logical_lines(text: str, dialect: Dialect, first_line: int) -> Iterator[tuple[int, list[str]]]:
+    """Return the number and the words of each line, with comments dropped and continuation lines joined."""
     lines: list[tuple[int, list[str]]] = []
     continues = False
     for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=first_line):
@@ -71,7 +72,7 @@ def _logical_lines(text: str, dialect: Dialect, first_line: int) -> Iterator[tup
 
 
 def _check_nothing_is_lost(block: Statement, inside: list[Statement]) -> None:
-    """A block that runs on to the end of the file does no harm only if all of it is plainly commands."""
+    """Refuse a block that is never closed, unless it is a control block that holds only commands."""
     harmless = {*_COMMANDS.split(), ".end"}
     lost = next((each for each in inside if each.keyword not in harmless), None)
     if lost or block.keyword != ".control":

@@ -34,7 +34,7 @@ def read_listing(lines: Iterable[str], spelling: Mapping[str, str]) -> Deck:
 
 
 def _carried(rows: list[list[str]], carrier: re.Pattern[str]) -> defaultdict[str, list[str]]:
-    """Return the `name={expression}` that sources of one kind carry, by the part or the model that each is for."""
+    """Return the `name={expression}` that each dummy source holds, by the part or the model that it belongs to."""
     found = defaultdict[str, list[str]](list)
     for key, *words in rows:
         if match := carrier.search(key):
@@ -43,7 +43,7 @@ def _carried(rows: list[list[str]], carrier: re.Pattern[str]) -> defaultdict[str
 
 
 def _readable(line: str) -> str:
-    """Undo what ngspice writes in a listing and would not read back as the same."""
+    """Return a line of the listing, mended where ngspice would not read its own output back as the same."""
     if line.startswith("b"):  # a function's name with a space after it would be a parameter
         return re.sub(r"(?<=\w) \(", "(", line)
     if line.startswith(("e", "g")):  # PSpice writes a controlling pair of nodes as (a,b)
@@ -62,6 +62,7 @@ def name_of(key: str) -> str:
 
 
 def _count_nodes(key: str, words: list[str], models: set[str]) -> int:
+    """Return how many of the words after an element's key are its nodes."""
     if key[0] in _NODE_COUNTS or key[0] not in PINS_BEFORE_MODEL:
         return _NODE_COUNTS.get(key[0], 0)
     # A node may have the name of a model, so the last such word is the model.

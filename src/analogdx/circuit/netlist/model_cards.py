@@ -23,7 +23,7 @@ _MOST_DERIVATIONS = 20
 
 @dataclass(frozen=True)
 class ModelCard:
-    """A model of a SPICE device, in lower case."""
+    """The `.model` card of a SPICE device, in lower case."""
 
     name: str
     kind: str
@@ -39,7 +39,7 @@ class ModelCard:
 
     @property
     def text(self) -> str:
-        """The card, with `name=value` for each parameter."""
+        """The card as one line, with `name=value` for each parameter."""
         settings = (f"{name}={value}" if value else name for name, value in self.settings.items())
         return " ".join([".model", self.name, self.kind, *settings])
 
@@ -95,7 +95,10 @@ def translate_model(card: Statement, models: Mapping[str, Statement]) -> str:
 
 
 def _bsim_meant(level: float, settings: Mapping[str, str], dialect: Dialect) -> dict[str, str] | None:
-    """PSpice has BSIM3 at levels 6 and 7, and BSIM4 at 8. ngspice has Sakurai's model at 6, none at 7, BSIM3 at 8."""
+    """Return ngspice's level for the BSIM model that a MOSFET card means, or None if it means none.
+
+    PSpice has BSIM3 at levels 6 and 7, and BSIM4 at 8. ngspice has Sakurai's model at 6, none at 7, and BSIM3 at 8.
+    """
     if level == 8:
         is_fourth = "toxe" in settings or settings.get("version", "").startswith("4")
         return _BSIM4 if is_fourth else {"level": _BSIM3["level"]}

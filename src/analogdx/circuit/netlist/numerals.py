@@ -24,7 +24,10 @@ def plain_signs(text: str) -> str:
 
 
 def spell_out_values(text: str) -> str:
-    """Turn `4k7` and `2A` into plain numbers wherever they cannot be names, and refuse what is ambiguous."""
+    """Return a statement with `4k7` and `2A` as plain numbers, and refuse a value that is ambiguous.
+
+    Only the part of the statement that cannot hold names is changed.
+    """
     kind, words = text[0].lower(), text.split()
     if kind in "rclvi":
         head, values = " ".join(words[:3]) + " ", " ".join(words[3:])

@@ -40,11 +40,11 @@ class Netlist:
     path: Path
     statements: tuple[Statement, ...]
     files: tuple[Path, ...]
-    """The netlist and everything that it includes."""
+    """The netlist's file, unless it was given as text, and every file that it includes."""
     missing: tuple[str, ...]
-    """Includes that were not found. They matter only if a model or subcircuit is missing too."""
+    """The includes that were not found. They matter only if a model or a subcircuit is missing too."""
     requests: tuple[Statement, ...]
-    """Its own analyses and outputs. They are never run, and serve only as hints."""
+    """The netlist's own analyses and outputs. They are never run, and serve only as hints."""
     after_end: tuple[Statement, ...] = ()
     """The statements that follow its `.end`, and so are no part of the circuit."""
 
@@ -54,7 +54,10 @@ class Netlist:
 
     @property
     def stop_time(self) -> float | None:
-        """Of its own .tran: the second time, or in LTspice's short form the only one."""
+        """The time at which the netlist's own `.tran` stops, or None if that is not a plain number.
+
+        It is the card's second time, or in LTspice's short form the only one.
+        """
         times = list(takewhile(lambda word: word not in ("uic", "startup"), self._transient))[:2]
         with suppress(AnalogdxError, IndexError):
             return read_spice_value(times[-1]) or None
@@ -62,6 +65,7 @@ class Netlist:
 
     @property
     def uses_initial_conditions(self) -> bool:
+        """Whether the netlist's own `.tran` has `uic`, and so starts from its `IC=` values."""
         return "uic" in self._transient
 
 
@@ -115,6 +119,7 @@ def read_portable(text: str, path: Path) -> Netlist:
 
 
 def _check_format(text: str, path: Path) -> None:
+    """Refuse a text that is recognisably in another format than SPICE's."""
     for pattern, name in _OTHER_FORMATS.items():
         if re.match(rf"\s*(?:{pattern})", text, re.IGNORECASE):
             raise AnalogdxError(f"{path}: this is not a SPICE netlist; it looks like {name}")
@@ -126,7 +131,10 @@ def _check_count(statements: int, path: Path) -> None:
 
 
 def _is_title(first: Statement, rest: list[Statement]) -> bool:
-    """SPICE takes any first line for the title, and so drops a part that stands there."""
+    """Return whether the first line is a title, and not a part that is connected to the rest.
+
+    SPICE takes any first line for the title, and so would drop a part that stands there.
+    """
     if first.keyword.startswith("."):
         return False
     elements = [other for other in rest if other.is_element]
@@ -141,6 +149,8 @@ def _is_title(first: Statement, rest: list[Statement]) -> bool:
 
 @dataclass
 class _Reader:
+    """Reads a netlist with its includes, and collects what it meets besides the circuit's statements."""
+
     top_folder: Path
     files: list[Path] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
@@ -180,6 +190,7 @@ class _Reader:
                 yield statement
 
     def _include(self, statement: Statement, depth: int) -> Iterator[Statement]:
+        """Yield the statements that an `.include` or a `.lib` card brings in."""
         if depth > MAX_INCLUDE_DEPTH or len(self.files) > MAX_INCLUDES:
             raise AnalogdxError(
                 f"{statement.place}: past the limit of {MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep;"
@@ -200,7 +211,10 @@ class _Reader:
             yield from self.read(read_text(path), path, section, depth, statement.dialect)
 
     def _find(self, name: str, folder: Path) -> Path | None:
-        """The file as named, or else the longest tail of its path that lies here, in any letter case."""
+        """Return the file of this name, or else the one that the longest tail of its path names, in any case.
+
+        Netlists from other machines often name their includes by absolute paths that do not exist here.
+        """
         if (folder / name).is_file():
             return folder / name
         parts = PureWindowsPath(name).parts
@@ -212,12 +226,16 @@ class _Reader:
 
 
 def _may_hold_parts(name: str) -> bool:
-    """A missing model is noticed where it is used, but missing parts would leave another circuit."""
+    """Return whether a missing include is named like a netlist, and not like a library of models.
+
+    A missing model is noticed where it is used, but missing parts would silently leave another circuit.
+    """
     is_netlist = PureWindowsPath(name).suffix.lower() in (".net", ".cir", ".ckt", ".sp", ".spi", ".spice")
     return is_netlist and not re.search("lib|model|corner", name, re.IGNORECASE)
 
 
 def _descend(path: Path, parts: tuple[str, ...]) -> Path | None:
+    """Return the file that these steps lead to from `path`, in any letter case, or None if there is none."""
     for part in parts:
         entries = [path / "..", *sorted(path.iterdir())] if path.is_dir() else []
         matches = [entry for entry in entries if entry.name.lower() == part.lower()]

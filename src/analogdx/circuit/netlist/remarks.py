@@ -1,4 +1,4 @@
-"""What in a netlist is read by the rules, but perhaps not as its author meant."""
+"""Notes on what in a netlist is read by SPICE's rules, but perhaps not as its author meant."""
 
 import re
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ def remarks_on(netlist: Netlist) -> Iterator[str]:
 
 
 def remarks_on_parts(deck: Deck) -> Iterator[str]:
-    """Yield the reason why each resistor, capacitor or inductor of the board that has no faults has none."""
+    """Yield a note on each resistor, capacitor or inductor of the board that can have no faults."""
     passives = {part.key for part in deck.passives}
     for part in deck.elements.values():
         if part.kind in PASSIVE_UNITS and deck.is_on_board(part) and part.key not in passives:

@@ -40,27 +40,35 @@ class Statement:
 
     @cached_property
     def words(self) -> list[str]:
+        """The text, split at its spaces."""
         return self.text.split()
 
     @cached_property
     def lowered(self) -> list[str]:
+        """The words in lower case."""
         return self.text.lower().split()
 
     @property
     def keyword(self) -> str:
+        """The first word in lower case, which is an element's name or a card such as `.model`."""
         return self.lowered[0]
 
     @property
     def is_element(self) -> bool:
+        """Whether the statement is a part, and not a card that starts with a dot."""
         return not self.text.startswith(".")
 
     @property
     def place(self) -> str:
+        """The file and the line, for a message."""
         return "{}, line {}".format(*self.origin)
 
 
 def sort_statements(statements: Iterable[Statement]) -> tuple[list[Statement], list[Statement]]:
-    """The circuit, and the netlist's own analyses and outputs. What is neither is refused."""
+    """Return the statements that describe the circuit, and those that ask for analyses or outputs.
+
+    Any other statement raises an error, and so does one that would make ngspice open a file or run a program.
+    """
     circuit_cards, run_cards = _CIRCUIT_CARDS.split(), _RUN_CARDS.split()
     circuit, temperatures, requests = [], [], []
     for statement in statements:
@@ -83,6 +91,8 @@ def sort_statements(statements: Iterable[Statement]) -> tuple[list[Statement], l
 
 
 def _known_options(statement: Statement) -> list[Statement]:
+    """Return an `.options` card with only those options that are safe to pass on, if it has any."""
+
     def spelt(match: re.Match[str]) -> str:
         if not match[2] or match[2][0] in "+-.0123456789":
             return match[0]

@@ -49,7 +49,7 @@ class TranslationContext:
     defined: DefinedNames = field(default_factory=DefinedNames)
     models: Mapping[str, Statement] = field(default_factory=dict)
     series_ohms: str = ""
-    """What `.options rseries` puts in series with every inductor."""
+    """The resistance that `.options rseries` puts in series with every inductor."""
 
     def defines(self, name: str) -> bool:
         """Return whether a lower-case name is that of a model or a parameter."""
@@ -128,6 +128,7 @@ def _with_expressions(text: str, dialect: Dialect, defined: DefinedNames) -> str
 
 
 def _expand_part(text: str, dialect: Dialect, context: TranslationContext) -> list[str]:
+    """Return the lines that stand for one statement in ngspice, which may need several for a single part."""
     kind = text[0].lower()
     if re.match(r"\.model \S+ (?:d|npn|pnp|[np](?:jf|mf|mos)|vdmos|c?sw) ", text) and "{" in text:
         return _set_varying_apart(ModelCard.parse(text), context.defined)
@@ -143,7 +144,11 @@ def _expand_part(text: str, dialect: Dialect, context: TranslationContext) -> li
 
 
 def _absolute_times(points: str, dialect: Dialect) -> str:
-    """LTspice counts a time with a plus sign from the point before. Elsewhere that is so only if nothing else fits."""
+    """Return a PWL source's points with every time counted from 0.
+
+    LTspice counts a time with a plus sign from the point before. In other dialects it is read so only if the times
+    would not rise otherwise.
+    """
     words = split_words(points, " ,")
     times = [read_spice_value(word) for word in words[::2] if re.fullmatch(NUMBER, word)]
     if dialect is Dialect.LTSPICE or any(later <= earlier for earlier, later in pairwise(times)):
@@ -177,9 +182,9 @@ def _name_area(text: str, context: TranslationContext) -> str:
 
 
 def _set_law_apart(text: str, dialect: Dialect, context: TranslationContext) -> list[str]:
-    """Give a passive part whose value varies a plain one, and its expression to a source that carries it.
+    """Split a passive part whose value varies into a plain part and a dummy source with its expression.
 
-    ngspice would put other elements in the place of such a part. `circuit.listing` joins the two again.
+    ngspice would put other elements in the place of such a part. `listing` joins the two again.
     """
     words, settings = split_settings(text)
     kind = words[0][0].lower()
@@ -196,14 +201,17 @@ def _set_law_apart(text: str, dialect: Dialect, context: TranslationContext) -> 
 
 
 def _set_varying_apart(model: ModelCard, defined: DefinedNames) -> list[str]:
-    """ngspice lists a model without those parameters that follow the temperature, so sources carry them instead."""
+    """Split a model into its constant parameters and a dummy source for each of the others.
+
+    ngspice leaves the parameters that depend on the temperature out of its listing.
+    """
     varying = {name: value for name, value in model.settings.items() if defined.varies(value)}
     constant = {name: value for name, value in model.settings.items() if name not in varying}
     return [replace(model, settings=constant).text, *(setting_carrier(model.name, *each) for each in varying.items())]
 
 
 def _expand_coupling(text: str) -> list[str]:
-    """LTspice couples any number of inductors on one line, and ngspice only two."""
+    """Return one coupling for each pair of inductors, since only LTspice couples more on one line."""
     name, *inductors, factor = split_words(text) if " " in text else (text, "")
     if len(inductors) < 3:
         return [text]
@@ -211,7 +219,10 @@ def _expand_coupling(text: str) -> list[str]:
 
 
 def _expand_parasitics(text: str, series_ohms: str = "") -> list[str]:
-    """LTspice's Rser= and its kin become parts of their own, named like parts of a subcircuit."""
+    """Return a part, and an element for each parasitic that LTspice gives as a setting such as `Rser=`.
+
+    These elements are named like the parts of a subcircuit, as in `L1.rser`.
+    """
     words = text.split(maxsplit=3)
     if len(words) < 4:
         return [text]

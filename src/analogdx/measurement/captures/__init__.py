@@ -1,4 +1,4 @@
-"""Waveforms as oscilloscopes and simulators save them."""
+"""Captures: the traces that oscilloscopes and simulators save, read from their files or made from arrays."""
 
 from analogdx.measurement.captures.capture import Capture, Trace
 from analogdx.measurement.captures.reader import read_capture

@@ -1,4 +1,4 @@
-"""What each column of a table is, from its headings and the instrument's settings."""
+"""Finding the name and the unit of each column of a table, from its headings and the instrument's settings."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ _FOR_CHANNEL = re.compile(r"(\w+): ?([^\s:]+)")
 
 
 def column_headings(layout: TableLayout) -> dict[int, Heading]:
-    """Every column that holds samples, or is headed as if it did. A label is nameless where the file is silent."""
+    """Return the heading of every column that holds samples or is headed as if it did, by its index.
+
+    A heading's name is empty where the file gives none.
+    """
     names, units = _heading_rows(layout)
     headed = {column for column, name in enumerate(names or units) if name and not _NO_CHANNEL.fullmatch(name)}
     silent = (headed & set(range(layout.width))) - layout.textual - layout.beside
@@ -35,7 +38,7 @@ def column_headings(layout: TableLayout) -> dict[int, Heading]:
 
 
 def with_settings(channels: dict[int, Heading], layout: TableLayout) -> dict[int, Heading]:
-    """The names and units that only the instrument's settings give."""
+    """Return the channels' headings, completed by the names and units that only the settings give."""
     scales = " ".join(layout.settings.get("verticalscale", []))
     names = layout.settings.get("source") or layout.settings.get("channeldata")
     names = names or [name for name, _ in _FOR_CHANNEL.findall(scales)]
@@ -53,6 +56,7 @@ def with_settings(channels: dict[int, Heading], layout: TableLayout) -> dict[int
 
 
 def _heading(name: str, unit: str) -> Heading:
+    """Return a column's heading from its cell in the row of names and its cell in the row of units."""
     heading = read_heading("X" if name.lower() == "x-axis" else name)
     if heading.factor != 1 and _ENDS_IN_SETTING.search(heading.name):
         raise AnalogdxError(
@@ -70,6 +74,7 @@ def _heading(name: str, unit: str) -> Heading:
 
 
 def _is_heading(row: list[str], columns: list[int]) -> bool:
+    """Return whether a row above the samples could name these columns, or give their units."""
     if row[0].lower().startswith("step information") or set("".join(row)) <= set("-="):
         return False
     first, *rest = (cell(row, column) for column in columns)
@@ -78,7 +83,10 @@ def _is_heading(row: list[str], columns: list[int]) -> bool:
 
 
 def _possible_headings(layout: TableLayout) -> Iterator[list[str]]:
-    """Yield them from the samples upwards. A row above a setting is more of the preamble, unless it names the time."""
+    """Yield the rows that could be headings, from the samples upwards.
+
+    A row that stands above a setting is taken as more of the preamble, unless it names the time.
+    """
     lowest_setting = max(layout.setting_rows, default=-1)
     for number, row in reversed(list(enumerate(layout.above))):
         is_near = number > lowest_setting or _names_an_axis(cell(row, layout.numeric[0]))
@@ -87,7 +95,7 @@ def _possible_headings(layout: TableLayout) -> Iterator[list[str]]:
 
 
 def _heading_rows(layout: TableLayout) -> tuple[list[str], list[str]]:
-    """The row of names and the row of units, either of which may be missing."""
+    """Return the row of names and the row of units. Either is empty if the file lacks it."""
     rows = list(islice(_possible_headings(layout), 2))
     if not rows:
         line = " ".join(layout.above[-1]) if layout.above and len(layout.above) - 1 not in layout.setting_rows else ""

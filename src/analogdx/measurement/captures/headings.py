@@ -1,4 +1,4 @@
-"""What one heading says: a name, a unit, and whether it is time."""
+"""Reading one column's heading: its name, its unit, and whether it stands for time."""
 
 import re
 from dataclasses import dataclass
@@ -31,30 +31,38 @@ _MULTISIM = re.compile(r"([XY])--Trace \d+::\[(.*)\]")
 
 @dataclass(frozen=True)
 class Heading:
+    """The name and the unit of one column."""
+
     name: str
     unit: str = ""
-    """s, V, A or Hz; else as written."""
+    """The unit is `s`, `V`, `A` or `Hz` where it is recognised, and else as it was written."""
     factor: float = 1.0
+    """The column's numbers times this are in `unit`, so it is 0.001 for `mV`."""
 
     @property
     def is_time(self) -> bool:
+        """Whether the name or the unit shows that the column holds times."""
         return self.unit == "s" or _TIME.fullmatch(self.name) is not None
 
     @property
     def is_frequency(self) -> bool:
+        """Whether the name or the unit shows that the column holds frequencies."""
         return self.unit == "Hz" or self.name.lower().startswith("freq")
 
 
 def is_unit(text: str) -> bool:
+    """Return whether a cell is a known unit, or is any text in brackets."""
     return text.strip("()[] ").casefold() in _UNITS or re.fullmatch(r"[(\[][^()]*[)\]]", text) is not None
 
 
 def with_unit(name: str, text: str) -> Heading:
+    """Return the heading with this name, and with the unit that `text` spells, such as `(mV)`."""
     written = text.strip("()[] ")
     return Heading(name, *_UNITS.get(written.casefold(), (written, 1.0)))
 
 
 def read_heading(written: str) -> Heading:
+    """Return the name and the unit in a heading such as `CH1 (mV)`, `time_us` or `V(out)`."""
     text = " ".join(written.lstrip("#").split())
     if match := _MULTISIM.fullmatch(text):
         return Heading("X") if match[1] == "X" else read_heading(match[2])

@@ -1,4 +1,4 @@
-"""What particular instruments and programs mean by their tables, and do not say in them."""
+"""The conventions of particular instruments and programs, which their tables follow but do not state."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _ENGINEERING_NOTATION = re.compile(r"[-+]\d{1,3}[.,]\d*E(?:\+00|-0[369]|-1[258])
 
 
 def apply_conventions(table: SampleTable) -> None:
-    """Put the sheet's labels, numbers and clock into ordinary form, if its settings show which maker wrote it."""
+    """Put a table's headings, numbers and time base into ordinary form, if its settings show its maker."""
     settings, above = table.layout.settings, table.layout.above
     if "timebase" in settings and settings.get("voltbase"):
         _hantek(table)
@@ -39,9 +39,9 @@ def apply_conventions(table: SampleTable) -> None:
 
 
 def has_keysight_stamps(table: SampleTable) -> bool:
-    """Tell whether the first column is in signed engineering notation, as in `+12.50E-03`.
+    """Return whether the first column is in signed engineering notation, as in `+12.50E-03`.
 
-    Keysight's oscilloscopes write times so. Simulators and source meters do not, so the column is no DC sweep.
+    Keysight's oscilloscopes write times so. Simulators and source meters do not, so the column is not a DC sweep.
     """
     stamps = table.layout.first_cells
     return all(map(_ENGINEERING_NOTATION.fullmatch, stamps)) and any("E-" in each for each in stamps)
@@ -63,7 +63,7 @@ def without_sigrok_echo(pieces: Iterator[str]) -> Iterator[str]:
 
 
 def _hantek(table: SampleTable) -> None:
-    """The DSO5000 series writes seconds and one channel, under no heading."""
+    """Give the columns their units. The DSO5000 series writes seconds and one channel, under no heading."""
     scale = table.layout.settings["voltbase"][0]
     unit = _HANTEK_UNITS.get(scale.lower().lstrip("0123456789"))
     for column, heading in table.headings.items():
@@ -75,7 +75,7 @@ def _hantek(table: SampleTable) -> None:
 
 
 def _gw_instek_counts(table: SampleTable) -> None:
-    """A Fast CSV holds converter counts from ground, and the middle of its record is at the horizontal position."""
+    """Scale a Fast CSV's converter counts to volts, and centre its record on the horizontal position."""
     settings = table.layout.settings
     scales = [number_in(text) for text in settings.get("verticalscale", [])]
     if len(scales) != len(table.columns) or not all(scale > 0 for scale in scales):
@@ -95,7 +95,7 @@ def _gw_instek_counts(table: SampleTable) -> None:
 
 
 def _owon_countdown(table: SampleTable) -> None:
-    """The VDS program numbers its samples in order under '#', and gives each the time left until the middle one."""
+    """Change the sign of the times of Owon's VDS program, which counts down to the middle sample."""
     if not time_base.counts_samples(table.columns[table.first]):
         return
     for column in (column for column, heading in table.headings.items() if heading.is_time):
@@ -105,7 +105,10 @@ def _owon_countdown(table: SampleTable) -> None:
 
 
 def _sigrok_times(table: SampleTable) -> None:
-    """Its times are whole numbers, in the largest of s, ms, µs and so on that is no longer than the interval."""
+    """Give sigrok's times their unit.
+
+    They are whole numbers, in the largest of s, ms, µs and so on that is no longer than the sample interval.
+    """
     if not (table.stated_time and table.stated_time.interval > 0 and table.headings[table.first].is_time):
         return
     stamps = table.columns[table.first]

@@ -47,7 +47,7 @@ def setting_in(line: str, table_format: TableFormat) -> tuple[str, list[str]]:
 
 
 def is_setting(line: str, table_format: TableFormat) -> bool:
-    """Tell whether a line above the samples states a setting, so that it gives the columns no names or units."""
+    """Return whether a line above the samples states a setting, and so gives the columns no names or units."""
     key, values = setting_in(line, table_format)
     if _NEVER_A_HEADING.fullmatch(key) or (key == "data" and not values):
         return True
@@ -59,7 +59,10 @@ def is_setting(line: str, table_format: TableFormat) -> bool:
 
 
 def read_settings(lines: Sequence[str], table_format: TableFormat) -> Preamble:
-    """Collect what these lines state: a setting to a line, several `key=value` cells, or a value under its key."""
+    """Return the settings in these lines.
+
+    A line may hold one setting, several `key=value` cells, or keys whose values stand in the line below.
+    """
     settings: Preamble = {}
     rows = [_cells(line, table_format) for line in lines]
     for line, row, below in zip(lines, rows, [*rows[1:], []], strict=False):

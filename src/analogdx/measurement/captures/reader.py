@@ -1,4 +1,4 @@
-"""From a path to a capture."""
+"""Reading a capture from a file, whichever of the known formats it has."""
 
 import re
 from os import PathLike

@@ -10,16 +10,16 @@ from analogdx.measurement.captures.table_layout import TableLayout
 
 @dataclass
 class SampleTable:
-    """One run of a table. Its columns and their labels go by their place in a line, counted from 0."""
+    """The samples of a table, or of one step of a stepped simulation, by the index of each column."""
 
     columns: dict[int, Floats]
     headings: dict[int, Heading]
     layout: TableLayout
     stated_time: StatedTimeBase | None
     notes: list[str]
-    """For the user: what was assumed or left out. All runs of a file share this list."""
+    """These tell the user what was assumed or left out. All the steps of a file share this list."""
 
     @property
     def first(self) -> int:
-        """The place of the first column of numbers."""
+        """The index of the first column of numbers."""
         return min(self.columns)

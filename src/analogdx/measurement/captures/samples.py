@@ -15,7 +15,10 @@ _EMPTY = ("", "#n/a", "n/a", "na")
 
 
 class SampleReader:
-    """NumPy reads each piece that is a plain grid of numbers. Only the others are read line by line."""
+    """Reads the numbers in some columns of a table.
+
+    NumPy reads each piece of text that is a plain grid of numbers. Only the other pieces are read line by line.
+    """
 
     def __init__(self, layout: TableLayout, columns: Sequence[int]) -> None:
         self.layout, self.columns = layout, columns
@@ -25,7 +28,10 @@ class SampleReader:
         self._accounted = {*layout.textual, *layout.beside, *columns}
 
     def read(self, pieces: Iterable[str]) -> list[Floats]:
-        """Columns × samples for each run of a stepped simulation, with NaN for an empty cell."""
+        """Return an array of columns × samples, with NaN for an empty cell, from pieces of whole lines.
+
+        The list has one array, or one for each step of a stepped simulation.
+        """
         line, count = self.layout.first_line + 1, 0
         for piece in pieces:
             grid = None if self.footer else self._grid(piece)
@@ -39,6 +45,7 @@ class SampleReader:
         return [_joined(blocks) for blocks in self._runs if sum(map(len, blocks))]
 
     def _grid(self, piece: str) -> Floats | None:
+        """Return the piece as samples × columns, or None unless it is a plain grid of numbers."""
         table_format = self.layout.table_format
         text = table_format.plain(piece).strip("\n")
         if not text.strip():
@@ -62,6 +69,7 @@ class SampleReader:
         return None
 
     def _read_lines(self, piece: str, first_line: int) -> None:
+        """Read a piece line by line. `first_line` is the number of its first line, for messages."""
         rows: list[list[float]] = []
         for number, line in enumerate(piece.split("\n"), first_line):
             cells = self.layout.table_format.cells(line)
@@ -79,7 +87,7 @@ class SampleReader:
         self._runs[-1].append(np.array(rows).reshape(-1, len(self.columns)))
 
     def _is_aside(self, line: str) -> bool:
-        """A comment, or the headings again on a new page."""
+        """Return whether a line is a comment, or repeats the headings on a new page."""
         is_comment = line.startswith("#") and not line[1:2].isupper()  # a spreadsheet's errors are in capitals
         return is_comment or self.layout.table_format.words(line, self.layout.width) in self.layout.above
 
@@ -101,6 +109,7 @@ class SampleReader:
 
 
 def _joined(blocks: list[Floats]) -> Floats:
+    """Return blocks of samples × columns as one array of columns × samples, and empty the list to free them."""
     columns = np.empty((blocks[0].shape[1], sum(map(len, blocks))))
     np.concatenate(blocks, out=columns.T)
     blocks.clear()

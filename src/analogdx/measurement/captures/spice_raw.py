@@ -19,9 +19,11 @@ _ANALYSES = {"dc": "a DC sweep", "ac": "an AC sweep", "noise": "a noise spectrum
 
 @dataclass(frozen=True)
 class _Plot:
+    """The header of one analysis in a raw file, which SPICE calls a plot."""
+
     fields: dict[str, str]
     variables: list[tuple[str, str]]
-    """Each one's name and kind."""
+    """The name and the kind of each variable, such as `v(out)` and `voltage`."""
     points: int
     binary: bool
 
@@ -35,6 +37,7 @@ class _Plot:
 
     @property
     def types(self) -> list[np.dtype]:
+        """The binary type of each variable. LTspice saves all but the first in single precision by default."""
         count = len(self.variables)
         if "complex" in self.flags:
             return [np.dtype("<c16")] * count
@@ -43,6 +46,7 @@ class _Plot:
 
 
 def is_raw(path: Path) -> bool:
+    """Return whether the file starts as a SPICE raw file does."""
     with path.open("rb") as file:
         start = file.read(4096)
     return re.match(r"Title:.*\n(.*\n){0,3}Plotname:", start.decode(_encoding(start), errors="replace")) is not None
@@ -53,6 +57,7 @@ def _encoding(content: bytes) -> str:
 
 
 def read_raw(content: bytes) -> Capture:
+    """Return the capture of every transient analysis in a raw file's content."""
     plots = list(_plots(content))
     traces: list[RawTrace] = []
     notes = []
@@ -81,6 +86,7 @@ def read_raw(content: bytes) -> Capture:
 
 
 def _plots(content: bytes) -> Iterator[tuple[_Plot, memoryview]]:
+    """Yield the header and the bytes of the samples of each analysis."""
     encoding = _encoding(content)
     title, newline = "Title:".encode(encoding), "\n".encode(encoding)
     marks = re.compile(b"|".join(f"\n{word}:".encode(encoding) for word in ("Binary", "Values")))
@@ -110,12 +116,14 @@ def _plot(header: str) -> _Plot:
 
 
 def _field(fields: dict[str, str], key: str) -> float:
+    """Return the number in a field of the header, or 0 if the field is missing."""
     if not re.fullmatch(r"\d{1,20}(\.\d*)?(e[+-]?0*\d\d?)?", text := fields.get(key, "0"), re.IGNORECASE):
         raise AnalogdxError(f"is a SPICE raw file whose '{key}' is '{text}', and not a number")
     return float(text)
 
 
 def _columns(plot: _Plot, body: memoryview) -> list[Floats]:
+    """Return the samples of each variable."""
     unfinished = AnalogdxError(f"does not hold the {plot.points:,} points that it states; let the simulation finish")
     if not plot.points:
         raise AnalogdxError("states that it holds no points; let the simulation finish")

@@ -25,14 +25,14 @@ class StatedTimeBase:
     """The time of sample 0 and the interval between samples, in seconds. Either is NaN if it cannot be read."""
 
     start: float | None
-    """None where the file states only the interval."""
+    """The time of sample 0, or None where the file states only the interval."""
     interval: float
     source_text: str
-    """The settings as the file writes them, for a message."""
+    """The settings as the file writes them, in words for a message."""
 
     @classmethod
     def of(cls, settings: Preamble) -> Self | None:
-        """Return the clock that the settings state, or None if they have neither an interval nor a rate.
+        """Return the time base that the settings state, or None if they have neither an interval nor a rate.
 
         An interval is preferred, since a rate may be the converter's and not that of the samples that were saved.
         """
@@ -57,7 +57,7 @@ class StatedTimeBase:
         return start + self.interval * rows
 
     def unit_of(self, column: Floats) -> float | None:
-        """Return the unit, from seconds to picoseconds, in which the column steps by this clock's interval, if any."""
+        """Return the unit in seconds in which the column steps by this interval, or None if none fits."""
         column = column[:100_000]
         steps = np.diff(column[np.isfinite(column)])
         if not steps.size:
@@ -78,6 +78,7 @@ def number_in(text: str) -> float:
 
 
 def _seconds(values: list[str], usual_unit: str) -> float:
+    """Return a setting in seconds, or NaN if it is not a time. `usual_unit` applies if it states no unit."""
     number, written = _quantity(values)
     unit = with_unit("", written or usual_unit)
     return number * unit.factor if unit.unit == "s" else math.nan

@@ -1,4 +1,4 @@
-"""A capture from a table of text."""
+"""Reading a capture from a table of text, such as an oscilloscope's CSV file."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -41,6 +41,7 @@ def capture_from_table(text: TextIO) -> Capture:
 
 
 def _pieces(text: TextIO) -> Iterator[str]:
+    """Yield the text in pieces of whole lines."""
     while piece := text.read(_PIECE):
         if len(rest := text.readline(MAX_LINE)) == MAX_LINE:
             raise AnalogdxError(f"has a line longer than the limit of {MAX_LINE:,} characters, so it is not a table")
@@ -48,6 +49,7 @@ def _pieces(text: TextIO) -> Iterator[str]:
 
 
 def _traces(table: SampleTable) -> Iterator[RawTrace]:
+    """Yield each channel of a table with its times, in SI units."""
     apply_conventions(table)
     times, channels = find_times(table)
     for column, heading in with_settings({each: table.headings[each] for each in channels}, table.layout).items():

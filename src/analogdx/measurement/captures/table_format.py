@@ -12,24 +12,26 @@ _NUMBER = re.compile(r"[+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+\-−]?\d+)?|∞|inf|i
 
 
 def is_number(cell: str) -> bool:
-    """With either decimal mark."""
+    """Return whether a cell is a number, with either a decimal point or a decimal comma."""
     return len(cell) < 400 and _NUMBER.fullmatch(cell) is not None
 
 
 def is_reading(cell: str) -> bool:
-    """Tell whether a cell is a number that cannot be a channel's name, as bare digits can."""
+    """Return whether a cell is a number that cannot be a channel's name, as bare digits can."""
     return is_number(cell) and not cell.isdigit()
 
 
 @dataclass(frozen=True)
 class TableFormat:
+    """The separator and the decimal mark of a table of text."""
+
     separator: str | None
-    """None for runs of spaces."""
+    """The character between cells, or None if runs of spaces separate them."""
     decimal_comma: bool = False
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> Self:
-        """The one that finds the most numbers in these lines, and leaves the least else."""
+        """Return the format that finds the most numbers in these lines, and leaves the least other text."""
 
         def score(table_format: TableFormat) -> float:
             rows = map(table_format.cells, lines)
@@ -40,6 +42,7 @@ class TableFormat:
         return cls(best.separator, any("," in cell and is_number(cell) for line in lines for cell in best.cells(line)))
 
     def cells(self, line: str) -> list[str]:
+        """Split a line into its cells, without their quotes and outer spaces."""
         if self.separator is None:
             return [cell.strip('"') for cell in line.split()]
         if '"' not in line or len(line) > csv.field_size_limit():
@@ -47,7 +50,10 @@ class TableFormat:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))]
 
     def words(self, line: str, width: int) -> list[str]:
-        """The cells of a line of headings, in which a separator may be part of V(a,b) or of Time (s)."""
+        """Split a line of headings, in which a separator may be part of `V(a,b)` or of `Time (s)`.
+
+        `width` is the number of cells in a line of samples.
+        """
         if self.separator is None:
             if width == 1:
                 return [line.strip().strip('"')]
@@ -66,7 +72,10 @@ class TableFormat:
         return joined
 
     def plain(self, text: str) -> str:
-        """With numbers as Python writes them. A point among decimal commas groups digits, and is left unreadable."""
+        """Return `text` with its numbers as Python writes them.
+
+        A point among decimal commas groups digits. It becomes a comma, so that the number is refused and not misread.
+        """
         if not text.isascii():
             text = text.replace("∞", "inf").replace("−", "-")
         return text.translate(_SWAPPED_MARKS) if self.decimal_comma else text

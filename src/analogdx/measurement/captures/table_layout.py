@@ -1,4 +1,4 @@
-"""Where a table's samples, headings and settings stand, from its first lines."""
+"""Finding where a table's samples, headings and settings stand, from its first lines."""
 
 import re
 from collections import Counter
@@ -20,15 +20,19 @@ _NOT_A_TABLE = "holds no rows of numbers; save the waveform as CSV or text, or a
 
 @dataclass(frozen=True)
 class TableLayout:
+    """The arrangement of a table of text. Lines and columns are counted from 0."""
+
     table_format: TableFormat
     first_line: int
-    """Of samples, counted from 0."""
+    """The first line that holds samples."""
     width: int
-    """Cells in a line of samples, empty ones too."""
+    """The number of cells in a line of samples, including empty ones."""
     numeric: list[int]
+    """The columns that hold numbers."""
     textual: set[int]
+    """The columns that hold only text, in the lines of samples."""
     beside: set[int]
-    """Columns of settings that run down beside the samples."""
+    """The columns of settings that run down beside the samples, as in some Tektronix files."""
     above: list[list[str]]
     """The cells of the lines above the samples, without the empty lines."""
     setting_rows: set[int]
@@ -39,6 +43,7 @@ class TableLayout:
 
     @classmethod
     def of(cls, lines: Sequence[str]) -> Self:
+        """Return the layout that these lines show. They are the start of a file, and must reach its samples."""
         probed = _late_lines(lines)
         table_format = TableFormat.of(probed)
         rows = [table_format.cells(line) for line in probed]
@@ -66,11 +71,12 @@ class TableLayout:
 
 
 def cell(row: Sequence[str], column: int) -> str:
+    """Return the text of a row's cell, which is empty if the row is too short to have it."""
     return row[column] if column < len(row) else ""
 
 
 def _late_lines(lines: Sequence[str]) -> list[str]:
-    """Some from the second half, where a preamble is over, and the last, in case it is not."""
+    """Return some lines with digits from the second half, where a preamble should be over, and the last few."""
     late = lines[len(lines) // 2 :]
     spread = filter(_DIGIT.search, late[:: len(late) // _PROBED_LINES + 1])
     return [*spread, *islice(filter(_DIGIT.search, reversed(lines)), 3)]
@@ -81,6 +87,6 @@ def _numeric_columns(rows: Sequence[Sequence[str]], ignored: set[int]) -> list[i
 
 
 def _setting_columns(top: Sequence[Sequence[str]], late: Sequence[Sequence[str]]) -> list[int]:
-    """Where settings run down beside the samples, and not above them."""
+    """Return the columns of the keys of settings that run down beside the samples, if there are any."""
     columns = {column for row in top for column, text in enumerate(row) if text.lower() == _FIRST_SETTING}
     return [] if any(is_number(cell(row, min(columns, default=0))) for row in late) else sorted(columns)

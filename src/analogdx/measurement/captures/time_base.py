@@ -1,4 +1,4 @@
-"""Judging a column of times, and restoring one that was saved with too few digits."""
+"""Checking a column of times, and restoring one that was saved with too few digits."""
 
 from decimal import Decimal
 
@@ -14,6 +14,7 @@ _SINGLE_PRECISION = 2.0**-22
 
 
 def check_order(stamps: Floats) -> None:
+    """Raise an error if a time is missing, or is earlier than the one before it. Times may repeat."""
     if not (known := np.abs(stamps) < INFINITE).all():
         raise AnalogdxError(f"sample {known.argmin() + 1:,} has no time")
     if (falls := stamps[1:] < stamps[:-1]).any():
@@ -25,16 +26,22 @@ def check_order(stamps: Floats) -> None:
 
 
 def counts_samples(column: Floats) -> bool:
+    """Return whether a column holds consecutive whole numbers."""
     return len(column) > 2 and column[0] % 1 == 0 and bool((np.diff(column) == 1).all())
 
 
 def is_even(column: Floats) -> bool:
+    """Return whether a column rises or falls in steps that are equal to within 2%."""
     steps = np.diff(column)
     return len(steps) > 1 and bool(np.ptp(steps) < 0.02 * abs(steps[0]))
 
 
 def check_unnamed(column: Floats, from_scope: bool) -> None:
-    """A first column that does not say what it is passes for seconds, unless it looks like something else."""
+    """Raise an error unless a first column that is not headed as time can pass for seconds.
+
+    It must not look like a sweep of frequency or of a source. `from_scope` says that an oscilloscope wrote the file,
+    which rules out a DC sweep.
+    """
     if (column[1:] < column[:-1]).any():
         raise AnalogdxError("has no time base: no column is headed as time, and the first one does not rise")
     if column[0] > 0 and not is_even(column) and is_even(np.log(column)):
@@ -49,7 +56,12 @@ def check_unnamed(column: Floats, from_scope: bool) -> None:
 
 
 def restore(stamps: Floats) -> Floats | None:
-    """The even times that round to these repeating stamps, or None if the stamps are exact and truly repeat."""
+    """Return the evenly spaced times that round to these repeating stamps.
+
+    The interval is fitted by least squares to the rows at which the stamp changes. The result has the roundest interval
+    near that for which every time rounds to its stamp. If there is none, the result is None for stamps so exact that
+    they truly repeat, and an error is raised for any others.
+    """
     lasts = np.flatnonzero(np.r_[stamps[1:] > stamps[:-1], True])
     firsts, distinct = np.r_[0, lasts[:-1] + 1], stamps[lasts]
     digits, rounding = _rounding(distinct)
@@ -75,7 +87,10 @@ def restore(stamps: Floats) -> Floats | None:
 
 
 def _rounding(distinct: Floats) -> tuple[int, Floats]:
-    """The significant digits, and how far each stamp may be off, whether digits or decimal places were fixed."""
+    """Return the stamps' number of significant digits, and the greatest rounding error of each.
+
+    The errors hold whether the file has a fixed number of digits or of decimal places.
+    """
     some = distinct[:: len(distinct) // 500 + 1].tolist() + distinct[-10:].tolist()
     written = [Decimal(repr(stamp)).normalize().as_tuple() for stamp in some if stamp]
     digits = max((len(number.digits) for number in written), default=1)
@@ -85,5 +100,8 @@ def _rounding(distinct: Floats) -> tuple[int, Floats]:
 
 
 def _roundest_first(step: float) -> list[float]:
-    """An instrument has a round interval, or a round rate."""
+    """Return `step` rounded to ever more digits, both as an interval and as a rate.
+
+    An instrument has a round interval or a round rate.
+    """
     return [each for places in range(12) for each in (float(f"{step:.{places}e}"), 1 / float(f"{1 / step:.{places}e}"))]

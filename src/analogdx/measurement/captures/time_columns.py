@@ -1,4 +1,4 @@
-"""Which columns of a table are time and which are channels, or else the times that its settings state."""
+"""Finding a table's times, in its columns or from its settings, and which of its columns are channels."""
 
 import re
 
@@ -31,9 +31,10 @@ def refuse_spectrum(headings: Headings, layout: TableLayout) -> None:
 
 
 def find_times(table: SampleTable) -> tuple[Columns, list[int]]:
-    """Return the times in seconds, each under the column from which on it applies, and the channels' columns.
+    """Return the times in seconds, and the columns that are channels.
 
-    A column of times is used where there is one. Otherwise the times follow from the stated interval or rate.
+    Each array of times is under the index of a column, and applies to the channels to the right of that. A column of
+    times is used where there is one. Otherwise the times follow from the stated interval or rate.
     """
     if table.stated_time and not _has_time_column(table, table.stated_time):
         axes = [column for column in table.columns if _is_counter(table, column)][:1]
@@ -54,7 +55,7 @@ def _horizontal_unit(name: str, layout: TableLayout) -> Heading:
 
 
 def _with_stated_unit(table: SampleTable, axis: int) -> Heading:
-    """Return the label of the column that should be time, with a unit from the settings if its heading has none.
+    """Return the heading of the column that should be time, with a unit from the settings if it has none.
 
     A heading's own unit comes first, since Siglent states the screen's unit above a column of seconds.
     """
@@ -78,7 +79,7 @@ def _with_stated_unit(table: SampleTable, axis: int) -> Heading:
 
 
 def _has_time_column(table: SampleTable, stated_time: StatedTimeBase) -> bool:
-    """Tell whether a table that states its interval has a column of times too, and not only channels and a count."""
+    """Return whether a table that states its interval has a column of times too."""
     if timed := [column for column, heading in table.headings.items() if heading.is_time]:
         has_unit = stated_time.start is None and any(table.headings[column].unit for column in timed)
         return has_unit or not all(time_base.counts_samples(table.columns[column]) for column in timed)
@@ -105,6 +106,7 @@ def _has_time_column(table: SampleTable, stated_time: StatedTimeBase) -> bool:
 
 
 def _is_counter(table: SampleTable, column: int) -> bool:
+    """Return whether a column only numbers the samples."""
     heading, settings = table.headings[column], table.layout.settings
     if heading.unit in ("V", "A") or len(table.columns) in (1, len(settings.get("source", []))):
         return False
@@ -113,7 +115,7 @@ def _is_counter(table: SampleTable, column: int) -> bool:
 
 
 def _stated_times(table: SampleTable, stated_time: StatedTimeBase, counters: list[int]) -> Floats:
-    """Return the clock's times for the rows, which are numbered by the counting column if there is one."""
+    """Return each row's time from the stated time base. A counting column, if any, numbers the rows."""
     if any(number_in(count) > 1 for count in table.layout.settings.get("segments", [])[:1]):
         raise AnalogdxError("holds several segments, without their times; save one segment to a file")
     if any(map(is_reading, names := [heading.name for heading in table.headings.values()])):
@@ -126,7 +128,7 @@ def _stated_times(table: SampleTable, stated_time: StatedTimeBase, counters: lis
 
 
 def _axes(columns: Columns, headings: Headings) -> list[int]:
-    """The columns of time. Each serves the channels to its right."""
+    """Return the columns that hold times. Each serves the channels to its right."""
     first, *rest = headings
     if not any(heading.name for heading in headings.values()):
         # Without headings, an empty column sets blocks apart, and ngspice repeats the time before each signal.
@@ -151,6 +153,7 @@ def _axes(columns: Columns, headings: Headings) -> list[int]:
 
 
 def _seconds(table: SampleTable, axis: int, leftmost: int) -> Floats:
+    """Return the column `axis` as checked times in seconds. Without a unit, it has that of the column `leftmost`."""
     columns, headings, notes = table.columns, table.headings, table.notes
     heading = headings[axis] if headings[axis].unit else headings[leftmost]
     if heading.unit not in ("s", ""):
@@ -174,5 +177,5 @@ def _seconds(table: SampleTable, axis: int, leftmost: int) -> Floats:
 
 
 def _are_copies(rows: np.ndarray, columns: Columns) -> bool:
-    """Whether these are a few rows that were written twice, and say nothing of lost digits."""
+    """Return whether these are a few rows that were written twice, and so no sign of lost digits."""
     return all(10 * len(rows) < len(each) and (each[rows] == each[rows + 1]).all() for each in columns.values())

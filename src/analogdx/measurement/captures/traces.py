@@ -16,12 +16,14 @@ MAX_GAP = 4
 
 @dataclass(frozen=True, eq=False)
 class RawTrace:
+    """One channel's samples as a file has them, with its own times and perhaps with gaps."""
+
     name: str
     unit: str
     time: Floats
-    """Never falling. Traces that share their times share this array."""
+    """The times never fall, but may repeat. Traces that share their times share this array."""
     values: Floats
-    """NaN where a cell is empty."""
+    """There is one value for each time, which is NaN where a cell is empty."""
     over_range: int = 0
 
     @classmethod
@@ -38,6 +40,11 @@ class RawTrace:
 
 
 def combine(traces: Sequence[RawTrace], notes: Sequence[str]) -> Capture:
+    """Return the capture of these traces, on one time axis, with a note on each repair added to `notes`.
+
+    Short gaps are dropped, over-range samples are clipped, and samples at the same time are averaged. If the traces
+    then differ in their times, each is interpolated linearly over the span that all of them cover.
+    """
     all_notes = list(notes)
     kept = []
     for trace in _named_apart(traces):
@@ -62,7 +69,7 @@ def combine(traces: Sequence[RawTrace], notes: Sequence[str]) -> Capture:
 
 
 def _named_apart(traces: Sequence[RawTrace]) -> Iterator[RawTrace]:
-    """Runs of one signal are numbered as PSpice numbers them."""
+    """Yield the traces with repeated names numbered as PSpice numbers the steps of a signal, as in `V(a)@2`."""
     totals, seen = Counter(trace.name for trace in traces), Counter[str]()
     for trace in traces:
         seen[trace.name] += 1
@@ -70,6 +77,7 @@ def _named_apart(traces: Sequence[RawTrace]) -> Iterator[RawTrace]:
 
 
 def _drop_empty(trace: RawTrace, notes: list[str]) -> RawTrace:
+    """Return the trace without its empty samples, or raise an error if too many in a row are empty."""
     if not (empty := np.isnan(trace.values)).any():
         return trace
     filled = np.flatnonzero(~empty)
@@ -81,6 +89,7 @@ def _drop_empty(trace: RawTrace, notes: list[str]) -> RawTrace:
 
 
 def _hold_in_range(trace: RawTrace, notes: list[str]) -> RawTrace:
+    """Return the trace with each over-range sample at the extreme value of the other samples."""
     if trace.values.min() > -INFINITE and trace.values.max() < INFINITE:
         return trace
     inside = trace.values[np.abs(trace.values) < INFINITE]
@@ -92,6 +101,7 @@ def _hold_in_range(trace: RawTrace, notes: list[str]) -> RawTrace:
 
 
 def _merge_repeats(trace: RawTrace, notes: list[str]) -> RawTrace:
+    """Return the trace with the samples that share a time replaced by their mean."""
     if (rises := trace.time[1:] > trace.time[:-1]).all():
         return trace
     firsts = np.flatnonzero(np.r_[True, rises])
@@ -101,6 +111,7 @@ def _merge_repeats(trace: RawTrace, notes: list[str]) -> RawTrace:
 
 
 def _common_time(traces: Sequence[RawTrace]) -> Floats:
+    """Return every time of any trace, within the span that all of them cover."""
     axes = list({id(trace.time): trace.time for trace in traces}.values())
     time = np.unique(np.concatenate(axes))
     time = time[(time >= max(axis[0] for axis in axes)) & (time <= min(axis[-1] for axis in axes))]
