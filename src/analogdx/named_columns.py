@@ -42,8 +42,10 @@ def read_table(path: Path, required: Sequence[str]) -> pd.DataFrame:
                 raise unknown("column", name, filter(None, header))
             if keys.count(column_key(name)) > 1:
                 raise AnalogdxError(f"line {above + 1}: two columns are named '{name}'")
-        for line in (line for line, row in rows if any(row[len(keys) :])):
-            raise AnalogdxError(f"line {line}: has more cells than the header; is '{separator}' also used inside one?")
+        if too_long := [line for line, row in rows if any(row[len(keys) :])]:
+            raise AnalogdxError(
+                f"line {too_long[0]}: has more cells than the header; is '{separator}' also used inside one?"
+            )
     filled = {line: (row + [""] * len(keys))[: len(keys)] for line, row in rows if any(row)}
     table = pd.DataFrame(list(filled.values()), list(filled), keys, dtype=str)
     table.attrs["separator"] = separator
@@ -73,7 +75,8 @@ def read_numbers(path: Path, columns: Sequence[str], reciprocal: Collection[str]
     cells = pd.concat({name: table[column_key(name)].str.replace("\u2212", "-") for name in columns})
 
     def refuse(wrong: "pd.Series", cause: str) -> None:
-        for (name, line), cell in cells[wrong].sort_index(level=1).items():
+        if len(found := cells[wrong].sort_index(level=1)):
+            (name, line), cell = found.index[0], found.iloc[0]
             raise AnalogdxError(f"{path}: line {line}, column '{name}': {cause.format(cell)}")
 
     refuse(cells == "", "the cell is empty")
@@ -81,9 +84,9 @@ def read_numbers(path: Path, columns: Sequence[str], reciprocal: Collection[str]
     refuse(numbers.isna(), "'{}' is not a plain number such as 1234.5 or 1234,5")
     commas, points = (cells.str.contains(mark, regex=False) for mark in ",.")
     # Spreadsheets separate with semicolons only where the comma is the decimal mark.
-    doubts = (commas, points.any() or table.attrs["separator"] != ";"), (points, commas.any())
-    for marked in (marked for marked, in_doubt in doubts if in_doubt):
-        if cells[marked].str.fullmatch(_MAYBE_THOUSANDS).all():
+    comma_may_group = points.any() or table.attrs["separator"] != ";"
+    for marked, may_group in ((commas, comma_may_group), (points, commas.any())):
+        if may_group and cells[marked].str.fullmatch(_MAYBE_THOUSANDS).all():
             refuse(marked, "'{}' is ambiguous: use one decimal mark throughout, and no separator of thousands")
     inverted = cells.index.get_level_values(0).isin(reciprocal or ())
     numbers = numbers.mask(inverted, 1 / numbers)

@@ -29,8 +29,8 @@ class Settings(BaseModel):
             return given
         kinds = {field.alias or name: field.annotation for name, field in cls.model_fields.items()}
         given = _respelt(given, kinds)
-        for key in (each for each in given if each not in kinds):
-            raise unknown("key", str(key), kinds)
+        if unknown_keys := [key for key in given if key not in kinds]:
+            raise unknown("key", str(unknown_keys[0]), kinds)
         return {key: _respelt(value, _keywords(kinds[key])) for key, value in given.items()}
 
 

@@ -15,7 +15,7 @@ from analogdx.quantities import read_spice_value
 GROUND = "0"
 PASSIVE_UNITS = {"r": "Ω", "c": "F", "l": "H"}
 _UNITS = PASSIVE_UNITS | {"v": "V", "i": "A", "g": "S", "h": "Ω"}
-# Where each kind of element has its value. A passive's may have a name, or follow that of a model.
+# Where each kind of element has its value. A passive part's may be given by name, or follow the name of a model.
 _VALUES = (
     {
         kind: re.compile(rf"(?:.*\b(?:{'|'.join(names)}) ?= ?|(?:[a-z_][^\s=]* )?)({NUMBER})")
@@ -155,7 +155,8 @@ class Deck:
 
         The new element has the key `key`, and `rest` is the text that follows its nodes.
         """
-        part, cut = self.elements[part_key], f"{key}.cut"
+        part = self.elements[part_key]
+        cut = f"{key}.cut"
         moved = replace(part, nodes=(*part.nodes[:pin], cut, *part.nodes[pin + 1 :]))
         return self.with_elements(moved).with_added(key, (part.nodes[pin], cut), rest)
 
@@ -180,7 +181,8 @@ def _lines(element: Element, code_models: set[str]) -> list[str]:
     key, nodes, rest = element.key, element.nodes, element.rest
     if element.kind in PASSIVE_UNITS and expansions.LAW.search(rest):
         return expansions.expand_behavioural(key, nodes, rest)
-    if element.kind in "dsw" and not code_models.isdisjoint(rest.split()[: 1 + (element.kind == "w")]):
+    # A current-controlled switch names its source before its model.
+    if element.kind in "dsw" and not code_models.isdisjoint(rest.split()[: 2 if element.kind == "w" else 1]):
         return expansions.expand_to_code_model(key, nodes, rest)
     if element.waveform and element.waveform.is_modulated:
         return expansions.expand_modulated(key, nodes, rest, element.waveform)

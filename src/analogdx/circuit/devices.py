@@ -10,6 +10,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.quantities import read_spice_value
 
 _SETTING = re.compile(rf"\b([a-z]\w*) ?= ?({NUMBER})")
+# What ngspice assumes for each family of `model_family` where a model is silent.
 _DEFAULTS = {
     "q": {"bf": 100.0, "br": 1.0, "is": 1e-16},
     "vbic": {"is": 1e-16, "ibei": 1e-18},
@@ -53,9 +54,10 @@ def model_bodies(deck: Deck, device: Element) -> dict[str, str]:
 
 def model_body(deck: Deck, device: Element) -> str:
     """Return the text of the device's model after its name. A binned model gives the bin for its size."""
-    bodies, size = list(model_bodies(deck, device).values()), stated_settings(device.rest)
+    bodies = list(model_bodies(deck, device).values())
     if len(bodies) < 2:
         return "".join(bodies)
+    size = stated_settings(device.rest)
     scale = stated_settings(" ".join(card for card in deck.cards if card.startswith(".options"))).get("scale", 1.0)
 
     def fits(body: str) -> bool:
@@ -85,7 +87,8 @@ def device_settings(deck: Deck, device: Element) -> dict[str, tuple[str, float]]
     The keys are ngspice's names, and also the common names `gain` and `threshold` where the model has them.
     """
     body = model_body(deck, device)
-    stated, family = stated_settings(f"{body} {device.rest}"), model_family(device, body)
+    stated = stated_settings(f"{body} {device.rest}")
+    family = model_family(device, body)
     values = (_DEFAULTS.get(family, {}) if body else {}) | stated
     found = {name: (name, value) for name, value in values.items()}
     for alias, names in _ALIASES.get(family, {}).items():
@@ -99,7 +102,9 @@ def with_setting(deck: Deck, device: Element, name: str, value: float) -> Deck:
     pattern = rf"\b{name} ?= ?{NUMBER}"
     if re.search(pattern, device.rest):
         return deck.with_elements(replace(device, rest=re.sub(pattern, f"{name}={float(value)!r}", device.rest)))
-    own, bodies, cards = f"analogdx.{device.key}", model_bodies(deck, device), []
+    own = f"analogdx.{device.key}"  # the name of the device's own copy of its model
+    bodies = model_bodies(deck, device)
+    cards = []
     present = stated_settings(model_body(deck, device)).get(name) if len(bodies) > 1 else None
     for suffix, body in bodies.items():
         # Every bin moves in proportion, so the result holds whichever of them ngspice picks at a border.

@@ -39,8 +39,8 @@ def with_board(deck: Deck, instances: Iterable[str]) -> Deck:
     """Return the deck with the parts of these subcircuit instances counted among the board's."""
     known = {name.lower(): name for name in instance_names(deck)}
     board = {to_ascii(name).lower(): name for name in instances}
-    for key in board.keys() - known.keys():
-        raise unknown("subcircuit instance", board[key], known.values())
+    if missing := [name for key, name in board.items() if key not in known]:
+        raise unknown("subcircuit instance", missing[0], known.values())
     return replace(deck, board=frozenset(board))
 
 

@@ -33,7 +33,8 @@ def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[I
         if len(pins) != 4 or pins[0] != GROUND or pins[3] not in _OPAMPS:
             return []
         _, junction, output, _ = pins
-        ends = [(p.name, p.nodes[p.nodes[0] == junction]) for p in deck.passives if junction in p.nodes]
+        attached = (part for part in deck.passives if junction in part.nodes)
+        ends = [(part.name, part.nodes[1] if part.nodes[0] == junction else part.nodes[0]) for part in attached]
         inputs = [(name, node) for name, node in ends if node != output]
         stages.append(
             InvertingStage(statement.words[0], output, inputs, [name for name, node in ends if node == output])

@@ -68,7 +68,8 @@ def find_source(deck: Deck, name: str | None) -> Element:
         likely = [deck.part(name)] if name else likely_inputs(deck)
         if len(likely) != 1:
             names = ", ".join(source.name for source in likely)
-            raise AnalogdxError(f"name the input, one of {names}" if likely else "the netlist has no source")
+            unclear = f"several sources could drive the circuit, so name the input, one of {names}"
+            raise AnalogdxError(unclear if likely else "the netlist has no source")
         if likely[0].kind not in "vi":
             raise AnalogdxError(f"{likely[0].name} is not a voltage or current source")
     return likely[0]
@@ -97,9 +98,12 @@ def without_pulse_counts(deck: Deck, stop: float) -> Deck:
 
 def with_ac_drive(deck: Deck, source_key: str | None) -> Deck:
     """Return the deck with an AC magnitude of 1 on this source, and none on any other."""
-    return deck.with_elements(
-        *(replace(s, rest=(AC_PART.sub("", s.rest) + " ac 1" * (s.key == source_key)).strip()) for s in deck.sources)
-    )
+
+    def with_magnitude(source: Element) -> Element:
+        rest = AC_PART.sub("", source.rest)
+        return replace(source, rest=(f"{rest} ac 1" if source.key == source_key else rest).strip())
+
+    return deck.with_elements(*map(with_magnitude, deck.sources))
 
 
 def with_generator(deck: Deck, source_key: str | None, ohms: float) -> Deck:

@@ -105,7 +105,7 @@ def list_variations(
             members = [find_parameter(name, deck, instances).name for name in select(group.parts, deck)]
             for name in members:
                 if name not in variations or variations[name].group:
-                    raise AnalogdxError(f"{name} must have a tolerance, and be in one group only")
+                    raise AnalogdxError(f"to be matched, {name} must have a tolerance, and be in one group only")
                 variations[name] = replace(variations[name], group=min(members), mismatch=group.within)
     return variations
 
@@ -125,11 +125,11 @@ def spread_variations(
     the wider of the spreads `supply` and `amplitude`.
     """
     found: dict[str, list[Variation]] = {}
-    widest = max(spreads.amplitude, spreads.supply * switches_supply)
+    widest = max(spreads.amplitude, spreads.supply) if switches_supply else spreads.amplitude
     swing = [Variation.around(parameters.amplitude_of(source_key), widest)] if source_key else []
     if spreads.supply:
         steady = [Variation.around(parameters.value_of(each), spreads.supply) for each in supplies(deck, source_key)]
-        found["supply"] = steady + swing * switches_supply
+        found["supply"] = steady + swing if switches_supply else steady
     if spreads.amplitude:
         found["amplitude"] = swing
     if ends := spreads.temperature:

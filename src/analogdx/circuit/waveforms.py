@@ -19,7 +19,7 @@ FUNCTION = re.compile(
 _ARGUMENT_COUNTS = {"pulse": range(2, 9), "sin": range(3, 7), "exp": range(2, 7), "pwl": range(2, 10**6, 2)}
 _MODULATED = ("am", "sffm")
 _NEVER = 1e9
-# ngspice searches a PWL's corners at every step.
+# ngspice searches a PWL's corners at every step, so a longer one would be slow.
 _MOST_SPELT_OUT = 5000
 
 
@@ -88,7 +88,7 @@ class Waveform:
     @property
     def rest(self) -> float:
         """The level that the waveform starts from, or swings about."""
-        return self.padded[self.kind == "pwl"]
+        return self.padded[1 if self.kind == "pwl" else 0]
 
     @property
     def is_modulated(self) -> bool:
@@ -101,7 +101,8 @@ class Waveform:
         if self.kind in ("pulse", "exp", "pwl"):
             levels = self.arguments[1::2] if self.kind == "pwl" else self.arguments[:2]
             return min(levels), max(levels)
-        swing = sum(map(abs, self.arguments[1 : 2 + (self.kind == "am")]))
+        amplitudes = self.arguments[1:3] if self.kind == "am" else self.arguments[1:2]
+        swing = sum(map(abs, amplitudes))
         return self.rest - swing, self.rest + swing
 
     @property
@@ -112,11 +113,12 @@ class Waveform:
     @property
     def period(self) -> float | None:
         """The time after which the waveform repeats, or None if it does not repeat for ever."""
-        given = self.padded
-        if self.kind == "pulse" and not given[7] and 0 < given[6] < _NEVER:
-            return given[6]
-        if self.kind == "sin" and given[2] and not given[4]:
-            return 1 / abs(given[2])
+        if self.kind == "pulse":
+            period, count = self.padded[6:8]
+            return period if not count and 0 < period < _NEVER else None
+        if self.kind == "sin":
+            frequency, _, damping = self.padded[2:5]
+            return 1 / abs(frequency) if frequency and not damping else None
         if self.kind == "pwl" and self.options == "r=0":
             return self.arguments[-2]
         return None
@@ -157,13 +159,19 @@ class Waveform:
 
     def running(self) -> Self:
         """Return a repeating waveform as if it had always been on, with its delay turned into a phase."""
-        values, period = list(self.padded), self.period
-        if period and self.kind == "sin" and values[3]:
-            return replace(self, arguments=(*values[:3], 0.0, 0.0, values[5] - 360 * values[2] * values[3]))
-        if period and self.kind == "pulse" and sum(values[2:6]) > period:
-            delay = values[2] % period
-            delay -= period * (delay > 0 and delay + sum(values[3:6]) > period)
-            return replace(self, arguments=(*values[:2], delay, *values[3:7]))
+        period = self.period
+        if period and self.kind == "sin":
+            offset, amplitude, frequency, delay, _, degrees = self.padded[:6]
+            if delay:
+                degrees -= 360 * frequency * delay
+                return replace(self, arguments=(offset, amplitude, frequency, 0.0, 0.0, degrees))
+        if period and self.kind == "pulse":
+            low, high, delay, *durations = self.padded[:6]  # the rise, the fall and the width
+            if sum([delay, *durations]) > period:
+                delay %= period
+                if delay > 0 and delay + sum(durations) > period:
+                    delay -= period
+                return replace(self, arguments=(low, high, delay, *durations, period))
         return self
 
     def corners(self, stop: float) -> tuple[NDArray, NDArray] | None:
@@ -183,7 +191,9 @@ class Waveform:
         if jumps or len(times) != len(levels) or (np.diff(times) <= 0).any():
             return None
         times = (times + period * np.arange(cycles)[:, None]).ravel()
-        rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + 1e-12 * period * (cycles > 1)))
+        # One cycle's last corner may fall on the next one's first, and is then kept once.
+        least_gap = 1e-12 * period if cycles > 1 else 0.0
+        rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + least_gap))
         return times[rising], np.tile(levels, cycles)[rising]
 
     @property

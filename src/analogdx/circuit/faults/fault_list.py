@@ -35,7 +35,7 @@ def list_faults(
         with located(f"faults[{index}]"):
             found = expander.expand(rule)
             if rules and not found:
-                raise AnalogdxError("this rule covers no fault")
+                raise AnalogdxError("this rule covers no fault that the parts of this circuit can have")
             for fault in found:
                 if faults.setdefault(fault.label, fault) is not fault:
                     raise AnalogdxError(f"the fault {fault.label} is listed twice")
@@ -45,7 +45,7 @@ def list_faults(
 
 def _check_count(classes: int) -> None:
     if classes > MAX_CLASSES:
-        raise AnalogdxError(f"this makes {classes:,} classes, past the limit of {MAX_CLASSES:,}")
+        raise AnalogdxError(f"the rules give {classes:,} classes, which is past the limit of {MAX_CLASSES:,}")
 
 
 @dataclass(frozen=True)

@@ -46,16 +46,18 @@ class FaultRule(Settings):
     def _describes_a_fault(self) -> Self:
         if self.together:
             if self.parts or self.exclude or self.weights or self.names_faults or self.open or self.short:
-                raise AnalogdxError("beside 'together' only 'weight' may stand; the rest goes in its two rules")
+                raise AnalogdxError("a rule with 'together' may have only 'weight' too; put the rest in its two rules")
             return self
         if not self.parts:
-            raise AnalogdxError("name the 'parts'")
+            raise AnalogdxError("this rule does not say what fails; name the 'parts'")
         if min([0, *self.deviation, *(self.between or ())]) <= -1:
             raise AnalogdxError("a part cannot lose 100% or more; use the kind 'open' or 'short'")
         if 0 in self.deviation or (self.between and min(self.between) < 0 < max(self.between)):
-            raise AnalogdxError("this includes the healthy value; give one rule for each side of it")
+            raise AnalogdxError("this includes the healthy value, a deviation of 0%; give one rule for each side of it")
         if self.keep_tolerance and (self.between or self.kind or self.value or not self.deviation):
-            raise AnalogdxError("'keep_tolerance' goes with 'deviation' only")
+            raise AnalogdxError(
+                "'keep_tolerance' goes with 'deviation' only, and not with 'between', 'value' or 'kind'"
+            )
         for kind in ("open", "short"):
             if getattr(self, kind) and self.names_faults and kind not in self.kind:
                 raise AnalogdxError(f"'{kind}' sets the resistance of the kind '{kind}', so add that to 'kind'")

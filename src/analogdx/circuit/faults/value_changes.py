@@ -61,7 +61,7 @@ class SetValue(ValueChange):
         """Return the change to an explicit value, such as `R1=22k`."""
         is_passive = parameter.unit in PASSIVE_UNITS.values()
         if value == parameter.nominal or (is_passive and value <= 0 < parameter.nominal):
-            raise AnalogdxError(f"{parameter.name} needs a value other than its own, and above 0")
+            raise AnalogdxError(f"a fault of {parameter.name} needs a value other than its own, and above 0")
         return cls(f"{parameter.name}={format_spice(value)}", parameter.name, parameter, (value, value))
 
     @classmethod
@@ -112,5 +112,5 @@ def _deviating(parameter: Parameter, deviation: float) -> float:
 
 def _nonzero_nominal(parameter: Parameter) -> float:
     if not parameter.nominal:
-        raise AnalogdxError(f"{parameter.name} is 0, so give its faulty 'value' and no deviation")
+        raise AnalogdxError(f"{parameter.name} is 0, so it cannot deviate by a percentage; give its faulty 'value'")
     return parameter.nominal

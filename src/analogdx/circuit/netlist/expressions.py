@@ -22,7 +22,7 @@ _TOKEN = re.compile(
 )
 _VARIABLES = {"time", "temper", "hertz"}
 _CONSTANTS = {"pi": repr(math.pi), "gmin": "1e-12", "temp": "temper", "vt": "((temper+273.15)*8.6173303e-5)"}
-# By name and count of arguments. Each argument comes in brackets.
+# The template of each function, by its name and its number of arguments. Each argument comes in brackets.
 _FUNCTIONS = {
     ("limit", 3): "max(min({0},max({1},{2})),min({1},{2}))",
     ("if", 3): "ternary_fcn({0},{1},{2})",
@@ -40,12 +40,12 @@ _FUNCTIONS = {
     ("dnlim", 3): "(max({0},{1}+{2})-(1-(min(max(0,{1}+{2}-{0}),2*{2})/2/{2}-1)**2)*{2})",
     ("uplim_tanh", 3): "(min({0},{1}-{2})+tanh(max(0,{0}-{1}+{2})/{2})*{2})",
     ("dnlim_tanh", 3): "(max({0},{1}+{2})-tanh(max(0,{1}+{2}-{0})/{2})*{2})",
-    # Tolerances are ours to draw: a netlist's own would be unseeded, and drawn only once.
+    # A netlist's own random functions give their nominal value, since they would be unseeded and drawn only once.
     **dict.fromkeys([("mc", 2), ("unif", 2), ("aunif", 2), ("limit", 2), ("gauss", 3), ("agauss", 3)], "{0}"),
     **dict.fromkeys([("flat", 1), ("gauss", 1)], "0"),
 }
 _LTSPICE_FUNCTIONS = {("if", 3): "ternary_fcn({0}>0.5,{1},{2})", ("u", 1): "({0}>0)"}
-# From the loosest binding to the tightest. ngspice has no exclusive or, and reads only the doubled signs.
+# These go from the loosest binding to the tightest. ngspice has no exclusive or, and reads only the doubled signs.
 _LOGIC = {"||": "||", "^": "!=", "&&": "&&"}
 _SYNONYMS = {"&": "&&", "|": "||", "~": "!", "{": "(", "}": ")"}
 
@@ -161,7 +161,9 @@ class _Translator:
 
     def _with_powers(self, terms: list[str]) -> list[str]:
         """Return the terms with each power, with its base and its exponent, joined into one term."""
-        done, pending, power = list[str](), terms[::-1], self._power("**")
+        done: list[str] = []
+        pending = terms[::-1]
+        power = self._power("**")
         while pending:
             term = pending.pop()
             # The other simulators' ^ is an exclusive or, which nobody takes with a plain number.

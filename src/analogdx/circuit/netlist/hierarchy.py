@@ -21,6 +21,7 @@ MAX_NESTING = 19
 PINS_BEFORE_MODEL = {"d": (2, 3), "q": (3, 5), "j": (3, 3), "z": (3, 3), "m": (3, 7), "s": (4, 4)}
 """The fewest and the most nodes of each kind of device, with substrates and thermal nodes."""
 
+_FEWEST_WORDS = {".subckt": 2, ".model": 3}
 _AREA = re.compile(r"[\d.]+|\{.*|off|thermal", re.IGNORECASE)
 _STEP = re.compile(r"\.step (?:(?:lin|oct|dec) )?param (\w+) (?:list )?(\S+)", re.IGNORECASE)
 _SERIES_OPTION = re.compile(r" rseries ?= ?(\{[^}]*\}|\S+)", re.IGNORECASE)
@@ -79,11 +80,14 @@ def _written_parts(scope: _Scope, prefix: str = "") -> Iterator[tuple[str, State
     Parts inside an `.if` may or may not be there, logic gates are renamed, and a coupling of three or more
     inductors becomes one for each pair. Those are left out.
     """
-    conditions = 0
+    open_conditions = 0
     for each in scope.statements:
-        conditions += each.keyword.startswith(".if") - (each.keyword == ".endif")
+        if each.keyword.startswith(".if"):
+            open_conditions += 1
+        elif each.keyword == ".endif":
+            open_conditions -= 1
         is_split = each.keyword[0] == "k" and len(split_words(each.text)) > 4
-        if each.is_element and not (conditions or is_split or is_digital_primitive(each)):
+        if each.is_element and not (open_conditions or is_split or is_digital_primitive(each)):
             name = prefix + to_ascii(plain_signs(each.words[0])).lower()
             if each in scope.calls:
                 yield from _written_parts(scope.calls[each], f"{name}.")
@@ -109,7 +113,7 @@ def _read_scopes(netlist: Netlist) -> _Scope:
     """Sort the statements into their subcircuits. Of two subcircuits with one name, the first counts."""
     top = scope = _Scope()
     for statement in netlist.statements:
-        if statement.keyword in (".subckt", ".model") and len(statement.words) < 2 + (statement.keyword == ".model"):
+        if len(statement.words) < _FEWEST_WORDS.get(statement.keyword, 0):
             raise AnalogdxError(f"{statement.place}: '{statement.text}' is incomplete")
         if statement.keyword == ".subckt":
             if len(scope.outwards) > MAX_NESTING:
@@ -119,10 +123,10 @@ def _read_scopes(netlist: Netlist) -> _Scope:
         scope.statements.append(statement)
         if statement.keyword == ".ends":
             if not scope.parent:
-                raise AnalogdxError(f"{statement.place}: .ends without a .subckt")
+                raise AnalogdxError(f"{statement.place}: .ends without a .subckt; remove it, or open the subcircuit")
             scope = scope.parent
     if scope is not top:
-        raise AnalogdxError(f"{scope.statements[0].place}: .subckt without an .ends")
+        raise AnalogdxError(f"{scope.statements[0].place}: .subckt without an .ends; close the subcircuit")
     return top
 
 
@@ -137,7 +141,8 @@ def _stepped_parameters(netlist: Netlist) -> list[Statement]:
 def _resolve_calls(top: _Scope, swaps: Mapping[str, str], netlist: Netlist) -> list[_Scope]:
     """Find the subcircuit of every instance, and return the scopes in use, each before those that it calls."""
     callers: dict[_Scope, list[_Scope]] = {top: []}
-    for scope in (pending := [top]):
+    pending = [top]
+    for scope in pending:  # the list grows as subcircuits are found
         for instance in (each for each in scope.statements if each.keyword[0] == "x"):
             *nodes, name = positional_words(instance)[1:] or [""]
             name = swaps.get(name.lower(), name)
@@ -151,7 +156,8 @@ def _resolve_calls(top: _Scope, swaps: Mapping[str, str], netlist: Netlist) -> l
                     f" {len(pins)} pins ({header.place})"
                 )
             scope.calls[instance] = called
-            pending += [called] * (called not in callers)
+            if called not in callers:
+                pending.append(called)
             callers.setdefault(called, []).append(scope)
     try:
         return list(TopologicalSorter(callers).static_order())
@@ -180,14 +186,16 @@ def _check_size(scopes: list[_Scope], netlist: Netlist) -> None:
 
 def _check_model(part: Statement, models: set[str], netlist: Netlist) -> None:
     """Refuse a device whose model is not defined, or that has the wrong number of nodes."""
-    kind, (name, *words) = part.keyword[0], positional_words(part)
+    kind = part.keyword[0]
+    name, *words = positional_words(part)
     if kind == "a" and part.lowered[len(words)] not in models:
-        cause = f"is LTspice's own {part.words[len(words)]} device or lacks that model; ngspice cannot run it"
+        cause = f"is LTspice's own {part.words[len(words)]} device or lacks that model, so ngspice cannot run it"
         raise AnalogdxError(f"{part.place}: {name} {cause}")
     if kind not in PINS_BEFORE_MODEL:
         return
     fewest, most = PINS_BEFORE_MODEL[kind]
-    most -= kind == "d" and "thermal" not in part.text.lower()  # ngspice would pass over the third node
+    if kind == "d" and "thermal" not in part.text.lower():
+        most = fewest  # ngspice would ignore the third node
     places = [index for index, word in enumerate(words) if word.lower() in models]
     if any(fewest <= index <= most for index in places):
         return
@@ -226,6 +234,7 @@ def _definitions(scope: _Scope, outer: list[DefinedNames]) -> DefinedNames:
     functions = {signatures[name][0] for name in own if "(" in name}.union(*(each.functions for each in outer))
     varying = {name for each in outer for name in each.varying} - {name for name, *_ in signatures.values()}
     defined = DefinedNames(parameters, functions, varying)
+    # A name varies if its definition uses one that does, so repeat until no more are found.
     while found := {
         signatures[name][0]
         for name, value in own.items()

@@ -38,7 +38,7 @@ class Instances:
         """
         depth = 0
         for statement in self.statements:
-            depth += (statement.keyword == ".subckt") - (statement.keyword == ".ends")
+            depth += {".subckt": 1, ".ends": -1}.get(statement.keyword, 0)
             if not depth and statement.keyword == instance and instance.startswith("x"):
                 wanted = [".subckt", positional_words(statement)[-1].lower()]
                 definition = next(each for each in self.statements if each.lowered[:2] == wanted)

@@ -33,7 +33,9 @@ class FileContent:
 
 def read_statements(text: str, path: Path, dialect: Dialect, first_line: int = 1) -> FileContent:
     """Split a file's text into statements, each with its continuation lines and without its comments."""
-    content, block, start = FileContent(), None, 0
+    content = FileContent()
+    block = None  # the statement that opened the block which is being read
+    start = 0
     current = content.statements
     for number, words in _logical_lines(text, dialect, first_line):
         statement = Statement(" ".join(words), (path, number), dialect)

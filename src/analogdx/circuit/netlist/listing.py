@@ -25,7 +25,8 @@ def read_listing(lines: Iterable[str], spelling: Mapping[str, str]) -> Deck:
         *outer, own = name_of(key).split(".")
         # ngspice turns a controlled source that is a logic gate into a code model, and puts an `a` before its name.
         own = own[1:] if key[0] == "a" and own not in spelling and own[1:] in spelling else own
-        name, count = ".".join(spelling.get(step, step) for step in (*outer, own)), _count_nodes(key, words, models)
+        name = ".".join(spelling.get(step, step) for step in (*outer, own))
+        count = _count_nodes(key, words, models)
         if key in elements:
             raise AnalogdxError(f"two parts are named {name}")
         elements[key] = Element(key, name, tuple(words[:count]), " ".join([*words[count:], *laws[name_of(key)]]))

@@ -89,7 +89,8 @@ def read_netlist(path: Path, text: str | None = None) -> Netlist:
     if statements and statements[0].origin == (path, 1) and _is_title(statements[0], statements[1:]):
         del statements[0]
     circuit, requests = sort_statements(statements)
-    files, hints = tuple(dict.fromkeys(reader.files)), (*requests, *reader.commands)
+    files = tuple(dict.fromkeys(reader.files))
+    hints = (*requests, *reader.commands)
     return Netlist(path, tuple(circuit), files, tuple(reader.missing), hints, tuple(reader.after_end))
 
 
@@ -107,7 +108,9 @@ def read_portable(text: str, path: Path) -> Netlist:
 
     No file is opened, so an include is an error. `path` only names the netlist, in seeds and in messages.
     """
-    pieces, statements, line = [Dialect.NGSPICE, *_DIALECT_MARK.split(text)], [], 1
+    pieces = [Dialect.NGSPICE, *_DIALECT_MARK.split(text)]  # each dialect, and then the text that is in it
+    statements = []
+    line = 1
     for dialect, piece in zip(pieces[::2], pieces[1::2], strict=True):
         statements += read_statements(piece, path, Dialect(dialect), line).statements
         line += piece.count("\n")
@@ -138,7 +141,9 @@ def _is_title(first: Statement, rest: list[Statement]) -> bool:
     if first.keyword.startswith("."):
         return False
     elements = [other for other in rest if other.is_element]
-    names = {word for other in elements for word in other.lowered[first.keyword[0] != "k" :]} | {"0", "gnd"}
+    # A coupling names two other parts, where any other part names two nodes.
+    start = 0 if first.keyword[0] == "k" else 1
+    names = {word for other in elements for word in other.lowered[start:]} | {"0", "gnd"}
     if first.keyword[0] == "x":
         return not any(
             other.keyword == ".subckt" and other.lowered[1:2] and other.lowered[1] in first.lowered[2:]
@@ -170,7 +175,10 @@ class _Reader:
         self.commands += content.commands
         statements = content.statements
         # The circuit ends with the .end of its own file, and not with that of an include.
-        (statements if depth else self.after_end).extend(content.after_end)
+        if depth:
+            statements += content.after_end
+        else:
+            self.after_end += content.after_end
         self.count += len(statements)
         _check_count(self.count, path)
         has_sections = any(statement.keyword == ".endl" for statement in statements)
@@ -193,8 +201,8 @@ class _Reader:
         """Yield the statements that an `.include` or a `.lib` card brings in."""
         if depth > MAX_INCLUDE_DEPTH or len(self.files) > MAX_INCLUDES:
             raise AnalogdxError(
-                f"{statement.place}: past the limit of {MAX_INCLUDES} includes, {MAX_INCLUDE_DEPTH} deep;"
-                " does a file include itself?"
+                f"{statement.place}: the netlist is past the limit of {MAX_INCLUDES} includes,"
+                f" or of includes nested {MAX_INCLUDE_DEPTH} deep; does a file include itself?"
             )
         arguments = ["".join(groups) for groups in _ARGUMENT.findall(statement.text)][1:]
         name, section = " ".join(arguments), None
@@ -205,7 +213,8 @@ class _Reader:
         if path is None:
             if statement.keyword != ".lib" and _may_hold_parts(name):
                 raise AnalogdxError(f"{statement.place}: cannot find the included file '{name}'")
-            self.missing += [name] if name else []
+            if name:
+                self.missing.append(name)
         else:
             self.files.append(path)
             yield from self.read(read_text(path), path, section, depth, statement.dialect)

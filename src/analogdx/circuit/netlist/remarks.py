@@ -8,7 +8,7 @@ from analogdx.circuit.netlist.dialects import Dialect
 from analogdx.circuit.netlist.reader import Netlist
 
 _MEGA = "by the SPICE rules; mega is written Meg"
-# Each pattern meets a statement whose first word is in lower case.
+# Each pattern is matched against a statement whose first word is in lower case.
 _SURPRISES = {
     r"r\S* \S+ \S+ (?:[Rr] ?= ?)?([\d.]+M(?:[Oo]hms?|Ω)?)(?: |$)": f"is in milliohms {_MEGA}",
     r"c\S* \S+ \S+ (?:[Cc] ?= ?)?([\d.]+F)(?: |$)": "is in femtofarads by the SPICE rules; for farads leave out the F",
@@ -39,15 +39,16 @@ def remarks_on(netlist: Netlist) -> Iterator[str]:
         yield f"{first.place}: '{first.words[0]}' and all that follows it come after .end, and are left out"
     for statement in netlist.statements:
         text = " ".join([statement.keyword, *statement.words[1:]])
-        for pattern, meaning in _SURPRISES.items() if statement.origin[0] == netlist.path else ():
-            if match := re.match(pattern, text):
+        is_in_top_file = statement.origin[0] == netlist.path
+        for pattern, meaning in _SURPRISES.items():
+            if is_in_top_file and (match := re.match(pattern, text)):
                 yield f"{statement.place}: {match[1]} {meaning}"
         for pattern, meaning in _ASSUMED.items():
             if not (match := re.match(pattern, text, re.IGNORECASE)):
                 continue
             if statement.dialect is Dialect.NGSPICE:
                 yield f"{statement.place}: {match[1]} {meaning}"
-            elif statement.origin[0] == netlist.path:
+            elif is_in_top_file:
                 yield f"{statement.place}: {match[1]} is read as in {statement.dialect}, which the file shows signs of"
 
 

@@ -78,7 +78,7 @@ def sort_statements(statements: Iterable[Statement]) -> tuple[list[Statement], l
         if card in (".options", ".option", ".opt"):
             circuit += _known_options(statement)
         elif card == ".temp":
-            # ngspice leaves this card out of its flat deck. Several temperatures are a sweep, and give way.
+            # ngspice leaves this card out of its flat deck. One with several values is a sweep, and is ignored.
             if re.fullmatch(_VALUE, value := statement.text[5:].lstrip(" ="), re.IGNORECASE):
                 temperatures += _known_options(replace(statement, text=f"temp={value}"))
         elif card in circuit_cards or re.match("[a-z]", card):

@@ -8,7 +8,10 @@ _GROUPING = re.compile(r"[][(){}'\"]")
 
 def masked(text: str) -> str:
     """Return `text` with a `#` for every character of a bracketed or quoted group."""
-    pieces, depth, quote, done = [], 0, "", 0
+    pieces = []
+    depth = 0
+    quote = ""  # the sign that opened the quotation which is being read
+    done = 0  # how much of the text is in `pieces`
     for match in _GROUPING.finditer(text):
         sign, was_inside = match[0], bool(depth or quote)
         if quote or (sign in "'\"" and sign in text[match.end() :]):

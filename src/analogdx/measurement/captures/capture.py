@@ -76,4 +76,6 @@ def _extent(values: Floats, unit: str) -> str:
 def check_value_count(count: int) -> None:
     """Raise an error if a capture with this many numbers would be too large to hold."""
     if count > MAX_VALUES:
-        raise AnalogdxError(f"samples × channels exceed the limit of {MAX_VALUES:,}; save fewer of either")
+        raise AnalogdxError(
+            f"the samples of all channels exceed the limit of {MAX_VALUES:,}; save fewer samples or channels"
+        )

@@ -10,7 +10,7 @@ _SPELLINGS = {
     "V": ("v", "volt", "volts"),
     "A": ("a", "amp", "amps", "ampere", "amperes"),
 }
-# No instrument here measures megavolts or megaseconds, so letter case is free.
+# No instrument here measures megavolts or megaseconds, so letter case can be ignored.
 _UNITS = {
     prefix + spelling: (unit, factor)
     for unit, spellings in _SPELLINGS.items()
@@ -79,7 +79,7 @@ def read_heading(written: str) -> Heading:
     elif match := _SUFFIXED.fullmatch(text):
         stem, unit = match[1] or match[3] or match[5] or "", match[2] or match[4] or match[6]
         heading = with_unit(stem or text, unit)
-        # Trace A is no current, and v_s no time.
+        # The A of 'Trace A' is not amperes, nor is the s of 'v_s' seconds.
         if match[2] or match[6] or _TIME.fullmatch(stem.replace("_", " ")):
             return Heading(text) if _TIME.fullmatch(text) else heading
         if heading.unit in ("V", "A", "Hz") and unit not in ("a", "A"):

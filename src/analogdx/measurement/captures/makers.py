@@ -55,7 +55,7 @@ def without_sigrok_echo(pieces: Iterator[str]) -> Iterator[str]:
         yield from pieces
         return
     head = [_SIGROK_ECHO.sub("", first)]
-    # The layout is judged from the first piece, which must therefore reach the samples.
+    # The layout is found from the first piece, which must therefore reach the samples.
     while not re.search(r"(?m)^-?\d", head[-1]) and (piece := next(pieces, "")):
         head.append(_SIGROK_ECHO.sub("", piece))
     yield "".join(head)

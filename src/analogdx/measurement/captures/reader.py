@@ -15,7 +15,7 @@ from analogdx.measurement.captures.table import capture_from_table
 _WAV = re.compile(rb"(RIFF|RIFX|RF64)....WAVE", re.DOTALL)
 
 
-@np.errstate(invalid="ignore")  # damaged numbers are refused in words
+@np.errstate(invalid="ignore")  # a damaged number gets an error message, and needs no warning too
 def read_capture(path: str | PathLike[str]) -> Capture:
     """Read the waveforms in an oscilloscope's or a simulator's file, in SI units and on one time axis.
 

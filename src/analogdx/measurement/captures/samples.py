@@ -21,9 +21,10 @@ class SampleReader:
     """
 
     def __init__(self, layout: TableLayout, columns: Sequence[int]) -> None:
-        self.layout, self.columns = layout, columns
+        self.layout = layout
+        self.columns = columns
         self.footer = ""
-        """The error for a line of text, should more samples follow it."""
+        """The message about the first line of text among the samples. It is an error if more samples follow."""
         self._runs: list[list[Floats]] = [[]]
         self._accounted = {*layout.textual, *layout.beside, *columns}
 
@@ -32,7 +33,8 @@ class SampleReader:
 
         The list has one array, or one for each step of a stepped simulation.
         """
-        line, count = self.layout.first_line + 1, 0
+        line = self.layout.first_line + 1
+        count = 0
         for piece in pieces:
             grid = None if self.footer else self._grid(piece)
             if grid is None:
@@ -40,7 +42,8 @@ class SampleReader:
             else:
                 self._runs[-1].append(grid)
             lines = piece.count("\n")
-            line, count = line + lines, count + lines * len(self.columns)
+            line += lines
+            count += lines * len(self.columns)
             check_value_count(count)
         return [_joined(blocks) for blocks in self._runs if sum(map(len, blocks))]
 
@@ -56,15 +59,15 @@ class SampleReader:
                 return grid[:, self.columns] if grid.shape[1] == self.layout.width else None
             return None
         mark = table_format.plain(table_format.separator)
-        for fill in (False, True):
-            if fill:
+        for fill_empty_cells in (False, True):
+            if fill_empty_cells:
                 text = f"{text}\n".replace(2 * mark, f"{mark}nan{mark}").replace(2 * mark, f"{mark}nan{mark}")
                 text = text.replace(f"{mark}\n", f"{mark}nan\n").rstrip("\n")
             with suppress(ValueError):
                 grid = np.loadtxt(
                     text.split("\n"), delimiter=mark, usecols=self.columns, comments=None, quotechar='"', ndmin=2
                 )
-                # A line with a cell too many would be read askew.
+                # A line with a cell too many would have its numbers read into the wrong columns.
                 return grid if text.count(mark) == len(grid) * (self.layout.width - 1) else None
         return None
 

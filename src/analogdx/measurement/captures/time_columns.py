@@ -80,6 +80,7 @@ def _with_stated_unit(table: SampleTable, axis: int) -> Heading:
 
 def _has_time_column(table: SampleTable, stated_time: StatedTimeBase) -> bool:
     """Return whether a table that states its interval has a column of times too."""
+    # A column that is headed as time counts, unless it only numbers the samples.
     if timed := [column for column, heading in table.headings.items() if heading.is_time]:
         has_unit = stated_time.start is None and any(table.headings[column].unit for column in timed)
         return has_unit or not all(time_base.counts_samples(table.columns[column]) for column in timed)
@@ -89,6 +90,7 @@ def _has_time_column(table: SampleTable, stated_time: StatedTimeBase) -> bool:
         return False
     if heading.name and _COUNTER.fullmatch(heading.name) and not (column[:1000] % 1 > 0).any():
         return False
+    # The heading does not decide, so see whether the first column steps by the stated interval.
     unit = stated_time.unit_of(column)
     if len(table.columns) in (1, sources):
         return unit == 1 and time_base.is_even(column)
