@@ -80,7 +80,7 @@ def atomically(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing(path: Path, force: bool = False) -> Iterator[Path]:
-    """Yield a temporary path that becomes the output `path` once it has been written, and record it as ours.
+    """Yield a temporary path that becomes the output `path` once it has been written, and record its checksum.
 
     Whatever stands at `path` must pass `ownership.check_output`, which explains `force`.
     """

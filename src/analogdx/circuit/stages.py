@@ -47,6 +47,3 @@ def find_inverting_stages(statements: Iterable[Statement], deck: Deck) -> list[I
     driven = {others[0].nodes[0], *(stage.output for stage in stages)}
     complete = all(stage.inputs and set(dict(stage.inputs).values()) <= driven for stage in stages)
     return stages if complete else []
-
-
-Stage = InvertingStage

@@ -22,7 +22,7 @@ class FaultRule(Settings):
     deviation: OneOrMore[Percent] = Field(default_factory=list)
     """Fixed deviations from the nominal value. Each is a fault with a label such as `R1+50%`."""
     between: tuple[Percent, Percent] | None = None
-    """Two deviations between which the value is uniform. The label is such as `R1+5%..+50%`."""
+    """The value is uniform between these two deviations, as in the label `R1+5%..+50%`."""
     value: OneOrMore[Quantity] = Field(default_factory=list)
     """Explicit faulty values. Each is a fault with a label such as `R1=22k`."""
     kind: OneOrMore[Kind] = Field(default_factory=list)
@@ -30,7 +30,7 @@ class FaultRule(Settings):
     open: Ohms | None = None
     """An open's resistance: one value, or the ends of a log-uniform range. By default it is `[10meg, 1g]`."""
     short: Ohms | None = None
-    """A short's resistance, by default `[10m, 10]`. Both defaults stay 100 times from a resistor's value."""
+    """A short's resistance, by default `[10m, 10]`. Both defaults keep a factor of 100 from a resistor."""
     leak: Ohms = Field(default_factory=lambda: list(LEAK_OHMS))
     """A leak's resistance, given in the same way. By default it is `[1k, 1meg]`."""
     keep_tolerance: bool = False

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from analogdx.errors import AnalogdxError
-from analogdx.measurement.captures.headings import Heading, is_unit, read_heading, with_unit
+from analogdx.measurement.captures.headings import ColumnHeading, is_unit, read_heading, with_unit
 from analogdx.measurement.captures.table_format import is_reading
 from analogdx.measurement.captures.table_layout import TableLayout, cell
 
@@ -18,7 +18,7 @@ _ENDS_IN_SETTING = re.compile(r"[=:] ?[-+]?[\d.,]+$")
 _FOR_CHANNEL = re.compile(r"(\w+): ?([^\s:]+)")
 
 
-def column_headings(layout: TableLayout) -> dict[int, Heading]:
+def column_headings(layout: TableLayout) -> dict[int, ColumnHeading]:
     """Return the heading of every column that holds samples or is headed as if it did, by its index.
 
     A heading's name is empty where the file gives none.
@@ -37,7 +37,7 @@ def column_headings(layout: TableLayout) -> dict[int, Heading]:
     return headings
 
 
-def with_settings(channels: dict[int, Heading], layout: TableLayout) -> dict[int, Heading]:
+def with_settings(channels: dict[int, ColumnHeading], layout: TableLayout) -> dict[int, ColumnHeading]:
     """Return the channels' headings, completed by the names and units that only the settings give."""
     scales = " ".join(layout.settings.get("verticalscale", []))
     names = layout.settings.get("source") or layout.settings.get("channeldata")
@@ -55,7 +55,7 @@ def with_settings(channels: dict[int, Heading], layout: TableLayout) -> dict[int
     return headings
 
 
-def _heading(name: str, unit: str) -> Heading:
+def _heading(name: str, unit: str) -> ColumnHeading:
     """Return a column's heading from its cell in the row of names and its cell in the row of units."""
     heading = read_heading("X" if name.lower() == "x-axis" else name)
     if heading.factor != 1 and _ENDS_IN_SETTING.search(heading.name):

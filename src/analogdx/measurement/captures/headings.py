@@ -30,7 +30,7 @@ _MULTISIM = re.compile(r"([XY])--Trace \d+::\[(.*)\]")
 
 
 @dataclass(frozen=True)
-class Heading:
+class ColumnHeading:
     """The name and the unit of one column."""
 
     name: str
@@ -55,21 +55,21 @@ def is_unit(text: str) -> bool:
     return text.strip("()[] ").casefold() in _UNITS or re.fullmatch(r"[(\[][^()]*[)\]]", text) is not None
 
 
-def with_unit(name: str, text: str) -> Heading:
+def with_unit(name: str, text: str) -> ColumnHeading:
     """Return the heading with this name, and with the unit that `text` spells, such as `(mV)`."""
     written = text.strip("()[] ")
-    return Heading(name, *_UNITS.get(written.casefold(), (written, 1.0)))
+    return ColumnHeading(name, *_UNITS.get(written.casefold(), (written, 1.0)))
 
 
-def read_heading(written: str) -> Heading:
+def read_heading(written: str) -> ColumnHeading:
     """Return the name and the unit in a heading such as `CH1 (mV)`, `time_us` or `V(out)`."""
     text = " ".join(written.lstrip("#").split())
     if match := _MULTISIM.fullmatch(text):
-        return Heading("X") if match[1] == "X" else read_heading(match[2])
+        return ColumnHeading("X") if match[1] == "X" else read_heading(match[2])
     if match := _COUPLED_UNIT.fullmatch(text):
-        return Heading(text, match[1].upper())
+        return ColumnHeading(text, match[1].upper())
     if (match := _SIGNAL.fullmatch(text)) and not _QUANTITY_WITH_UNIT.fullmatch(text):
-        return Heading(text, "V" if match[1] else "A")
+        return ColumnHeading(text, "V" if match[1] else "A")
     if match := _BRACKETED.fullmatch(text):
         heading = with_unit(match[1] or text, match[2])
         # The brackets of an expression, such as V(a)*I(a), hold no unit.
@@ -81,7 +81,7 @@ def read_heading(written: str) -> Heading:
         heading = with_unit(stem or text, unit)
         # The A of 'Trace A' is not amperes, nor is the s of 'v_s' seconds.
         if match[2] or match[6] or _TIME.fullmatch(stem.replace("_", " ")):
-            return Heading(text) if _TIME.fullmatch(text) else heading
+            return ColumnHeading(text) if _TIME.fullmatch(text) else heading
         if heading.unit in ("V", "A", "Hz") and unit not in ("a", "A"):
             return heading
-    return with_unit(text, text) if len(text) > 1 and is_unit(text) else Heading(text)
+    return with_unit(text, text) if len(text) > 1 and is_unit(text) else ColumnHeading(text)

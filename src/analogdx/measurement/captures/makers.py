@@ -9,7 +9,7 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures import time_base
-from analogdx.measurement.captures.headings import Heading, with_unit
+from analogdx.measurement.captures.headings import ColumnHeading, with_unit
 from analogdx.measurement.captures.sample_table import SampleTable
 from analogdx.measurement.captures.stated_time_base import number_in
 
@@ -115,7 +115,7 @@ def _sigrok_times(table: SampleTable) -> None:
     if len(stamps) > 1 and np.ptp(np.diff(stamps)) == 0:
         # It adds up a rounded interval, which at 48 kHz is 4% short.
         table.columns[table.first] = (stamps / (stamps[1] - stamps[0]) if stamps[1] > stamps[0] else stamps).round()
-        table.headings[table.first] = Heading("Time", "s", table.stated_time.interval)
+        table.headings[table.first] = ColumnHeading("Time", "s", table.stated_time.interval)
     elif not table.headings[table.first].unit:
         exponent = math.floor(round(math.log(table.stated_time.interval, 1000), 9))
-        table.headings[table.first] = Heading("Time", "s", 1000.0 ** min(exponent, 0))
+        table.headings[table.first] = ColumnHeading("Time", "s", 1000.0 ** min(exponent, 0))

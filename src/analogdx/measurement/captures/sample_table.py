@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from analogdx.measurement.captures.capture import Floats
-from analogdx.measurement.captures.headings import Heading
+from analogdx.measurement.captures.headings import ColumnHeading
 from analogdx.measurement.captures.stated_time_base import StatedTimeBase
 from analogdx.measurement.captures.table_layout import TableLayout
 
@@ -13,7 +13,7 @@ class SampleTable:
     """The samples of a table, or of one step of a stepped simulation, by the index of each column."""
 
     columns: dict[int, Floats]
-    headings: dict[int, Heading]
+    headings: dict[int, ColumnHeading]
     layout: TableLayout
     stated_time: StatedTimeBase | None
     notes: list[str]

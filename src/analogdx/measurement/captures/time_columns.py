@@ -7,7 +7,7 @@ import numpy as np
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.captures import time_base
 from analogdx.measurement.captures.capture import Floats
-from analogdx.measurement.captures.headings import Heading, with_unit
+from analogdx.measurement.captures.headings import ColumnHeading, with_unit
 from analogdx.measurement.captures.makers import has_keysight_stamps
 from analogdx.measurement.captures.sample_table import SampleTable
 from analogdx.measurement.captures.stated_time_base import StatedTimeBase, number_in
@@ -18,7 +18,7 @@ _COUNTER = re.compile(r"|x|n|nr|no\.?|index|samples?|points?|sequence|sample (in
 _SCOPE_CHANNEL = re.compile(r"(ch|channel) ?\w", re.IGNORECASE)
 
 Columns = dict[int, Floats]
-Headings = dict[int, Heading]
+Headings = dict[int, ColumnHeading]
 
 
 def refuse_spectrum(headings: Headings, layout: TableLayout) -> None:
@@ -50,11 +50,11 @@ def find_times(table: SampleTable) -> tuple[Columns, list[int]]:
     return times, [column for column in table.columns if column not in (*axes, *counters)]
 
 
-def _horizontal_unit(name: str, layout: TableLayout) -> Heading:
+def _horizontal_unit(name: str, layout: TableLayout) -> ColumnHeading:
     return with_unit(name, next(iter(layout.settings.get("horizontalunits", [])), ""))
 
 
-def _with_stated_unit(table: SampleTable, axis: int) -> Heading:
+def _with_stated_unit(table: SampleTable, axis: int) -> ColumnHeading:
     """Return the heading of the column that should be time, with a unit from the settings if it has none.
 
     A heading's own unit comes first, since Siglent states the screen's unit above a column of seconds.
@@ -75,12 +75,12 @@ def _with_stated_unit(table: SampleTable, axis: int) -> Heading:
         table.notes.append(
             f"time has no unit, and is taken in units of {factor:g} s, since {table.stated_time.source_text}"
         )
-    return Heading(heading.name, "s", factor)
+    return ColumnHeading(heading.name, "s", factor)
 
 
 def _has_time_column(table: SampleTable, stated_time: StatedTimeBase) -> bool:
     """Return whether a table that states its interval has a column of times too."""
-    # A column that is headed as time counts, unless it only numbers the samples.
+    # A column that is headed as time is used, unless it only numbers the samples.
     if timed := [column for column, heading in table.headings.items() if heading.is_time]:
         has_unit = stated_time.start is None and any(table.headings[column].unit for column in timed)
         return has_unit or not all(time_base.counts_samples(table.columns[column]) for column in timed)

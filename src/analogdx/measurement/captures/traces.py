@@ -9,7 +9,7 @@ import numpy as np
 
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.captures.capture import INFINITE, Capture, Floats, Trace, check_value_count
-from analogdx.measurement.captures.headings import Heading
+from analogdx.measurement.captures.headings import ColumnHeading
 
 MAX_GAP = 4
 
@@ -27,7 +27,7 @@ class RawTrace:
     over_range: int = 0
 
     @classmethod
-    def in_si_units(cls, heading: Heading, time: Floats, values: Floats, notes: list[str]) -> Self:
+    def in_si_units(cls, heading: ColumnHeading, time: Floats, values: Floats, notes: list[str]) -> Self:
         """Return the trace of a column, whose `values` are scaled in place from the unit that its heading states.
 
         A unit that is neither a voltage nor a current adds a note to `notes`.
