@@ -24,7 +24,7 @@ from analogdx.report.results import CircuitResults
 _PANELS_PER_FIGURE = 20
 _MOST_BARS = 40
 _DECIBELS_SHOWN = 70
-_CHARACTERS_ACROSS_PAGE = 72
+_CHARACTERS_ACROSS_PAGE = 60
 _UNLISTED_COLOUR = "#bbbbbb"
 
 Panel = tuple[str, list[tuple[str, str]]]
@@ -115,7 +115,7 @@ def sensitivity(results: CircuitResults) -> CaptionedFigure:
     ax = figure.add_subplot()
     listed = ranked.part.isin(results.labels_by_part)
     ax.bar(ranked.part, ranked.sensitivity, color=np.where(listed, COLOURS[1], _UNLISTED_COLOUR).tolist())
-    ax.set_ylabel("Sensitivity (multiples of the noise)")
+    ax.set_ylabel("Sensitivity (× the noise)")
     if len(ranked) * max(map(len, ranked.part), default=0) > _CHARACTERS_ACROSS_PAGE:
         ax.tick_params(axis="x", rotation=90)
     legend = {"in the fault list": COLOURS[1], "not in the fault list": _UNLISTED_COLOUR}

@@ -128,7 +128,7 @@ def _hidden_nodes_figure(study: IdentificationFile, results: IdentificationResul
         sweep, title = results.nodes[results.nodes.model == model], results.titles[model]
         ax.plot(sweep.n_hidden, sweep.train_mse, "--", color=colour, label=f"{title}: training")
         ax.plot(sweep.n_hidden, sweep.test_mse, "o-", color=colour, markersize=3, label=f"{title}: held out")
-    ax.set(xlabel="Hidden nodes", ylabel="Mean squared error, one step ahead")
+    ax.set(xlabel="Hidden nodes", ylabel="Mean squared error,\none step ahead")
     log_scale(ax)
     ax.grid()
     figure.legend(loc="outside upper center", ncols=4)

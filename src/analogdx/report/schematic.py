@@ -15,17 +15,17 @@ Point = tuple[float, float]
 _SYMBOLS = {"Ω": symbols.Resistor, "F": symbols.Capacitor, "H": symbols.Inductor}
 _STAGES_PER_ROW = 4
 # All lengths are in schemdraw's units.
-_STAGE_WIDTH = 7.4
+_STAGE_WIDTH = 7.7
 _ROW_HEIGHT = 9.6
 _PART_PITCH = 1.45
 _LANE_PITCH = 0.5
 # Horizontal positions within a stage, measured from where the previous stage's output arrives.
 _PART_START = 1.2
-_JUNCTION = 3.6
-_OPAMP = 4.2
-_OUTPUT = 6.7
+_JUNCTION = 3.9
+_OPAMP = 4.5
+_OUTPUT = 7.0
 _PLUS_PIN_DROP = 1.25
-_FONT = 6
+_FONT = 5.6
 
 
 def schematic(results: CircuitResults) -> CaptionedFigure | None:
@@ -80,7 +80,8 @@ class _SchematicDrawer:
                 if start != x:
                     drops.setdefault(node, []).append((start, level))
                 deepest = min(deepest, level - 0.7)
-            self._amplifier(stage, x, y, is_last=stage is stages[-1])
+            self._amplifier(stage, x, y)
+            self._output(stage.output, x, y, following=stages[index + 1 :])
             drops.setdefault(stage.output, []).insert(0, (x + _OUTPUT, y - _PLUS_PIN_DROP / 2))
             previous = stage.output
 
@@ -89,18 +90,16 @@ class _SchematicDrawer:
         for lane, (node, points) in enumerate(lanes.items()):
             self._lane(node, points, deepest - 0.3 - lane * _LANE_PITCH, node in driven)
 
-    def _amplifier(self, stage: InvertingStage, x: float, y: float, is_last: bool) -> None:
-        """Draw a stage's op-amp, its output node, and its feedback parts stacked above it."""
+    def _amplifier(self, stage: InvertingStage, x: float, y: float) -> None:
+        """Draw a stage's op-amp, with its feedback parts stacked above it."""
         opamp = symbols.Opamp(sign=True).right().anchor("in1").at((x + _OPAMP, y))
         self.drawing.add(opamp.label(stage.opamp, loc="center", ofst=(0.45, -1.0)))
         output = (x + _OUTPUT, y - _PLUS_PIN_DROP / 2)
         self._wire((x + _JUNCTION, y), (x + _OPAMP, y))
         self._wire(opamp.absanchors["in2"], (x + _OPAMP - 0.25, y - _PLUS_PIN_DROP))
         self.drawing.add(symbols.Ground().right().at((x + _OPAMP - 0.25, y - _PLUS_PIN_DROP)).scale(0.7))
-        self._wire(opamp.absanchors["out"], output, (x + _OUTPUT, y), (x + _STAGE_WIDTH, y))
-        self._node(stage.output, (x + _STAGE_WIDTH, y), is_open=is_last)
+        self._wire(opamp.absanchors["out"], output, (x + _OUTPUT, y))
         self._dot((x + _JUNCTION, y))
-        self._dot((x + _OUTPUT, y))
         for height, part in enumerate(stage.feedback, start=1):
             level = y + height * _PART_PITCH
             self._wire((x + _JUNCTION, y), (x + _JUNCTION, level))
@@ -109,6 +108,16 @@ class _SchematicDrawer:
             if height < len(stage.feedback):
                 self._dot((x + _JUNCTION, level))
                 self._dot((x + _OUTPUT, level))
+
+    def _output(self, node: str, x: float, y: float, following: list[InvertingStage]) -> None:
+        """Name a stage's output, and wire it on to the right if it ends the row or feeds the next stage."""
+        if following and node not in dict(following[0].inputs).values():
+            name = symbols.Label().right().at((x + _OUTPUT - 0.25, y + 0.35))
+            self.drawing.add(name.label(node, loc="center", halign="right", color=COLOURS[1]))
+            return
+        self._wire((x + _OUTPUT, y), (x + _STAGE_WIDTH, y))
+        self._dot((x + _OUTPUT, y))
+        self._node(node, (x + _STAGE_WIDTH, y), is_open=not following)
 
     def _lane(self, node: str, points: list[Point], level: float, is_driven_here: bool) -> None:
         """Join `points` by a lane at height `level`. A node that another row drives gets a named terminal."""

@@ -129,9 +129,9 @@ def _advice_findings(assessment: Assessment) -> Iterator[str]:
     if best is None:
         yield f"No change to the test improves the accuracy significantly, out of {len(search.trials)} that were tried."
         return
-    finding = f"The best way to improve the test is by {_action(best)}. {_outcome(best, assessment)}"
+    finding = f"The change that improves the test most is {_action(best)}. {_outcome(best, assessment)}"
     if not best.voltage_only and (voltages := search.voltage_only):
-        finding += f" If you can probe only voltages, the best way is by {_action(voltages)}."
+        finding += f" If you can probe only voltages, it is {_action(voltages)}."
         finding += f" {_outcome(voltages, assessment)}"
     yield finding
 
