@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.circuit.faults.kinds import change_type
 from analogdx.diagnosis.calibration import COVERAGE, Calibration
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.quantities import format_quantity
@@ -63,7 +64,7 @@ class Diagnosis:
     confirmed: list[str] = field(default_factory=list)
     """The classes of which a simulated board reproduces the capture."""
     setup_errors: list[str] = field(default_factory=list)
-    """The slips at the bench under which a healthy board reproduces it."""
+    """The set-up errors under which a healthy board reproduces it."""
     explanation: Explanation | None = None
 
 
@@ -104,7 +105,7 @@ def candidates_for(
 
 def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart:
     part, direction, unit = change["target"], change["direction"], change.get("unit", "")
-    if change["kind"] in ("open", "short"):
+    if change_type(change).is_catastrophic:
         return ChangedPart(part, direction, None, None, unit)
     first, last = change["values"]
     if first * last <= 0 or math.isnan(mean):
@@ -121,10 +122,11 @@ def _changed_part(change: dict[str, Any], mean: float, variance: float) -> Chang
 
 
 def value_text(change: ChangedPart) -> str:
+    """Return a part's estimated value with its interval, or an empty string for an open or a short."""
     if change.value is None or change.interval is None:
         return ""
     value, low, high = (format_quantity(each, change.unit, 3) for each in (change.value, *change.interval))
-    return f"{value} ({low} to {high})"
+    return value if low == high else f"{value} ({low} to {high})"
 
 
 def output_name(number: int, file: str) -> str:

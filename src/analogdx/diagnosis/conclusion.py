@@ -1,4 +1,4 @@
-"""What is known of one capture once it has been weighed, and then simulated where the model allows."""
+"""What is known of one capture: first from the class densities, and then from simulation."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ class Screening:
 
     calibration: Calibration
     likelihoods: NDArray[np.float64]
-    """For each class, relative to the best one's."""
+    """Each class's likelihood, as a multiple of the largest."""
     is_familiar: bool
     """Whether the capture is as near to the training runs as held-out boards were."""
     raises_alarm: bool
@@ -29,19 +29,19 @@ class Screening:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """All that an answer is worded from."""
+    """The findings from which an answer is worded. With neither flag set, the verdict is `unknown`."""
 
     is_healthy: bool
     is_faulty: bool
     probabilities: NDArray[np.float64]
     logs: NDArray[np.float64]
-    """As in `Screening`."""
+    """The faulty values' logarithms, laid out as in `Screening`."""
     false_alarms: float | None
-    """The rate at which the alarm was raised or not. It is None where simulation alone decided."""
+    """The false-alarm rate of the test that gave the verdict, or None where simulation alone decided."""
     boards: "dict[int, FittedBoard]" = field(default_factory=dict)
     """For each confirmed class: the simulated board that reproduces the capture."""
     setup_errors: "list[SetupError]" = field(default_factory=list)
-    """The slips under which a healthy board reproduces it too, the likeliest first."""
+    """The set-up errors under which a healthy board reproduces it too, the likeliest first."""
     amplitude: float = 1.0
     """The factor by which the input's channel differs from the model's stimulus, or 1 if it agrees."""
     is_cut_short: bool = False

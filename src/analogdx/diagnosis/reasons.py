@@ -1,4 +1,4 @@
-"""Putting an assessment into words: the verdict and its reason."""
+"""Putting a conclusion into words: the verdict and its reason."""
 
 from dataclasses import replace
 
@@ -21,7 +21,9 @@ _UNCONFIRMED = (
 def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Conclusion, advice: str) -> Diagnosis:
     """Return the diagnosis of a capture. `advice` says what to check, should nothing explain it."""
     labels, is_known = [fault["label"] for fault in model.faults], found.is_healthy or found.is_faulty
-    always_in_set = [*np.flatnonzero(model.shares == 0), *[0] * bool(found.is_healthy or found.setup_errors)]
+    always_in_set = np.flatnonzero(model.shares == 0).tolist()
+    if found.is_healthy or found.setup_errors:
+        always_in_set.append(0)
     candidates = candidates_for(
         model, calibration, found.probabilities, found.logs, always_in_set if is_known else None
     )
@@ -38,18 +40,16 @@ def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Concl
     elif found.is_cut_short and not errors:
         sentences = ["No simulation had reproduced this capture when the budget ended. A larger --budget may find one."]
     else:
-        sentences = [
-            "Nothing in the fault list explains this capture.",
-            advice * (not errors),
-            _unsimulated(model, answer),
-        ]
-    reason = " ".join(filter(None, [_bench_first(found), *sentences, _UNCONFIRMED * (not model.circuit)]))
+        sentences = ["Nothing in the fault list explains this capture.", "" if errors else advice]
+        sentences.append(_unsimulated(model, answer))
+    reason = " ".join(filter(None, [_bench_first(found), *sentences, "" if model.circuit else _UNCONFIRMED]))
     return replace(answer, reason=reason)
 
 
 def _bench_first(found: Conclusion) -> str:
-    for error in found.setup_errors[:1]:
-        return f"First check {error.check}: a healthy board looks like this if {error.symptom}."
+    """Return what must be said about the bench before any part is blamed, if anything."""
+    if errors := found.setup_errors:
+        return f"First check {errors[0].check}: a healthy board looks like this if {errors[0].symptom}."
     if found.amplitude == 1:
         return ""
     seen = f"The input is {found.amplitude:.2g} times the model's stimulus"
@@ -71,14 +71,11 @@ def _not_excluded(model: Diagnoser, chances: NDArray, candidates: list[Candidate
 def _healthy(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]:
     first = "A simulated healthy board reproduces this capture."
     if found.false_alarms is not None:
-        first = f"Healthy is not rejected at a false-alarm rate of {100 * found.false_alarms:.2g}%."
+        first = f"Healthy boards can give this capture: it passes {_alarm(found.false_alarms)}."
     if hidden := [each for each in answer.not_excluded if each not in model.unlearnt]:
         return [first, f"This measurement cannot exclude {listing(hidden, 'or')}.", _unsimulated(model, answer)]
-    return [
-        first,
-        _unsimulated(model, answer),
-        f"No {'other ' * bool(model.unlearnt)}listed fault is likely to give this capture.",
-    ]
+    other = "other " if model.unlearnt else ""
+    return [first, _unsimulated(model, answer), f"No {other}listed fault is likely to give this capture."]
 
 
 def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]:
@@ -86,35 +83,38 @@ def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]
     named = [each for each in faults if each.label in answer.confirmed]
     named = named or [each for each in faults if each.label not in model.unlearnt]
     best = named[0]
+    # Faults are named together down to the last of the best one's ambiguity group, and where they nearly tie with it.
     grouped = [each.probability for each in named if each.in_set and each.label in best.group]
     least = min([0.9 * best.probability, *grouped])
     alike = [each for each in named if each is best or (each.in_set and each.probability >= least)]
     total = f"{100 * min(sum(each.probability for each in alike), 0.999):.3g}%"
     if len(alike) > 1:
         names = listing([each.label for each in alike], "or")
-        likeliest = f"one of {names} ({total}), which this measurement cannot tell apart"
+        likeliest = f"{names} ({total} together), which this measurement cannot tell apart."
     else:
-        likeliest = f"{best.label} ({total})" + "".join(
-            f", at {each}" for each in map(value_text, best.changes) if each
-        )
+        values = [f"{each.part} is about {value_text(each)}." for each in best.changes if each.value is not None]
+        likeliest = " ".join([f"{best.label} ({total}).", *values])
 
     if found.setup_errors:
-        sentences = [f"If the bench is right, the fault is most likely {likeliest}."]
+        sentences = ["If the bench is right, the fault is most likely"]
     elif found.false_alarms is None:
-        sentences = ["No healthy board was found that gives this capture.", f"The fault is most likely {likeliest}."]
+        sentences = ["No healthy board was found that gives this capture. The fault is most likely"]
     else:
-        rejected = f"Healthy is rejected at a false-alarm rate of {100 * found.false_alarms:.2g}%."
-        sentences = [rejected, f"The fault is most likely {likeliest}."]
+        sentences = [f"This board fails {_alarm(found.false_alarms)}. The fault is most likely"]
+    sentences.append(likeliest)
     if others := [each.label for each in named if each.in_set and each not in alike]:
         sentences.append(f"It may also be {listing(others, 'or')}.")
-    if undecided := [
-        each.label for each in faults if each.in_set and each not in named and each.label not in model.unlearnt
-    ]:
+    in_set = [each.label for each in faults if each.in_set and each not in named]
+    if undecided := [each for each in in_set if each not in model.unlearnt]:
         sentences.append(f"Simulation has neither confirmed nor ruled out {listing(undecided, 'or')}.")
-        sentences.append("A larger --budget may decide that." * found.is_cut_short)
+        sentences.append("A larger --budget may decide that." if found.is_cut_short else "")
     return [*sentences, _unsimulated(model, answer)]
+
+
+def _alarm(rate: float) -> str:
+    return f"a test that wrongly rejects at most {100 * rate:.2g}% of healthy boards"
 
 
 def _unsimulated(model: Diagnoser, answer: Diagnosis) -> str:
     names = listing([each for each in model.unlearnt if each not in answer.confirmed], "or")
-    return f"The model knows nothing of {names}, whose simulation failed, so that remains possible." * bool(names)
+    return names and f"The model knows nothing of {names}, whose simulation failed, so that remains possible."

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from analogdx.files import MAX_TEXT_BYTES
 
-FEWEST_TRUSTED_RUNS, _MOST_LEVELS = 150, 32
+# Of fewer runs, too few are held out to calibrate an alarm or the interval of a value.
+FEWEST_TRUSTED_RUNS = 150
+# Training never refines the solver this far, and a damaged file must not ask for endless work.
+_MOST_LEVELS = 32
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class StoredCircuit:
     parameters: list[str]
     classes: NDArray[np.intp]
     values: NDArray[np.float64]
-    """Stored runs × parameters."""
+    """Stored runs × `parameters`. `classes` holds each run's class."""
     waveforms: NDArray[np.float32]
     """Stored runs × probes × samples, without any error of the instrument."""
 

@@ -1,4 +1,8 @@
-"""Finding the start of a single-shot response in a capture that does not show the stimulus."""
+"""Finding the start of a single-shot response in a capture that does not show the stimulus.
+
+The onset is where the response first leaves its level at rest, compared with the same point of the nominal response.
+A cross-correlation would take a fault that slows the response for a late trigger.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,26 +15,24 @@ from analogdx.inference.readings import find_noise, find_quantum
 from analogdx.measurement.captures import Trace
 
 # A response has begun once it is this share of its largest excursion from its level at rest.
-_BEGUN = 0.1
-# A trace at rest stays within so many times its noise, and this share of its swing.
+_ONSET_LEVEL = 0.1
+# A trace at rest stays within so many times its RMS noise, plus this share of its swing for drift.
 _NOISE_PEAK, _DRIFT = 6.0, 0.02
 _FEWEST_AT_REST = 3
 
 
 @dataclass(frozen=True)
 class Onset:
-    """When the stimulus must have started, if the response starts as a healthy one does."""
+    """The capture's time at which the stimulus started, if the response starts as a healthy one does."""
 
     zero: float
-    error: float
-    """The standard error of that time."""
+    standard_error: float
 
 
 def moves_before_stimulus(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> bool:
     """Return whether the signal moves before the stimulus has started, which shows that time zero is wrong."""
-    start = _start_of_stimulus(bench) - bench.jitter - bench.step
-    _, time, trace = _loudest(bench, time, channels)
-    early = trace[time < start]
+    _, time, trace = _clearest_trace(bench, time, channels)
+    early = trace[time < _start_of_stimulus(bench) - bench.jitter - bench.step]
     if len(early) < _FEWEST_AT_REST:
         return False
     # A median of three passes over a single spike.
@@ -40,14 +42,15 @@ def moves_before_stimulus(bench: BenchSetup, time: NDArray, channels: Sequence[T
 
 def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> Onset | None:
     """Return the onset, or None unless both the capture and the nominal response begin at rest and then move."""
-    probe, time, trace = _loudest(bench, time, channels)
+    probe, time, trace = _clearest_trace(bench, time, channels)
     start, nominal = _start_of_stimulus(bench), bench.nominal[probe]
-    if bench.start > start or len(trace) <= 2 * _FEWEST_AT_REST or _BEGUN * np.ptp(trace) < _rest_band(trace) / 2:
+    if bench.start > start or len(trace) <= 2 * _FEWEST_AT_REST or _ONSET_LEVEL * np.ptp(trace) < _rest_band(trace) / 2:
         return None
     seen, usual = _crossing(time, trace, np.median(trace[:_FEWEST_AT_REST])), _crossing(bench.axis, nominal, nominal[0])
-    # A circuit that runs by itself also rests between its edges, but only briefly.
+    # An oscillator also rests between its edges, but only briefly.
     if usual is None or seen is None or seen - time[0] < max(-2 * seen, _FEWEST_AT_REST * (time[1] - time[0])):
         return None
+    # Tolerances and faults move the crossing in proportion to its delay.
     return Onset(seen - usual, bench.step / 2 + 0.1 * max(usual - start, 0))
 
 
@@ -56,10 +59,10 @@ def _start_of_stimulus(bench: BenchSetup) -> float:
     return float(times[np.argmax(np.diff(levels) != 0)]) if len(times) > 1 else 0.0
 
 
-def _loudest(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> tuple[int, NDArray, NDArray]:
-    """Return the probe with the clearest signal, and its times and samples from one window before time zero."""
+def _clearest_trace(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> tuple[int, NDArray, NDArray]:
+    """Return the probe with the best signal-to-noise ratio, and its times and samples around the window."""
     probe, span = int(np.argmax(bench.swings / bench.noises)), bench.axis[-1]
-    # The response to an earlier pulse of the same train is no movement of this one.
+    # A quarter of a period is too short to hold the response to an earlier pulse of the same train.
     rows = slice(*time.searchsorted([-min(span, bench.period / 4 or span), 2 * span]))
     return probe, time[rows], channels[probe].samples[rows]
 
@@ -69,8 +72,9 @@ def _rest_band(trace: NDArray) -> float:
 
 
 def _crossing(time: NDArray, trace: NDArray, rest: float) -> float | None:
+    """Return when the trace first passes the onset level, or None if it starts beyond it or never moves."""
     excursions = np.abs(trace - rest)
-    level = _BEGUN * excursions.max()
+    level = _ONSET_LEVEL * excursions.max()
     if not (first := int(np.argmax(excursions > level))):
         return None
     return float(np.interp(level, excursions[first - 1 : first + 1], time[first - 1 : first + 1]))

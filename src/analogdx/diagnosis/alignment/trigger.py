@@ -1,4 +1,9 @@
-"""Finding the stimulus in a channel, and with it the capture's time zero."""
+"""Finding the stimulus in a channel, and with it the capture's time zero.
+
+Cross-correlation finds the stimulus s(t) to within a sample. The time zero t₀, the gain g ≥ 0 and the offset b are then
+fitted to the n samples by least squares, as g s(t − t₀) + b. The values of t₀ whose sum of squares is at most 1 + 9/n
+times the least one form a confidence interval, which also widens for an edge that falls between two samples.
+"""
 
 import math
 from dataclasses import dataclass
@@ -6,111 +11,107 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.diagnosis.alignment.lag import correlations
 from analogdx.diagnosis.bench_setup import BenchSetup
 
-_MOST_POINTS, _MOST_TO_REFINE, _TRIALS = 2**20, 600, 25
-# Lags that match within this of the best are as good: another pulse of the same train.
-_AS_GOOD = 0.93
+# These bound the work on a long record: the points that are correlated, and the samples that are fitted.
+_MOST_CORRELATED, _MOST_FITTED = 2**20, 600
+# The least-squares fit narrows a grid of this many values of t₀, three times over.
+_GRID_SIZE = 25
+# A peak within this share of the highest is another pulse of the same train, and the first whole pulse is used.
+_EQUAL_PEAK = 0.93
 
 
 @dataclass(frozen=True)
 class Match:
+    """The best fit of the stimulus to one channel."""
+
     zero: float
-    """The capture's time at which the stimulus's clock starts."""
-    doubt: float
-    """The standard error of that."""
-    likeness: float
-    """The correlation with the stimulus."""
+    """The capture's time at which the stimulus starts, in seconds."""
+    standard_error: float
+    correlation: float
     gain: float
     offset: float
-    """As a share of the stimulus's swing."""
+    """The channel's offset, as a share of the stimulus's swing."""
+
+    @property
+    def likeness(self) -> float:
+        """The same as `correlation`."""
+        return self.correlation
 
     @property
     def misfit(self) -> float:
-        """0 for the stimulus itself. An output of its shape differs in size or level."""
-        return 5 * (1 - self.likeness) + abs(math.log(max(self.gain, 1e-9))) + 0.3 * min(abs(self.offset), 3)
+        """A distance from the stimulus in shape, size and level, which tells the input from an output of its shape."""
+        return 5 * (1 - self.correlation) + abs(math.log(max(self.gain, 1e-9))) + 0.3 * min(abs(self.offset), 3)
 
 
 def find_stimulus(bench: BenchSetup, time: NDArray, samples: NDArray) -> Match:
+    """Return where, and how well, one channel's samples match the bench's stimulus."""
     span, (corners, levels) = bench.samples * bench.step, bench.stimulus
     if bench.is_running:
         end = time.searchsorted(time[0] + max(span, bench.period), "right")
         time, samples = time[:end], samples[:end]
-    pace = max(bench.step, (time[-1] - time[0] + bench.start + span + bench.period) / _MOST_POINTS)
-    seen = _means(time, samples, np.arange(time[0], time[-1] + pace / 2, pace))
+    step = max(bench.step, (time[-1] - time[0] + bench.start + span + bench.period) / _MOST_CORRELATED)
+    seen = _bin_means(time, samples, np.arange(time[0], time[-1] + step / 2, step))
     if bench.is_running:
-        known = _means(corners, levels, pace * np.arange(len(seen) + math.ceil(bench.period / pace)))
-        zero = time[0] - pace * _likeness(known, seen).argmax()
-    else:
-        known = _means(corners, levels, np.arange(-0.02 * span, bench.start + span, pace))
-        likeness = _likeness(np.pad(seen, len(known), "edge"), known)
-        zeros = time[0] + pace * (np.arange(len(likeness)) - len(known)) + 0.02 * span
-        covers = (zeros + bench.start > time[0] - 2 * pace) & (zeros + bench.axis[-1] < time[-1] + 2 * pace)
-        good = likeness >= min(_AS_GOOD * likeness.max(), likeness.max())
-        first = np.argmax(good & covers) if (good & covers).any() else likeness.argmax()
-        zero = zeros[first + likeness[first : first + np.argmin(np.append(good[first:], False))].argmax()]
-    return _refine(bench, time, samples, zero, pace)
+        known = _bin_means(corners, levels, step * np.arange(len(seen) + math.ceil(bench.period / step)))
+        return _fit(bench, time, samples, time[0] - step * correlations(known[None], seen[None]).argmax(), step)
+    # The template begins a little before the stimulus, so that it holds an edge at time zero.
+    rest = 0.02 * span
+    known = _bin_means(corners, levels, np.arange(-rest, bench.start + span, step))
+    scores = correlations(np.pad(seen, len(known), "edge")[None], known[None])
+    zeros = time[0] + step * (np.arange(len(scores)) - len(known)) + rest
+    is_whole = (zeros + bench.start > time[0] - 2 * step) & (zeros + bench.axis[-1] < time[-1] + 2 * step)
+    is_high = scores >= min(_EQUAL_PEAK * scores.max(), scores.max())
+    first = np.argmax(is_high & is_whole) if (is_high & is_whole).any() else scores.argmax()
+    peak = scores[first : first + np.argmin(np.append(is_high[first:], False))]
+    return _fit(bench, time, samples, zeros[first + peak.argmax()], step)
 
 
-def _means(time: NDArray, levels: NDArray, centres: NDArray) -> NDArray[np.float64]:
-    """About each of the even `centres`. Single samples could step over a narrow pulse."""
-    pace = centres[1] - centres[0] if len(centres) > 1 else 1.0
-    edges = np.append(centres, centres[-1] + pace) - pace / 2
+def _bin_means(time: NDArray, levels: NDArray, centres: NDArray) -> NDArray[np.float64]:
+    """Return a signal's mean in even bins about the `centres`. Single samples could step over a narrow pulse."""
+    width = centres[1] - centres[0] if len(centres) > 1 else 1.0
+    edges = np.append(centres, centres[-1] + width) - width / 2
     areas = np.append(0, np.cumsum(np.diff(time) * (levels[1:] + levels[:-1]) / 2))
     before = np.clip(time.searchsorted(edges, "right") - 1, 0, len(time) - 1)
     at_edges = areas[before] + (edges - time[before]) * (levels[before] + np.interp(edges, time, levels)) / 2
-    return np.diff(at_edges) / pace
+    return np.diff(at_edges) / width
 
 
-def _likeness(long: NDArray, short: NDArray) -> NDArray[np.float64]:
-    """The correlation of `short` with each stretch of `long`."""
-    long, short, size = long - long.mean(), short - short.mean(), 1 << len(long).bit_length()
-    products = np.fft.irfft(np.fft.rfft(long, size) * np.conj(np.fft.rfft(short, size)))[: len(long) - len(short) + 1]
-    sums, squares = (np.append(0, np.cumsum(each)) for each in (long, long**2))
-    spreads = (
-        squares[len(short) :] - squares[: -len(short)] - (sums[len(short) :] - sums[: -len(short)]) ** 2 / len(short)
-    )
-    return products / np.sqrt(np.maximum(spreads, 1e-6 * spreads.max()) * (short @ short) + 1e-300)
+def _fit(bench: BenchSetup, time: NDArray, samples: NDArray, zero: float, step: float) -> Match:
+    """Return the least-squares match, given a time zero that is right to within two steps."""
 
-
-def _refine(bench: BenchSetup, time: NDArray, samples: NDArray, zero: float, pace: float) -> Match:
-    """By least squares on the samples themselves. Where time zero fits as well as any, it stands."""
-
-    def level(times: NDArray) -> NDArray:
+    def stimulus_at(times: NDArray) -> NDArray:
         return np.interp(times % bench.period if bench.is_running else times, *bench.stimulus)
 
     if not bench.is_running:
-        window = slice(*time.searchsorted([zero - 2 * pace, zero + bench.axis[-1]]))
+        window = slice(*time.searchsorted([zero - 2 * step, zero + bench.axis[-1]]))
         time, samples = time[window], samples[window]
-    corners = [level(time - zero + side * pace) for side in (-2, 0, 2)]
-    moving = np.flatnonzero((corners[0] != corners[1]) | (corners[2] != corners[1]))
+    moving = np.flatnonzero(np.ptp([stimulus_at(time - zero + side * step) for side in (-2, 0, 2)], axis=0))
     if not len(moving) or not np.ptp(samples):
-        return Match(zero, pace, 0.0, 0.0, 0.0)
-    rows = np.union1d(*(each[:: -(-len(each) // _MOST_TO_REFINE)] for each in (moving, np.arange(len(time)))))
-    time, samples = time[rows], samples[rows]
-    centred, reach = samples - samples.mean(), 2 * pace
+        return Match(zero, step, 0.0, 0.0, 0.0)
+    # Only the samples near a change of the stimulus show its timing, so they are thinned apart from the rest.
+    rows = np.union1d(*(each[:: math.ceil(len(each) / _MOST_FITTED)] for each in (moving, np.arange(len(time)))))
+    time, mean = time[rows], samples[rows].mean()
+    centred = samples[rows] - mean
+    total, radius = centred @ centred, 2 * step
 
-    def fits(zeros: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-        known = level(time - zeros[:, None])
+    def regress(zeros: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        known = stimulus_at(time - zeros[:, None])
         shapes = known - known.mean(axis=1, keepdims=True)
         gains = np.maximum(shapes @ centred, 0) / (np.square(shapes).sum(axis=1) + 1e-300)
-        return (
-            np.square(centred - gains[:, None] * shapes).sum(axis=1),
-            gains,
-            samples.mean() - gains * known.mean(axis=1),
-        )
+        return np.square(centred - gains[:, None] * shapes).sum(axis=1), gains, mean - gains * known.mean(axis=1)
 
     for _ in range(3):
-        zeros = zero + np.linspace(-reach, reach, _TRIALS)
-        errors = fits(zeros)[0]
-        limit = errors.min() * (1 + 9 / len(time)) + 1e-9 * (centred @ centred)
-        low, high = zeros[errors <= limit][[0, -1]]
-        zero, reach = (low + high) / 2, (high - low) / 2 + 2 * reach / (_TRIALS - 1)
-    plain = bench.period * round(zero / bench.period) if bench.is_running else 0.0
-    doubt = reach / 2
-    if fits(np.array([plain]))[0][0] <= limit:
-        zero, doubt = plain, 0.0
-    (error,), (gain,), (offset,) = fits(np.array([zero]))
-    doubt = max(doubt, bench.input_delay)
-    likeness = math.sqrt(max(1 - error / (centred @ centred + 1e-300), 0))
-    return Match(float(zero), float(doubt), likeness, float(gain), float(offset / np.ptp(bench.stimulus[1])))
+        zeros = zero + np.linspace(-radius, radius, _GRID_SIZE)
+        squares = regress(zeros)[0]
+        limit = squares.min() * (1 + 9 / len(time)) + 1e-9 * total
+        low, high = zeros[squares <= limit][[0, -1]]
+        zero, radius = (low + high) / 2, (high - low) / 2 + 2 * radius / (_GRID_SIZE - 1)
+    # Where the instrument's own time zero fits too, its trigger is more exact than the samples can show.
+    trigger = bench.period * round(zero / bench.period) if bench.is_running else 0.0
+    if regress(np.array([trigger]))[0][0] <= limit:
+        zero, radius = trigger, 0.0
+    (left,), (gain,), (offset,) = regress(np.array([zero]))
+    correlation, error = math.sqrt(max(1 - left / (total + 1e-300), 0)), max(radius / 2, bench.input_delay)
+    return Match(float(zero), float(error), correlation, float(gain), float(offset / np.ptp(bench.stimulus[1])))

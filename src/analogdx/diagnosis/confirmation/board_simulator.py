@@ -15,10 +15,10 @@ from analogdx.circuit.tolerances import supplies
 from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError, located
-from analogdx.measurement.measurements import Transient
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.batches import Batch, run_batches
-from analogdx.simulation.engines.selection import Method, engine_named
+from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import deck_of_draw, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup
 from analogdx.simulation.settings import CampaignSettings
@@ -26,8 +26,9 @@ from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
 
-# A board that takes this many times as long as its class usually does is given up.
-_PATIENCE, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
+# A run is stopped after this many times its class's usual time, but within these bounds in seconds.
+_TIMEOUT_FACTOR, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
+# A run that fails has been tried several times, so it is charged as this many runs.
 _COST_OF_FAILURE = 10
 
 
@@ -46,7 +47,7 @@ AS_STATED = BenchChange()
 
 @dataclass(frozen=True)
 class BoardBatch:
-    """Boards of one class to simulate. `values` is boards × the simulator's parameters."""
+    """Boards to simulate, of the class with that `index`. `values` is boards × the simulator's parameters."""
 
     index: int
     change: BenchChange
@@ -55,10 +56,9 @@ class BoardBatch:
 
 @dataclass(frozen=True)
 class Response:
-    """What one simulated board did."""
+    """What one simulated board did. Its `waveforms` are probes × samples."""
 
     waveforms: NDArray[np.float64]
-    """Probes × samples."""
     at_input: NDArray[np.float64] | None = None
     """The samples at the generator's terminals, where the board can load them."""
     repeats: bool = True
@@ -68,25 +68,23 @@ class Response:
 
 
 class BoardSimulator:
-    """The testbench of a model of format 2, rebuilt from the model file."""
+    """Simulates boards on the testbench that it rebuilds from a model's stored circuit."""
 
     def __init__(self, model: Diagnoser, cores: int | None = None) -> None:
         assert model.circuit
         self.model, self.circuit, self.workers = model, model.circuit, Workers(cores)
         try:
             settings = CampaignSettings.model_validate(self.circuit.settings)
-            self._methods = [Method.from_dict(each) for each in self.circuit.methods]
+            with located("the circuit in this model"):
+                self._methods = [Method.from_dict(each) for each in self.circuit.methods]
         except (ValidationError, KeyError, TypeError):
             raise AnalogdxError("the circuit in this model is damaged") from None
         with located("the circuit in this model"):
             netlist = read_portable(self.circuit.netlist, Path(settings.netlist.name))
             self.testbench = testbench = Testbench.build(settings, self.workers, netlist)
-        faults, window = {fault.label: fault for fault in testbench.faults}, testbench.analysis
-        if not (
-            isinstance(window, Transient)
-            and (len(testbench.probes), window.samples) == model.bench.nominal.shape
-            and faults.keys() >= {each["label"] for each in model.faults}
-        ):
+            window = testbench.measurement.as_transient("a diagnoser reads captures in time")
+        faults, shape = {fault.label: fault for fault in testbench.faults}, (len(testbench.probes), window.samples)
+        if shape != model.bench.nominal.shape or any(each["label"] not in faults for each in model.faults):
             raise AnalogdxError("the circuit in this model does not agree with the rest of it; train it again")
         self.faults = [faults[each["label"]] for each in model.faults]
 
@@ -133,7 +131,7 @@ class BoardSimulator:
         return [[self._response(each.runs, row) for row in range(len(each.draws))] for each in batches]
 
     def cost(self, job: BoardBatch, responses: Sequence[Response | None]) -> float:
-        """Return about how many processor seconds a job took. A run that failed has been tried several times."""
+        """Return about how many processor seconds a job took. It uses no clock, so that answers repeat."""
         runs = sum(1 if each else _COST_OF_FAILURE for each in responses)
         return runs * float(self.circuit.seconds[job.index])
 
@@ -144,15 +142,13 @@ class BoardSimulator:
 
     def deck(self, job: BoardBatch, was_rescued: bool) -> str:
         """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
-        was_linear = self._methods[job.index].engine == "linear"
-        setup = replace(
-            self._setup(job), solver=replace(self._setup(job).solver, safer=was_rescued), timeout=_MOST_TIMEOUT
-        )
-        text, lead = self.workers.call(deck_of_draw, setup, self._draws(job), was_linear, False)
+        setup = replace(self._setup(job).with_solver(safer=was_rescued), timeout=_MOST_TIMEOUT)
+        needs_step = not self._methods[job.index].is_reference
+        text, settling = self.workers.call(deck_of_draw, setup, self._draws(job), needs_step, False)
         probes = self.testbench.probes
         printed = " ".join(f"v({probe_node(index)})" for index in range(len(probes)))
         text = text.removesuffix(".end\n") + f".print tran {printed}\n.end\n"
-        timing = [f"The window starts at {float(lead + self.model.bench.start)!r} s"]
+        timing = [f"The window starts at {float(settling + self.model.bench.start)!r} s"]
         return with_comments(text, f"A board of the class {self.faults[job.index].label}.", probes, timing)
 
     def _response(self, runs: Runs, row: int) -> Response | None:
@@ -171,14 +167,13 @@ class BoardSimulator:
             noise = tuple(bench.noises.tolist())
             if job.change.is_ac_coupled:
                 instrument = testbench.settings.instrument.model_copy(update={"coupling": "ac"})
-                testbench = replace(
-                    testbench, settings=testbench.settings.model_copy(update={"instrument": instrument})
-                )
+                settings = testbench.settings.model_copy(update={"instrument": instrument})
+                testbench = replace(testbench, settings=settings)
             if bench.is_loaded and bench.stimulus.size:
                 # With infinite noise, this probe has no say in when a run has settled.
                 testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
                 noise += (np.inf,)
-            timeout = np.clip(_PATIENCE * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT)
+            timeout = np.clip(_TIMEOUT_FACTOR * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT)
             setup = testbench.setup(self.faults[job.index], noise)
             self._setups[key] = replace(setup, solver=self._methods[job.index].solver, timeout=float(timeout))
         return self._setups[key]

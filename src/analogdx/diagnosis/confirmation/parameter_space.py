@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.faults.fault import Change
+from analogdx.circuit.faults.change import Change
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 
 # A real fault that is listed at one value may be this factor from it, and at most halfway back to nominal.
@@ -97,7 +97,7 @@ class ParameterSpace:
 
 def _range_of(change: Change) -> tuple[float, float]:
     (first, last), nominal = change.values, change.parameter.nominal
-    if first != last or first * nominal <= 0 or change.pins:
+    if change.has_range or first * nominal <= 0 or not change.moves_value:
         return first, last
     outward = _NEAR_LISTED if first / nominal > 1 else 1 / _NEAR_LISTED
     return min(first / outward, (first + nominal) / 2, key=lambda end: abs(end - first)), first * outward
