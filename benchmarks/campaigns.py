@@ -14,15 +14,15 @@ ROUNDS, RUNS = 2, 200
 if __name__ == "__main__":
     print(machine())
     bench = shipped("biquad_highpass", runs=RUNS)
-    job, rivals = peers.Job.of(bench, RUNS), (peers.spicefault, peers.spicelib, peers.pyspice_documented)
+    job, tools = peers.Job.of(bench, RUNS), (peers.spicefault, peers.spicelib, peers.pyspice_documented)
     # The paper protocol is the one that leaves ngspice at its default step.
     campaign = {"ours": partial(run_campaign, bench, Workers(2), "paper")}
-    ours, theirs, peaks = np.inf, dict.fromkeys(rivals, np.inf), {}
+    ours, theirs, peaks = np.inf, dict.fromkeys(tools, np.inf), {}
     for _ in range(ROUNDS):
         ours = min(ours, race(campaign, rounds=1)["ours"] / len(job.values))
-        for rival in rivals:
-            seconds, waveforms = peers.timed_apart(rival, job)
-            theirs[rival], peaks[rival] = min(theirs[rival], seconds), np.median(np.abs(waveforms).max(axis=1))
+        for tool in tools:
+            seconds, waveforms = peers.timed_apart(tool, job)
+            theirs[tool], peaks[tool] = min(theirs[tool], seconds), np.median(np.abs(waveforms).max(axis=1))
     print(f"analogdx: {1e3 * ours:.2f} ms a run, over {len(job.values)} runs")
-    for rival, seconds in theirs.items():
-        print(f"{rival.__name__}: {1e3 * seconds:.2f} ms, {seconds / ours:.1f}x (median peak {peaks[rival]:.2f} V)")
+    for tool, seconds in theirs.items():
+        print(f"{tool.__name__}: {1e3 * seconds:.2f} ms, {seconds / ours:.1f}x (median peak {peaks[tool]:.2f} V)")

@@ -15,6 +15,7 @@ HELD_ERROR = 1e-3
 
 
 def compare(name: str) -> None:
+    """Print the time of a run on the linear engine, and on ngspice at its default step and at one that is accurate."""
     bench = shipped(name, engine="linear", runs=OUR_RUNS)
     still = bench.settings.instrument.model_copy(update={"jitter": 0.0})
     exact = run_campaign(shipped(name, engine="linear", runs=2, instrument=still), Workers()).noiseless[:, 0]

@@ -26,7 +26,7 @@ engine: ngspice
 
 
 def ladder(nodes: int, folder: Path, workers: Workers) -> Testbench:
-    """Its delay is the same at every size."""
+    """Return the testbench of an RC ladder with so many nodes. Its delay is the same at every size."""
     rungs = (f"R{k} n{k - 1} n{k} {1e3 / nodes}\nC{k} n{k} 0 {2e-7 / nodes}" for k in range(1, nodes + 1))
     (folder / "ladder.cir").write_text("\n".join(["ladder", "Vin n0 0 PULSE(0 1 0 1u 1u 300u 1)", *rungs]))
     (folder / "ladder.yaml").write_text(CIRCUIT.format(nodes=nodes))

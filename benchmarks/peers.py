@@ -21,10 +21,12 @@ from analogdx.simulation.testbench import Testbench
 
 @dataclass(frozen=True)
 class Job:
+    """A campaign's runs as plain text and numbers, which another tool can be given."""
+
     fixed: str
     """The lines that no draw changes."""
     parts: dict[str, tuple[str, ...]]
-    """The nodes of the rest."""
+    """The nodes of each part whose value is drawn."""
     values: NDArray
     axis: NDArray
     analysis: tuple[float, ...]
@@ -32,6 +34,7 @@ class Job:
 
     @classmethod
     def of(cls, bench: Testbench, runs: int, largest_step: float | None = None) -> Self:
+        """Return the job of so many runs of each class, at ngspice's default step unless a `largest_step` is given."""
         draws = [bench.draw(fault, runs, 0, "benchmark") for fault in bench.faults]
         parts = {name: bench.deck.elements[name.lower()].nodes for name in draws[0].parts}
         # spicelib reads no dot in a name.
@@ -43,15 +46,17 @@ class Job:
 
     @property
     def command(self) -> str:
+        """The transient analysis, as a command for ngspice."""
         return f"tran {' '.join(map(str, self.analysis))}"
 
     def deck(self, row: NDArray, *cards: str) -> str:
+        """Return the deck of one row of `values`, with further cards."""
         parts = (f"{name} {a} {b} {value}" for (name, (a, b)), value in zip(self.parts.items(), row, strict=True))
         return "\n".join(["* run", self.fixed, *parts, *cards, ".end", ""])
 
 
 def timed_apart(peer: Callable[[Job], NDArray], job: Job) -> tuple[float, NDArray]:
-    """Seconds for each run and the waveforms, from a new process whose start-up is off the clock."""
+    """Return a tool's seconds for each run and its waveforms, from a new process whose start-up is not timed."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_timed, peer, job).result()
 
@@ -73,7 +78,7 @@ def _shared_ngspice() -> Any:
 
 
 def pyspice_bare(job: Job) -> NDArray:
-    """The leanest loop that PySpice allows: text in, one saved vector out."""
+    """Run the job in the leanest loop that PySpice allows: text in, one saved vector out."""
     ngspice, waveforms = _shared_ngspice(), []
     for row in job.values:
         ngspice.load_circuit(job.deck(row, ".options noinit", ".save v(out)", f".{job.command}"))
@@ -86,7 +91,7 @@ def pyspice_bare(job: Job) -> NDArray:
 
 
 def pyspice_documented(job: Job) -> NDArray:
-    """As PySpice's examples do it: a Circuit, its simulator, and `transient`."""
+    """Run the job as PySpice's examples do, with a Circuit, its simulator, and `transient`."""
     from PySpice.Spice.Netlist import Circuit
 
     ngspice, waveforms = _shared_ngspice(), []
@@ -102,7 +107,7 @@ def pyspice_documented(job: Job) -> NDArray:
 
 
 def spicefault(job: Job) -> NDArray:
-    """It draws its own values, so only their number is the job's."""
+    """Run as many boards as the job has through spicefault, which draws its own values."""
     from spicefault import Circuit, Experiment, SimulationConfig
     from spicefault.faults import ParametricFault
     from spicefault.variation import ToleranceVariation
@@ -120,6 +125,7 @@ def spicefault(job: Job) -> NDArray:
 
 
 def spicelib(job: Job) -> NDArray:
+    """Run the job through spicelib, two runs at a time."""
     from spicelib import RawRead, SimRunner, SpiceEditor
     from spicelib.simulators.ngspice_simulator import NGspiceSimulator
 

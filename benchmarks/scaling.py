@@ -19,7 +19,7 @@ MEGABYTE = 2**20
 
 
 def watched(work: Callable[[], Any]) -> tuple[Any, float, np.ndarray]:
-    """The result, its seconds, and the private memory of the largest worker ten times a second."""
+    """Return the work's result, its seconds, and the private memory of the largest worker ten times a second."""
     done, sizes = threading.Event(), []
 
     def private(process: psutil.Process) -> float:
@@ -40,10 +40,12 @@ def watched(work: Callable[[], Any]) -> tuple[Any, float, np.ndarray]:
 
 
 def peak() -> float:
+    """Return the most memory that this process has held so far, in megabytes."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def ngspice_workers(runs: int) -> None:
+    """Print the time of a campaign of so many runs on ngspice, and the workers' memory as it goes on."""
     bench = shipped("two_stage_lowpass", runs=-(-runs // 15))
     data, seconds, sizes = watched(partial(run_campaign, bench, Workers(), "paper"))
     tenths = ", ".join(f"{part.max():.0f}" for part in np.array_split(sizes, 10))
@@ -51,6 +53,7 @@ def ngspice_workers(runs: int) -> None:
 
 
 def linear_and_elm(runs: int) -> None:
+    """Print the time and the memory of a campaign of so many runs on the linear engine, and of an ELM fit on it."""
     bench = shipped("biquad_highpass", engine="linear", runs=-(-runs // 13))
     data, seconds, _ = watched(partial(run_campaign, bench, Workers()))
     stored = sum(each.nbytes for each in vars(data).values() if isinstance(each, np.ndarray)) / MEGABYTE

@@ -5,6 +5,7 @@ from pathlib import Path
 
 
 def compile_linear_engine() -> None:
+    """Run a shipped circuit on the linear engine, which compiles its loops."""
     from analogdx.config.circuit import load_circuit
     from analogdx.simulation.engines.selection import choose_engine
     from analogdx.simulation.testbench import Testbench

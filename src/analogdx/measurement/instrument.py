@@ -1,4 +1,4 @@
-"""The oscilloscope: its probes' load, gain and offset errors, noise, trigger jitter and converter."""
+"""The oscilloscope as a circuit file describes it: its noise, errors, trigger jitter, probes and converter."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -20,8 +20,12 @@ _LOWEST_DEFAULT_NOISE = {"V": 1e-4, "A": 1e-7}
 
 
 class Levels(Settings):
+    """A level for each kind of probe."""
+
     voltage: EitherWay | None = None
+    """The level for voltage probes, in volts."""
     current: EitherWay | None = None
+    """The level for current probes, in amperes."""
 
     @model_validator(mode="before")
     @classmethod
@@ -31,52 +35,68 @@ class Levels(Settings):
         return given
 
     def of(self, probe: Probe) -> float | None:
+        """Return the level for this probe's kind, or None if none is given."""
         return self.voltage if probe.unit == "V" else self.current
 
 
 class Noise(Levels):
+    """The RMS noise of each kind of probe."""
+
     voltage: Positive | None = None
+    """The RMS noise of voltage probes, in volts."""
     current: Positive | None = None
+    """The RMS noise of current probes, in amperes."""
 
 
 class Load(Settings):
+    """What a voltage probe puts between each of its nodes and ground."""
+
     resistance: Positive | None = None
+    """The probe's input resistance, in ohms. By default it draws no current."""
     capacitance: Annotated[Quantity, Field(ge=0)] = 0.0
+    """The probe's input capacitance, in farads."""
 
 
 class Instrument(Settings):
+    """The settings of the oscilloscope that every simulated run is recorded through."""
+
     noise: Noise = Noise()
-    """RMS; by default 0.5% of each probe's nominal swing."""
+    """The RMS noise of each sample. By default it is 0.5% of the probe's swing on the nominal circuit."""
     bits: Annotated[Count, Field(ge=2, le=24)] = 8
+    """The resolution of the analog-to-digital converter."""
     jitter: EitherWay | None = None
-    """The trigger is within this of time zero; by default 2% of a sample."""
+    """How early or late the trigger can be, in seconds. By default it is 2% of the time between samples."""
     gain_error: Tolerance | None = None
-    """Each run's gain is within this. By default none in a campaign, and 2% for a diagnoser."""
+    """The largest error of a run's gain. By default a campaign has none, and a diagnoser allows for 2%."""
     offset: Levels = Levels()
-    """Each run's offset is within this. By default none in a campaign, and a diagnoser's own."""
+    """The largest offset of a run. By default a campaign has none, and a diagnoser chooses what to allow for."""
     load: Load = Load()
-    """Of each voltage probe."""
+    """The load that each voltage probe puts on the circuit."""
     coupling: Literal["dc", "ac"] = "dc"
-    """`ac` is a 10 Hz high-pass."""
+    """The coupling of the voltage probes. `ac` puts a 10 Hz high-pass filter in each."""
     range: dict[str, tuple[Quantity, Quantity]] = Field(default_factory=dict)
-    """For each probe, as in `v(out): [-5, 5]`; by default one that covers the campaign."""
+    """The converter's range for each probe, as in `v(out): [-5, 5]`. By default it covers the campaign's runs."""
 
     @field_validator("range")
     @classmethod
     def _has_a_width(cls, ranges: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
-        for name in (name for name, (low, high) in ranges.items() if low == high):
-            raise AnalogdxError(f"the two ends for {name} must differ")
+        for name, (low, high) in ranges.items():
+            if low == high:
+                raise AnalogdxError(f"the two ends for {name} must differ")
         return ranges
 
     def jitter_for(self, step: float) -> float:
+        """Return the trigger's jitter in seconds, for samples that are `step` seconds apart."""
         if self.jitter is not None and self.jitter > MAX_JITTER_STEPS * step:
-            raise AnalogdxError(f"instrument.jitter: over {MAX_JITTER_STEPS} samples; is a prefix missing, as in 0.1u?")
+            raise AnalogdxError(
+                f"instrument.jitter: it is over {MAX_JITTER_STEPS} samples long; is a prefix missing, as in 0.1u?"
+            )
         return _DEFAULT_JITTER_SHARE * step if self.jitter is None else self.jitter
 
     def noise_for(self, probes: Sequence[Probe], nominal: NDArray) -> tuple[float, ...]:
-        """The RMS noise of each probe, given the nominal circuit's probes × samples.
+        """Return the RMS noise of each probe, given the nominal circuit's probes × samples.
 
-        Rounded, so that it is the same whichever engine gave them.
+        A default is rounded to two digits, so that it is the same whichever engine simulated the circuit.
         """
         swings = np.abs(nominal).max(axis=1) if np.iscomplexobj(nominal) else np.ptp(nominal, axis=1)
         return tuple(

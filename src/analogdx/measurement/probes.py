@@ -11,13 +11,18 @@ _PROBE = re.compile(r"v\(([^,]+)(?:,([^,]+))?\)|i\(([^,]+)\)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Probe:
+    """One quantity that is measured on a circuit."""
+
     name: str
+    """The probe as the user wrote it, without spaces, such as `v(out)`."""
     unit: str
+    """`V` for a voltage and `A` for a current."""
     targets: tuple[str, ...]
-    """One or two nodes for a voltage, one part for a current."""
+    """The one or two nodes of a voltage, or the one part of a current."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
+        """Return the probe that a text such as `v(out)`, `v(a,b)` or `i(R4)` stands for."""
         name = "".join(text.split())
         if not (match := _PROBE.fullmatch(name)):
             hint = "; inside [ ] a comma splits it, so quote it" if name.count("(") != name.count(")") else ""

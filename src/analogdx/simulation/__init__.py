@@ -1,1 +1,1 @@
-"""Running circuits through ngspice."""
+"""Simulating a circuit: its testbench, the engines, and campaigns of many runs."""

@@ -1,4 +1,4 @@
-"""Spreading runs over the workers, and giving each failed run further chances."""
+"""Spreading runs over threads and worker processes, and trying each failed run again."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -17,13 +17,14 @@ from analogdx.simulation.runs import Outcome, Runs, Setup, UnstableError
 from analogdx.simulation.shards import Shards, fingerprint
 from analogdx.simulation.workers import TIMED_OUT, Workers
 
+# The attempts at a run: among others, alone, and alone with the safer solver options.
 _FIRST, _AGAIN, _SAFER = range(3)
 _TASKS_PER_CORE = 4
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The runs of one class, and where they go."""
+    """Draws of one class, with the engine that simulates them and the `Runs` that it fills in."""
 
     engine: Engine
     setup: Setup
@@ -33,6 +34,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class _Task:
+    """The rows of a batch that one thread or worker simulates. `key` names the batch among the shards."""
+
     batch: Batch
     rows: NDArray[np.intp]
     shards: Shards | None
@@ -59,7 +62,12 @@ class _Task:
 def run_batches(
     batches: Sequence[Batch], workers: Workers, description: str | None = None, shards: Shards | None = None
 ) -> None:
-    """Fill in each batch's runs. A failure is tried again alone, then with safer options, then recorded."""
+    """Simulate every run of these batches that is still pending.
+
+    A run that fails in a worker is tried again alone, then with safer solver options, and is then recorded as failed. A
+    `description` labels a progress bar. `shards` keep a fragile engine's finished runs, and give back those of an
+    earlier call.
+    """
     total = sum(len(batch.draws) for batch in batches)
     tasks = [task for batch in batches for task in _tasks(batch, total // (_TASKS_PER_CORE * workers.cores), shards)]
     queue = deque(task for task in tasks if task.needs_process)
@@ -81,12 +89,14 @@ def run_batches(
 
 
 def run_alone(engine: Engine, setup: Setup, draws: Draws, workers: Workers) -> Runs:
+    """Simulate the draws of a single setup, and return their runs."""
     batch = Batch(engine, setup, draws, Runs.empty(setup, len(draws)))
     run_batches([batch], workers)
     return batch.runs
 
 
 def _tasks(batch: Batch, fair_share: int, shards: Shards | None) -> list[_Task]:
+    """Split a batch's pending runs into tasks of about `fair_share` runs, within the sizes that suit its engine."""
     shards = shards if batch.engine.is_fragile else None
     key = fingerprint(batch.setup, batch.draws, batch.engine.name) if shards else ""
     if shards:
@@ -97,18 +107,20 @@ def _tasks(batch: Batch, fair_share: int, shards: Shards | None) -> list[_Task]:
 
 
 def _what_is_left(task: _Task, result: dict[int, str] | SimulationError) -> list[_Task]:
+    """Return what remains of a task that has ended: a retry of each failed run, and the runs that it did not reach."""
     runs, tasks = task.batch.runs, []
     pending = task.rows[runs.outcomes[task.rows] == Outcome.PENDING]
     if isinstance(result, SimulationError):
         # Runs are made in order, so the first unfinished one is the culprit.
         task.save(task.rows[np.isin(task.rows, pending, invert=True)], [])
-        result, pending = dict.fromkeys(pending[:1].tolist(), str(result)), pending[1:]
+        result = dict.fromkeys(pending[:1].tolist(), str(result))
+        pending = pending[1:]
     for row, cause in result.items():
         if task.attempt == _SAFER:
             runs.outcomes[row], runs.causes[row] = Outcome.FAILED, cause
             task.save(np.array([row]), [cause])
         else:
-            # A crash may be a neighbour's doing or the system's, and must then leave no mark on the data.
+            # Another run or the system may have caused a crash, so the first retry changes no option.
             runs.outcomes[row] = Outcome.PENDING
             attempt = _SAFER if cause == TIMED_OUT else task.attempt + 1
             tasks.append(replace(task, rows=np.array([row]), attempt=attempt))

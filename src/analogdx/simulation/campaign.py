@@ -1,4 +1,4 @@
-"""A campaign: every class of a testbench, drawn, simulated and measured into a data set."""
+"""A campaign: every class of a testbench is drawn, simulated and recorded, to give a data set."""
 
 import hashlib
 import sys
@@ -53,14 +53,15 @@ def run_campaign(
 def run_ahead(
     testbench: Testbench, workers: Workers, protocol: Protocol, seed: int, classes: slice, shards: Shards
 ) -> list[str]:
-    """Leave these classes' pilots and ngspice runs in `shards` for `run_campaign`, and give their labels.
+    """Do the slow work of some classes ahead of `run_campaign`, store it in `shards`, and return their labels.
 
-    The linear engine's runs are quicker to make than to store.
+    That work is the pilots, and the runs of a fragile engine. Other engines' runs are quicker to make than to store.
     """
     testbench, name = _under(protocol, testbench)
     if not (faults := testbench.faults[classes]):
         return []
-    choice, share = choose_engine(testbench, workers), replace(testbench, faults=faults)
+    choice = choose_engine(testbench, workers)
+    share = replace(testbench, faults=faults)
     methods = choose_methods(share, choice, workers, seed, f"{name}: pilots", shards)
     jobs = [
         (index, share.draw(fault, share.runs, seed, _BENCHMARK))
@@ -73,13 +74,13 @@ def run_ahead(
 
 
 def _under(protocol: Protocol, testbench: Testbench) -> tuple[Testbench, str]:
-    """With the campaign's name."""
+    """Return the testbench as the protocol measures it, and the campaign's name for messages."""
     name = f"{testbench.netlist.path.stem} ({protocol})"
     return testbench.under_paper_protocol() if protocol == "paper" else testbench, name
 
 
 def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
-    """Before the instrument."""
+    """Return the responses as a data set without noise, which `recording.record` can put through the instrument."""
     testbench = simulator.testbench
     return Dataset(
         waveforms=responses.waveforms,
@@ -97,7 +98,7 @@ def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
 
 
 def deck_digest(testbench: Testbench) -> str:
-    """Of the circuit on its bench, whatever its faults."""
+    """Return a checksum of the healthy circuit with its stimulus, probes and measurement."""
     setup = testbench.setup(testbench.faults[0])
     return hashlib.sha256(f"{setup.deck.text()}{setup.measurement}".encode()).hexdigest()
 
@@ -105,6 +106,7 @@ def deck_digest(testbench: Testbench) -> str:
 def _describe(
     testbench: Testbench, choice: EngineSelection, methods: list[Method], by_class: list[Runs]
 ) -> dict[str, Any]:
+    """Return a data set's `meta`: its classes, how each was simulated, and how its runs ended."""
     classes = list(zip(testbench.faults, methods, by_class, strict=True))
     errors = [method.error for method in methods if method.error is not None]
     return {
@@ -134,6 +136,7 @@ def _describe(
 
 
 def provenance(testbench: Testbench) -> dict[str, Any]:
+    """Return what a data set or a model was made from: the programs' versions, the netlist's name and its checksum."""
     return {
         "analogdx": version("analogdx"),
         "ngspice": ngspice.version(),

@@ -35,12 +35,13 @@ def remarks_on_dangling(deck: Deck, probes: Sequence[Probe], netlist: Netlist) -
     probed = {deck.node(node) for probe in probes if probe.unit == "V" for node in probe.targets}
     ends = [(node, part) for node, part in dangling_nodes(deck).items() if node not in probed]
     named = [f"'{node}' of {_placed(part, netlist)}" for node, part in ends[:_MOST_NAMED]]
-    named += [f"{len(ends) - _MOST_NAMED} more"] * (len(ends) > _MOST_NAMED)
+    if len(ends) > _MOST_NAMED:
+        named.append(f"{len(ends) - _MOST_NAMED} more")
     return [f"only one pin is on {listing(named)}; is a name misspelt?"] if named else []
 
 
 def _placed(part: Element, netlist: Netlist) -> str:
-    """A part inside a subcircuit is given the line of its top-level instance."""
+    """Return a part's name with its file and line. A part inside a subcircuit has those of its top-level instance."""
     name, depth = part.name.lower().partition(".")[0], 0
     for statement in netlist.statements:
         depth += (statement.keyword == ".subckt") - (statement.keyword == ".ends")

@@ -22,7 +22,7 @@ from analogdx.wording import listing
 Trial = tuple[Parameter, tuple[float, float]]
 """A parameter, and the ends of the range that it is to take."""
 
-# First for normal operation, and then for breakdown and high currents.
+# The curve tracer's amplitudes: one for normal operation, and one for breakdown and high currents.
 _TRACER_VOLTS = (3.0, 3000.0)
 _SECONDS_TO_TRACE = 2
 _NOTHING_TO_VARY = {
@@ -48,12 +48,12 @@ def effective_spreads(
     if gains := {each.parameter.key for each in kept.get("transistor_gain", ())}:
         transistors = (part for part in board_parts(setup.deck) if part.kind in TRANSISTORS)
         if names := [part.name for part in transistors if part.key not in gains]:
-            notes.append(f"spreads.transistor_gain leaves out {listing(names)}, for want of a gain in the model")
+            notes.append(f"spreads.transistor_gain leaves out {listing(names)}, since the model has no gain to vary")
     return [each for listed in kept.values() for each in listed], notes
 
 
 def check_effects(variations: Iterable[Variation], faults: Iterable[Fault], setup: Setup, workers: Workers) -> None:
-    """Refuse a tolerance or a fault that leaves the circuit as it is."""
+    """Raise an error for the first tolerance or fault that would leave the circuit as it is."""
     trials = {_trial(each): f"the tolerance of {each.parameter.name}" for each in variations}
     for fault in faults:
         trials |= {
@@ -90,12 +90,15 @@ def _trial(variation: Variation) -> Trial:
 
 
 def _new_value(parameter: Parameter, ends: tuple[float, float]) -> list[float]:
-    """One end that is not the nominal value, if there is one."""
+    """Return a list of one end of the range that is not the nominal value, or an empty list if both are."""
     return [end for end in ends if end != parameter.nominal][-1:]
 
 
 def _changes_curves(deck: Deck, device: Element, parameter: Parameter, value: float) -> bool:
-    """A model may accept a parameter and not use it, so the device is put on a curve tracer with both values."""
+    """Return whether the parameter's new value changes the device's behaviour on a curve tracer.
+
+    This must be tried, since a model may accept a parameter and not use it.
+    """
     for volts in _TRACER_VOLTS:
         tracer = _curve_tracer(deck, device, volts)
         with time_limit(_SECONDS_TO_TRACE):
@@ -106,7 +109,7 @@ def _changes_curves(deck: Deck, device: Element, parameter: Parameter, value: fl
 
 
 def _curve_tracer(deck: Deck, device: Element, volts: float) -> Deck:
-    """The device alone and warm, with a sine of another frequency on each pin."""
+    """Return a deck of the device alone, above room temperature, with a sine of a different frequency on each pin."""
     model = device.rest.partition(" ")[0]
     cards = [f".model {model}{suffix} {body}" for suffix, body in model_bodies(deck, device).items()]
     cards += [*(card for card in deck.cards if card.startswith(".options")), ".temp 61", ".tran 10n 2u"]

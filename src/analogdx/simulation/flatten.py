@@ -1,4 +1,4 @@
-"""From a netlist to its flat deck. ngspice does the parsing."""
+"""Turning a netlist into its flat deck, in which subcircuits and parameters are resolved. ngspice does the parsing."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -37,7 +37,7 @@ def flatten(netlist: Netlist, swaps: Mapping[str, str], workers: Workers) -> tup
         place = _blame(str(error), statements) or netlist.path
         if "parameter [temper]" in str(error):
             raise AnalogdxError(f"{place}: ngspice cannot let this value depend on the temperature") from None
-        hint = f". Are its code models missing? {ngspice.INSTALL_HINT}" * ("definition of model a" in str(error))
+        hint = f". Are its code models missing? {ngspice.INSTALL_HINT}" if "definition of model a" in str(error) else ""
         raise AnalogdxError(f"{place}: ngspice cannot read this: {error}{hint}") from None
     _check_parts_are_kept(parts, deck)
     _check_settings_are_kept(statements, deck)
@@ -52,6 +52,7 @@ def flat_deck(text: str, has_logic_gates: bool, spelling: Mapping[str, str]) -> 
 
 
 def _by_key(parts: Iterable[tuple[str, Statement]]) -> dict[str, Statement]:
+    """Return the parts by their keys, or raise an error if two have the same name."""
     found: dict[str, Statement] = {}
     for key, part in parts:
         if key in found:
@@ -61,7 +62,7 @@ def _by_key(parts: Iterable[tuple[str, Statement]]) -> dict[str, Statement]:
 
 
 def _check_parts_are_kept(parts: Mapping[str, Statement], deck: Deck) -> None:
-    """ngspice drops or replaces some parts with no more than a warning."""
+    """Raise an error for a part that the deck lacks. ngspice drops or replaces some with no more than a warning."""
     for key, part in parts.items():
         with located(part.place):
             if (name := name_of(key)) not in deck.by_name:
@@ -70,7 +71,7 @@ def _check_parts_are_kept(parts: Mapping[str, Statement], deck: Deck) -> None:
 
 
 def _check_ground(statements: Sequence[Statement], deck: Deck) -> None:
-    """Unless something at the top level is connected to ground, ngspice solves for voltages that mean nothing."""
+    """Raise an error unless the top level is connected to ground, without which ngspice's voltages mean nothing."""
     # The nodes of a code model are among its other words.
     parts = [set(part.nodes or re.findall(r"[^][ ()]+", part.rest)) for part in deck.elements.values()]
     grounded = set().union(*(terminals for terminals in parts if GROUND in terminals))
@@ -83,7 +84,7 @@ def _check_ground(statements: Sequence[Statement], deck: Deck) -> None:
 
 
 def _check_settings_are_kept(statements: Sequence[Statement], deck: Deck) -> None:
-    """ngspice lists a device or a passive part's model without the parameters that follow the temperature."""
+    """Raise an error for a parameter that depends on the temperature, if ngspice has left it out of the deck."""
     if not any(re.search(r"[{'][^{}']*\btemp(?:er)?\b", each.text, re.IGNORECASE) for each in statements):
         return
     flat: dict[tuple[bool, str], list[str]] = {}
@@ -100,7 +101,7 @@ def _check_settings_are_kept(statements: Sequence[Statement], deck: Deck) -> Non
 
 
 def _blame(complaint: str, statements: Sequence[Statement]) -> str | None:
-    """Where the statement that ngspice complains of came from."""
+    """Return the file and line of the statement that ngspice complains of, if that can be told."""
     if match := re.search(r"Undefined parameter \[(\w+)\]", complaint):
         return next((s.place for s in statements if re.search(rf"\b{match[1]}\b", s.text, re.IGNORECASE)), None)
     if match := re.search(r"(?:Netlist line no\.|Error on line) (\d+)", complaint):

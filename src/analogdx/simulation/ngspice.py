@@ -16,7 +16,7 @@ from PySpice.Spice.NgSpice.Shared import NgSpiceShared
 from analogdx.circuit.netlist.dialects import show_dollars
 from analogdx.errors import AnalogdxError, SimulationError
 
-# Our own workers use the cores, not OpenMP.
+# The workers already use every core, so ngspice must start no threads of its own.
 START_UP_COMMANDS = "set num_threads=1\n"
 # Debian keeps the code models, which vendor macromodels need, apart from the library.
 _INSTALL = "brew install libngspice" if sys.platform == "darwin" else "sudo apt-get install libngspice0 ngspice"
@@ -27,7 +27,7 @@ _CHATTER = re.compile(r"note\b|trying gmin|supplies reduced|using |compatibility
 
 @cache
 def library_path() -> str:
-    """The one that the user names, else this environment's, else the system's."""
+    """Return the ngspice library that NGSPICE_LIBRARY_PATH names, or else this environment's, or else the system's."""
     own = sorted(Path(sys.prefix, "lib").glob("libngspice.*"))
     found = os.environ.get("NGSPICE_LIBRARY_PATH") or (own and str(own[0])) or ctypes.util.find_library("ngspice")
     if not found:
@@ -35,7 +35,9 @@ def library_path() -> str:
     return found
 
 
-class _Simulator(NgSpiceShared):
+class _Library(NgSpiceShared):
+    """PySpice's handle on ngspice, which here collects ngspice's messages and does not raise on them."""
+
     def __init__(self) -> None:
         self.remarks: list[str] = []
         super().__init__()
@@ -47,7 +49,7 @@ class _Simulator(NgSpiceShared):
         return 0
 
     def exec_command(self, command: str, join_lines: bool = True) -> str:
-        # PySpice raises a NameError on any note, so results are judged by their data instead.
+        # PySpice raises a NameError on any note, so success is told from the data instead.
         with suppress(NameError):
             super().exec_command(command)
         return str(self.stdout)
@@ -62,7 +64,10 @@ class _Simulator(NgSpiceShared):
 
 
 def _code_models_by_link() -> str:
-    """ngspice's own start-up file names them by their whole paths, which a space cuts short."""
+    """Return commands that load the code models through a link, if their folder has a space in its path.
+
+    ngspice's own start-up file names them by their whole paths, which a space cuts short.
+    """
     models = Path(library_path()).with_name("ngspice")
     if " " not in str(models):
         return ""
@@ -71,7 +76,7 @@ def _code_models_by_link() -> str:
 
 
 @cache
-def _simulator() -> _Simulator:
+def _library() -> _Library:
     logging.getLogger("PySpice").setLevel(logging.CRITICAL)
     NgSpiceShared.LIBRARY_PATH = library_path().replace("{", "{{").replace("}", "}}")
     # ngspice runs the first .spiceinit that it finds, so give it ours before the user's folders.
@@ -79,24 +84,26 @@ def _simulator() -> _Simulator:
         Path(".spiceinit").write_text(START_UP_COMMANDS + _code_models_by_link())
         os.environ["SPICE_USERINIT_DIR"] = folder
         try:
-            return _Simulator()
+            return _Library()
         except OSError as error:
             raise AnalogdxError(f"ngspice's shared library does not load: {error}") from None
 
 
 def version() -> int:
-    return int(_simulator().ngspice_version)
+    """Return ngspice's version number, loading its library if need be."""
+    return int(_library().ngspice_version)
 
 
 def complaint() -> str:
-    """What ngspice objected to since the last deck was loaded."""
-    remarks = [line for line in dict.fromkeys(_simulator().remarks) if line and not _CHATTER.match(line)]
+    """Return what ngspice has objected to since the last deck was loaded."""
+    remarks = [line for line in dict.fromkeys(_library().remarks) if line and not _CHATTER.match(line)]
     errors = [line for line in remarks if not line.lower().startswith("warning")]
     return " ".join((errors or remarks)[:6]) or "ngspice gave no reason"
 
 
 def aborted() -> bool:
-    return any("aborted" in line for line in _simulator().remarks)
+    """Return whether ngspice has given up an analysis since the last deck was loaded."""
+    return any("aborted" in line for line in _library().remarks)
 
 
 def flat_listing(text: str, has_logic_gates: bool = False) -> list[str]:
@@ -105,15 +112,15 @@ def flat_listing(text: str, has_logic_gates: bool = False) -> list[str]:
     Only ngspice's PSpice mode can translate PSpice's logic gates, so it reads a deck that has some. No deck is ever
     simulated in that mode, which changes what functions such as exp() give.
     """
-    simulator = _simulator()
+    library = _library()
     if has_logic_gates:
-        simulator.exec_command("set ngbehavior=psa")
-    simulator.load(show_dollars(text) if has_logic_gates else text)
-    simulator.exec_command("unset ngbehavior")
-    if any(re.search(r"\berror\b|undefined parameter", line, re.IGNORECASE) for line in simulator.remarks):
+        library.exec_command("set ngbehavior=psa")
+    library.load(show_dollars(text) if has_logic_gates else text)
+    library.exec_command("unset ngbehavior")
+    if any(re.search(r"\berror\b|undefined parameter", line, re.IGNORECASE) for line in library.remarks):
         raise SimulationError(complaint())
     # A card that ngspice had a warning for is followed by that warning, on a line like any other.
-    lines = simulator.exec_command("listing runnable").splitlines()[1:]
+    lines = library.exec_command("listing runnable").splitlines()[1:]
     lines = [line for line in lines if not _WARNING.match(line)]
     if not lines:
         raise SimulationError(complaint())
@@ -121,15 +128,18 @@ def flat_listing(text: str, has_logic_gates: bool = False) -> list[str]:
 
 
 def run(text: str, most_points: int = 0) -> dict[str, NDArray]:
-    """Run a deck's one analysis and return its saved vectors, which may have ended early."""
-    simulator = _simulator()
-    simulator.load(text)
+    """Run a deck's one analysis and return its saved vectors, which may have ended early.
+
+    Unless `most_points` is 0, the analysis is stopped after so many solver points.
+    """
+    library = _library()
+    library.load(text)
     if most_points:
-        simulator.exec_command(f"stop after {min(most_points, 2**31 - 1)}")
-    simulator.exec_command("run")
-    plot = simulator.last_plot
+        library.exec_command(f"stop after {min(most_points, 2**31 - 1)}")
+    library.exec_command("run")
+    plot = library.last_plot
     if plot != "const":
         # PySpice fails on the empty vectors that a failed operating point leaves.
         with suppress(RuntimeError, TypeError, ValueError):
-            return {show_dollars(name): vector._data for name, vector in simulator.plot(None, plot).items()}
+            return {show_dollars(name): vector._data for name, vector in library.plot(None, plot).items()}
     raise SimulationError(complaint())

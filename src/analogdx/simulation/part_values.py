@@ -34,13 +34,15 @@ def _with_value_at_rest(part: Element, cards: list[str]) -> Element:
     """
     law = LAW.search(part.rest)
     assert law
-    values = (_evaluate(law[2], level, cards) for level in ("0", "1")[law[1] == "charge" :])
+    levels = ["1"] if law[1] == "charge" else ["0", "1"]
+    values = (_evaluate(law[2], level, cards) for level in levels)
     value = next((each for each in values if _SMALLEST < each < _LARGEST), 1.0)
     factor = f" {law[1]}={{({tied_to_pins(law[2], part.nodes)})/{value!r}}}"
     return replace(part, rest=part.rest.replace(law[0], factor)).with_value(value)
 
 
 def _evaluate(expression: str, level: str, cards: list[str]) -> float:
+    """Return the size of an expression with every signal in it set to `level`, or 0 if ngspice cannot evaluate it."""
     constant = re.sub(rf"{CIRCUIT_QUANTITY}|\b(?:time|hertz)\b", f"({level})", expression)
     with suppress(SimulationError, KeyError, IndexError):
         return float(f"{abs(ngspice.run(as_spice([f'b1 value 0 v={constant}', *cards, '.op']))['value'][0]):.6g}")
@@ -48,9 +50,10 @@ def _evaluate(expression: str, level: str, cards: list[str]) -> float:
 
 
 def _with_value_of_model(part: Element, deck: Deck, cards: list[str]) -> Element:
-    """Ask ngspice what a model and a geometry come to.
+    """Return the part with the value that ngspice computes from its model and its geometry.
 
-    The answer is divided by that for a value of 1, since the temperature and the multiplier will be applied again.
+    That is divided by what ngspice computes for a value of 1, since the temperature and the multiplier will be applied
+    again.
     """
     model = (card for card in deck.cards if card.split()[:2] == [".model", *part.rest.split()[:1]])
     own, unit = (f"@{part.kind}{name}[{_QUANTITIES[part.kind]}]" for name in ("own", "unit"))

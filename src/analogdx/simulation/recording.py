@@ -1,9 +1,10 @@
-"""Putting a campaign's true responses through the instrument."""
+"""Recording a campaign's simulated responses through the instrument."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
+from itertools import product
 from operator import call
 
 import numpy as np
@@ -20,7 +21,10 @@ _LOWEST_GAIN = 1e-15
 
 
 def set_up_channels(testbench: Testbench, nominal: Nominal, true: NDArray) -> list[Channel]:
-    """For runs × probes × samples. Each range covers those of them that stay within its limits."""
+    """Return a channel for each probe, given the simulated runs × probes × samples `true`.
+
+    A channel has the range that the settings state, or else one that covers all the runs that stay within its limits.
+    """
     instrument, channels = testbench.settings.instrument, []
     for index, probe in enumerate(testbench.probes):
         noise = nominal.noise[index]
@@ -33,28 +37,30 @@ def set_up_channels(testbench: Testbench, nominal: Nominal, true: NDArray) -> li
 
 
 def channels_of(dataset: Dataset) -> list[Channel]:
-    """Those that a campaign was recorded through."""
+    """Return the channels that a data set was recorded through."""
     names = {each.name for each in fields(Channel)}
     return [Channel(**{key: each[key] for key in names & each.keys()}) for each in dataset.meta["channels"]]
 
 
-def as_real(traces: NDArray) -> NDArray[np.float64]:
-    """A sweep's real parts, and then its imaginary parts."""
-    return np.concatenate([traces.real, traces.imag], axis=-1) if np.iscomplexobj(traces) else traces
+def as_real(waveforms: NDArray) -> NDArray[np.float64]:
+    """Return real waveforms as they are, and a sweep as its real parts followed by its imaginary parts."""
+    return np.concatenate([waveforms.real, waveforms.imag], axis=-1) if np.iscomplexobj(waveforms) else waveforms
 
 
 def record(dataset: Dataset, channels: Sequence[Channel], nominal: Nominal, cores: int) -> Dataset:
-    """A sweep is measured as its real and imaginary parts, as an analyser does, and stored as gain and phase."""
+    """Return the noise-free data set as these channels record it, with the channels described in its `meta`.
+
+    A sweep is measured as its real and imaginary parts, as an analyser does, and is stored as gain and phase.
+    """
     true = dataset.waveforms
     measured, described = np.empty(true.shape, true.dtype), []
-    sides = {"noise": np.real, "quadrature noise": np.imag} if np.iscomplexobj(true) else {"noise": np.real}
+    components = {"noise": np.real, "quadrature noise": np.imag} if np.iscomplexobj(true) else {"noise": np.real}
     ends = np.linspace(0, len(true), cores + 1).astype(int)
     for index, channel in enumerate(channels):
-        jobs = [
-            partial(channel.measure, side(true[rows, index]), dataset.draw_ids[rows], side(measured[rows, index]), name)
-            for name, side in sides.items()
-            for rows in map(slice, ends, ends[1:])
-        ]
+        jobs = []
+        for (stream, component), rows in product(components.items(), map(slice, ends, ends[1:])):
+            waveforms, out = component(true[rows, index]), component(measured[rows, index])
+            jobs.append(partial(channel.measure, waveforms, dataset.draw_ids[rows], out, stream))
         in_threads(call, jobs, cores)
         is_clipped = ~stays_within(as_real(true[:, index]), (channel.low, channel.high))
         clipped = Counter(dataset.labels[is_clipped].tolist())
@@ -73,7 +79,10 @@ def record(dataset: Dataset, channels: Sequence[Channel], nominal: Nominal, core
 
 
 def _gain_and_phase(responses: NDArray, nominal: NDArray) -> NDArray[np.float64]:
-    """The phase is kept within half a turn of the nominal one, so that it does not jump between like runs."""
+    """Return each probe's complex gains as two rows: the gain in dB, and the phase in degrees.
+
+    The phase is kept within half a turn of the nominal one, so that it does not jump between similar runs.
+    """
     gain = 20 * np.log10(np.maximum(np.abs(responses), _LOWEST_GAIN))
     phase = np.degrees(np.unwrap(np.angle(nominal)) + np.angle(responses * np.exp(-1j * np.angle(nominal))))
     return np.stack([gain, phase], axis=2).reshape(len(responses), -1, responses.shape[2])

@@ -27,9 +27,9 @@ _SAME_SHARE_OF_NOISE = 0.01
 
 
 def run_of_row(dataset: Dataset, row: int) -> tuple[str, int]:
-    """A row's class, and its number among that class's runs, failed ones included."""
+    """Return the class of a data set's row, and its number among that class's runs, counting the failed ones too."""
     if not 0 <= row < len(dataset.labels):
-        raise AnalogdxError(f"has rows 0 to {len(dataset.labels) - 1}")
+        raise AnalogdxError(f"there is no row {row}; the data set has rows 0 to {len(dataset.labels) - 1}")
     label = str(dataset.labels[row])
     failed = [run["run"] for run in dataset.meta["failed_runs"] if run["label"] == label]
     return label, int(np.delete(np.arange(dataset.meta["runs"]), failed)[np.sum(dataset.labels[:row] == label)])
@@ -40,11 +40,11 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     meta, faults = dataset.meta, {fault.label: fault for fault in testbench.faults}
     described = {fault["label"]: fault for fault in meta["faults"]}
     if "seed" not in meta:
-        raise AnalogdxError("holds runs under altered conditions, which the circuit file does not describe")
+        raise AnalogdxError("its runs were made under altered conditions, which the circuit file does not describe")
     if label not in described:
         raise unknown("class", label, described)
     if not 0 <= run < meta["runs"]:
-        raise AnalogdxError(f"each class has runs 0 to {meta['runs'] - 1}")
+        raise AnalogdxError(f"there is no run {run}; each class has runs 0 to {meta['runs'] - 1}")
     testbench = testbench.under_paper_protocol() if meta["protocol"] == "paper" else testbench
     changed = AnalogdxError("the circuit file or its netlist has changed since this data set was made")
     if label not in faults or testbench.population.jitter != meta["jitter"]:
@@ -52,7 +52,7 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     fault = faults[label].as_recorded(described[label], testbench.deck)
     draw = testbench.draw(fault, run + 1, meta["seed"], meta["stream"]).take([run])
     if dataset.parts is None or dataset.values is None:
-        raise AnalogdxError("the data set has lost its part values")
+        raise AnalogdxError("the data set has no part values, so its runs cannot be made again")
     for stored in dataset.values[dataset.draw_ids == draw.ids[0]]:
         drawn = dict(zip(draw.parts, draw.values[0], strict=True))
         if not np.allclose([drawn.get(part, meta["nominal"][part]) for part in dataset.parts], stored, 1e-12, 0):
@@ -80,7 +80,10 @@ def with_comments(text: str, heading: str, probes: Sequence[Probe], timing: Sequ
 
 
 def _gives_stored_samples(setup: Setup, draw: Draws, method: Method, dataset: Dataset, workers: Workers) -> bool:
-    """Another version may spell the same circuit differently, so the run itself has the last word."""
+    """Return whether simulating the draw again gives the samples that the data set holds for it.
+
+    This decides where the deck's checksum differs, since another version may write the same circuit differently.
+    """
     rows = np.flatnonzero(dataset.draw_ids == draw.ids[0])
     if dataset.noiseless is None or not len(rows):
         return False
@@ -109,5 +112,5 @@ def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> t
     try:
         output = analysis.solve(setup, deck, jitter)
     except SimulationError as error:
-        raise AnalogdxError(f"this ngspice does not repeat the run: {error}") from None
+        raise AnalogdxError(f"this version of ngspice cannot make the run again: {error}") from None
     return output.text, output.time_zero

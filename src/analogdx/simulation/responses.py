@@ -1,4 +1,4 @@
-"""What the nominal circuit does: its frequency responses, and how much each part matters."""
+"""Two descriptions of a circuit: the frequency response of each class, and its sensitivity to each part."""
 
 from dataclasses import replace
 
@@ -20,7 +20,10 @@ SENSITIVITY_STEP = 0.02
 
 
 def frequency_responses(testbench: Testbench, choice: EngineSelection, workers: Workers) -> tuple[NDArray, NDArray]:
-    """Frequencies, and classes × probes × frequencies of complex gain: NaN for a class that has none."""
+    """Return frequencies, and the complex gains of a typical board as classes × probes × frequencies.
+
+    The frequencies are those that the testbench's measurement can see. A class that gives no measurement has NaN.
+    """
     sweep = testbench.measurement.frequency_band()
     driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key), measurement=sweep)
     setups = [driven.setup(fault, choice.nominal.noise) for fault in testbench.faults]
@@ -31,7 +34,10 @@ def frequency_responses(testbench: Testbench, choice: EngineSelection, workers: 
 
 
 def sensitivities(testbench: Testbench, choice: EngineSelection, workers: Workers) -> NDArray[np.float64]:
-    """Parameters × probes: the RMS change of the samples for 1% of each, by central differences."""
+    """Return parameters × probes: the RMS change of the nominal circuit's samples for a change of 1% in a parameter.
+
+    The derivatives are central differences, with a relative step of `SENSITIVITY_STEP` either way.
+    """
     typical = testbench.population.typical(HEALTHY)
     count = len(typical.parameters)
     steps = np.diag([SENSITIVITY_STEP * (not isinstance(parameter, FaultResistor)) for parameter in typical.parameters])
@@ -44,4 +50,5 @@ def sensitivities(testbench: Testbench, choice: EngineSelection, workers: Worker
 
 
 def _or_nan(runs: Runs) -> NDArray:
+    """Return the runs' waveforms, with NaN for those that gave no measurement."""
     return np.where(runs.measured[:, None, None], runs.waveforms, np.nan)

@@ -13,6 +13,7 @@ from analogdx.simulation.runs import Setup
 
 
 def deck_of(setup: Setup, draws: Draws, row: int) -> Deck:
+    """Return the setup's deck with the values of one row of the draws."""
     changed = draws.changed(row)
     deck = with_instance_values(setup, changed)
     for parameter, value in changed:
@@ -21,13 +22,18 @@ def deck_of(setup: Setup, draws: Draws, row: int) -> Deck:
 
 
 def with_instance_values(setup: Setup, values: Iterable[tuple[Parameter, float]]) -> Deck:
-    """Flatten the netlist with its subcircuits' new parameters, and carry over whatever that changes."""
+    """Return the setup's deck with those of the `values` that are parameters of subcircuit instances.
+
+    Only ngspice's parser knows what such a parameter changes. So the netlist is flattened again with the new values,
+    and whatever differs is carried over. If there are any, call this in a worker.
+    """
     changes = {(each.key, each.setting): value for each, value in values if isinstance(each, InstanceParameter)}
     if not changes:
         return setup.deck
     before, after = (_flat(setup.instances.text(each), setup.instances.has_logic_gates) for each in ({}, changes))
     if before.elements.keys() != after.elements.keys() or len(before.cards) != len(after.cards):
-        raise AnalogdxError(f"{'.'.join(next(iter(changes)))} decides which parts there are, so it cannot vary")
+        name = ".".join(next(iter(changes)))
+        raise AnalogdxError(f"{name} decides which parts the circuit has, so it cannot have a tolerance or a fault")
     differing = (new for key, new in after.elements.items() if new.rest != before.elements[key].rest)
     deck = setup.deck.with_elements(*(replace(setup.deck.elements[new.key], rest=new.rest) for new in differing))
     cards = dict(zip(before.cards, after.cards, strict=True))

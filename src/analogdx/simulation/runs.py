@@ -1,4 +1,4 @@
-"""What an engine is given, and what it fills in."""
+"""What an engine is given (a `Setup`), and what it fills in (`Runs`)."""
 
 import math
 import mmap
@@ -17,12 +17,12 @@ from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import Measurement
 from analogdx.measurement.probes import Probe
 
-# An unstable linear model reaches 1e175 V without a word from ngspice.
+# A response beyond so many volts or amperes is unstable. A linear model reaches 1e175 V without a word from ngspice.
 PHYSICAL_LIMIT = 1e6
 
 
 class Outcome(IntEnum):
-    """How a run ended. Those up to UNSETTLED are measurements."""
+    """How a run ended. A run that is FINE, OSCILLATES or is UNSETTLED gives a measurement, and the others do not."""
 
     FINE = 1
     OSCILLATES = 2
@@ -33,7 +33,7 @@ class Outcome(IntEnum):
 
 
 class UnstableError(SimulationError):
-    """The circuit's own doing, which no solver option can mend."""
+    """The circuit itself is unstable, which no solver option can mend."""
 
     def __str__(self) -> str:
         return "the circuit is unstable: its response grows without bound, or leaves no small-signal response"
@@ -41,29 +41,33 @@ class UnstableError(SimulationError):
 
 @dataclass(frozen=True)
 class Solver:
-    """How ngspice goes about a run."""
+    """How finely and how carefully ngspice solves a run."""
 
     level: int = 0
-    """0 is ngspice's default. Each level more about halves the error."""
+    """The fineness of the time step. Level 0 is ngspice's default, and each further level about halves the error."""
     slow_parts: tuple[str, ...] = ()
-    """The capacitors and inductors that remember more than a period of the stimulus."""
+    """The capacitors and inductors whose state outlasts a period of the stimulus, which settling must solve for."""
     density: float = 0.0
-    """The pilots' solver points for each sample at level 0. A run that needs far more is stuck."""
+    """The pilots' number of solver points for each sample at level 0. A run that needs far more is stuck."""
     safer: bool = False
+    """Whether to use slower options that converge more often, as a run does after it has failed."""
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What the runs of one class share."""
+    """Everything that the runs of one class share."""
 
     deck: Deck
+    """The class's circuit with its stimulus and probes, before any draw's values are put in."""
     probes: tuple[Probe, ...]
     measurement: Measurement
     timeout: float
+    """The processor seconds that one call of ngspice may take."""
     noise: tuple[float, ...]
-    """For each probe: the measure of what is too small to matter."""
+    """The RMS noise of each probe, which is the scale on which errors and motion are measured."""
     solver: Solver = Solver()
     instances: Instances = field(default_factory=Instances)
+    """The netlist's statements, if draws change parameters of subcircuits, so that it must be flattened again."""
 
     def with_solver(self, **changes: Any) -> Self:
         """Return the setup with these fields of its `Solver` changed."""
@@ -71,35 +75,41 @@ class Setup:
 
     @cached_property
     def drive(self) -> Drive:
+        """The waveforms of the deck's sources."""
         return Drive.of(self.deck)
 
     @cached_property
     def largest_capacitance(self) -> float:
-        """On the board: a macromodel's farads stand for poles."""
+        """The largest capacitor on the board, in farads. Those in macromodels only make poles, and do not count."""
         return max((part.value or 0.0 for part in self.deck.passives if part.kind == "c"), default=0.0)
 
     @cached_property
     def noise_column(self) -> NDArray[np.float64]:
+        """The noise as probes × 1, by which probes × samples can be divided."""
         return np.array(self.noise)[:, None]
 
 
 @dataclass(frozen=True)
 class Runs:
-    """The arrays are shared with the workers, so a crash loses only the run that caused it."""
+    """The results of some runs, which an engine fills in row by row.
+
+    The arrays can be shared with worker processes, so that a crash loses only the run that caused it.
+    """
 
     waveforms: NDArray
     """Runs × probes × samples. An AC sweep gives complex values."""
     axis: NDArray[np.float64]
-    """Runs × samples under the paper protocol, and runs × 0 otherwise."""
+    """Runs × samples of times under the protocol `paper`, and otherwise runs × 0."""
     outcomes: NDArray[np.uint8]
+    """The `Outcome` of each run."""
     rescued: NDArray[np.bool_]
-    """Which runs needed the safer options."""
+    """Whether each run needed the safer solver options."""
     causes: dict[int, str] = field(default_factory=dict)
-    """Why a run is no measurement, by row."""
+    """Why a run gave no measurement, by row."""
 
     @classmethod
     def empty(cls, setup: Setup, count: int, shared: bool = True) -> Self:
-        """Memory that is not `shared` is quicker to fill, but only threads can fill it."""
+        """Return `count` pending runs. Memory that is not `shared` is quicker to fill, but only threads can fill it."""
         measurement = setup.measurement
         zeros = _shared if shared else np.zeros
         return cls(
@@ -110,14 +120,17 @@ class Runs:
         )
 
     def part(self, start: int, count: int) -> Self:
+        """Return a view of `count` rows from `start` on. It shares the arrays, and has `causes` of its own."""
         rows = slice(start, start + count)
         return type(self)(self.waveforms[rows], self.axis[rows], self.outcomes[rows], self.rescued[rows])
 
     @property
     def measured(self) -> NDArray[np.bool_]:
+        """Whether each run gave a measurement."""
         return (self.outcomes >= Outcome.FINE) & (self.outcomes <= Outcome.UNSETTLED)
 
 
 def _shared(shape: tuple[int, ...], dtype: type) -> NDArray:
+    """Return an array of zeros in memory that forked workers can write to."""
     size = math.prod(shape)
     return np.frombuffer(mmap.mmap(-1, max(size * np.dtype(dtype).itemsize, 1)), dtype, size).reshape(shape)

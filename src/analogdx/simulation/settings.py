@@ -1,4 +1,4 @@
-"""The keys of a circuit file that decide its data."""
+"""The keys of a circuit file that decide its simulated data."""
 
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
@@ -22,29 +22,36 @@ else:
 
 
 class CampaignSettings(Settings):
+    """A circuit, its test and its faults, as a circuit file gives them."""
+
     netlist: RelativePath
-    """The SPICE file."""
+    """The SPICE file that describes the circuit."""
     subcircuits: dict[str, str] = Field(default_factory=dict)
-    """Swaps one for another, as in `opamp_linear: opamp_rails`."""
+    """Subcircuits to use in place of others, as in `opamp_linear: opamp_rails`."""
     board: OneOrMore[str] = Field(default_factory=list)
     """Subcircuit instances, such as `X1`, whose parts have tolerances and belong to groups as top-level parts do."""
     stimulus: Stimulus = Stimulus()
+    """The source that drives the circuit, and its signal."""
     probes: Annotated[OneOrMore[str], Field(min_length=1)]
-    """`v(node)`, `v(a,b)`, and `i(part)` for a part or a source."""
+    """What is measured: `v(node)`, `v(a,b)` between two nodes, or `i(part)` for the current in a part or a source."""
     window: Window = Window()
+    """The stretch of time that is recorded."""
     sweep: Sweep | None = None
-    """An AC sweep in place of `window`. Each probe gives gain in dB and phase in degrees."""
+    """An AC sweep in place of `window`. Each probe then gives its gain in dB and its phase in degrees."""
     tolerances: Tolerances = Tolerances()
+    """How far the parts of a healthy board may be from their nominal values."""
     spreads: Spreads = Spreads()
+    """What else varies among healthy boards, such as the supply and the temperature."""
     faults: list[FaultRule] | None = None
-    """Rules. Without them every part of the board has every fault that it can have."""
+    """The rules that list the faults. Without them, every part of the board has every fault that it can have."""
     runs: Count | None = None
-    """For each class: 100, or without `faults` 20 to 100, for about 2,500 in all."""
+    """The runs of each class. By default 100, or without `faults` from 20 to 100, for about 2,500 in all."""
     instrument: Instrument = Instrument()
+    """The oscilloscope that records each run."""
     engine: EngineChoice = AUTO
-    """See docs/simulation.md."""
+    """What simulates the circuit. `auto` takes a faster engine wherever ngspice confirms it; see docs/simulation.md."""
     timeout: Positive = 60.0
-    """Processor seconds for one call of ngspice."""
+    """The processor seconds that one call of ngspice may take before it is stopped."""
 
     @field_validator("probes")
     @classmethod

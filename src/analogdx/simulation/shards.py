@@ -1,4 +1,4 @@
-"""The finished parts of a campaign, kept beside its data set until that is whole."""
+"""The finished parts of a campaign, kept on disk until its data set is whole, so that it can resume or be split up."""
 
 import hashlib
 import json
@@ -26,13 +26,14 @@ _SHARD_NAME = re.compile(r"\.?[0-9a-f]{24}(-[0-9a-f]{32}\.npz|\.json)(\.\d+\.par
 
 @cache
 def _code_digest() -> bytes:
+    """Return a checksum of the source code that decides a run's result."""
     package = Path(__file__).parents[1]
     files = sorted(file for name in ("circuit", "measurement", "simulation") for file in (package / name).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def fingerprint(setup: Setup, draws: Draws, *more: object) -> str:
-    """Of all that decides these runs, so that no shard outlives an edit."""
+    """Return a checksum of all that decides these runs, and of anything `more`, so that no shard outlives an edit."""
     digest = hashlib.sha256(_code_digest() + repr((setup, draws.parameters, ngspice.version(), more)).encode())
     for array in (draws.values, draws.delays):
         digest.update(array.tobytes())
@@ -40,6 +41,8 @@ def fingerprint(setup: Setup, draws: Draws, *more: object) -> str:
 
 
 class Shards:
+    """A hidden folder beside a data set, which holds finished runs and pilots' results under their `fingerprint`."""
+
     def __init__(self, dataset: Path) -> None:
         self.folder = dataset.absolute().with_name(f".{dataset.name}.shards")
         self._found: dict[str, list[Path]] = defaultdict(list)
@@ -47,10 +50,12 @@ class Shards:
             self._found[file.name.split("-")[0]].append(file)
 
     def save(self, key: str, runs: Runs, rows: NDArray[np.intp], causes: list[str]) -> None:
+        """Store these rows of the runs under `key`. `causes` has one text for each row if they failed, or is empty."""
         with atomically(self.folder / f"{key}-{uuid.uuid4().hex}.npz") as partial, partial.open("wb") as file:
             np.savez(file, rows=rows, causes=causes, **{name: getattr(runs, name)[rows] for name in _ARRAYS})
 
     def restore(self, key: str, runs: Runs) -> None:
+        """Fill in the rows of `runs` that had been stored under `key` when this object was made."""
         for file in self._found[key]:
             # A shard that a power cut has damaged fails its checksum, and its runs are made again.
             with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile), np.load(file) as stored:
@@ -60,10 +65,12 @@ class Shards:
                 runs.causes.update(zip(shard["rows"].tolist(), shard["causes"].tolist(), strict=False))
 
     def note(self, key: str, content: Any) -> None:
+        """Store anything that JSON can hold under `key`."""
         with atomically(self.folder / f"{key}.json") as partial:
             partial.write_text(as_json_text(content), encoding="utf-8")
 
     def noted(self, key: str) -> Any:
+        """Return what `note` has stored under `key`, or None if it is missing or damaged."""
         with suppress(OSError, ValueError):
             return json.loads((self.folder / f"{key}.json").read_bytes())
         return None

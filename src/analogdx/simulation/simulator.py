@@ -1,4 +1,4 @@
-"""A testbench with an engine and a solver step for each class: ready to run any draws."""
+"""A testbench together with an engine and solver settings for each class, ready to simulate any draws."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -32,49 +32,63 @@ _BUDGET_FOR_CHECKS = 10
 
 @dataclass(frozen=True)
 class Responses:
-    """The runs that gave a measurement, class after class, before the instrument."""
+    """The runs that gave a measurement, class after class, before the instrument records them."""
 
     waveforms: NDArray
+    """Runs × probes × samples."""
     axis: NDArray[np.float64]
+    """Runs × samples of times where each run has its own, and otherwise runs × 0."""
     ids: NDArray[np.uint64]
+    """The id of each run's draw."""
     values: NDArray[np.float64]
+    """Runs × parameters: the values that were drawn."""
     classes: NDArray[np.intp]
-    """Each run's place in the testbench's faults."""
+    """The index of each run's class among the testbench's faults."""
     by_class: list[Runs]
-    """How each class's runs ended, the failed ones too. Their waveforms have moved."""
+    """How all the runs of each class ended, the failed ones too. Their `waveforms` are no longer valid."""
 
     def take(self, rows: NDArray) -> Self:
-        arrays = (self.waveforms, self.axis, self.ids, self.values, self.classes)
-        waveforms, axis, ids, values, classes = (each[rows] for each in arrays)
-        return type(self)(waveforms, axis, ids, values, classes, self.by_class)
+        """Return only these rows. `by_class` still describes all the runs."""
+        return type(self)(
+            self.waveforms[rows], self.axis[rows], self.ids[rows], self.values[rows], self.classes[rows], self.by_class
+        )
 
     @property
     def ranks(self) -> NDArray[np.intp]:
+        """The position of each run within its class, counting from 0."""
         return ranks_within(self.classes)
 
     @property
     def shares(self) -> NDArray[np.float64]:
-        """For each class: the share of its runs that gave a measurement, and 0 if those are too few to learn from."""
-        measured, sizes = np.array([(runs.measured.sum(), max(len(runs.outcomes), 1)) for runs in self.by_class]).T
+        """For each class, the share of its runs that gave a measurement, or 0 if those are too few to learn from."""
+        measured = np.array([runs.measured.sum() for runs in self.by_class])
+        sizes = np.array([max(len(runs.outcomes), 1) for runs in self.by_class])
         if measured[0] < _FEWEST_MEASURED or np.sum(measured >= _FEWEST_MEASURED) < 2:
-            raise SimulationError("the healthy circuit and at least one fault must give measurements")
+            raise SimulationError(
+                "too few runs could be simulated: the healthy circuit and at least one fault must each give"
+                f" {_FEWEST_MEASURED} measurements or more"
+            )
         return measured / sizes * (measured >= _FEWEST_MEASURED)
 
 
 @dataclass(frozen=True)
 class Simulator:
+    """Simulates any boards of a testbench's classes, each class by the method that its pilots chose."""
+
     testbench: Testbench
     selection: EngineSelection
     methods: list[Method]
+    """The engine and the solver settings of each class."""
     workers: Workers
     seed: int
     origin: "Simulator | None" = None
-    """The simulator whose pilots this one relies on."""
+    """The simulator whose pilots this one relies on, if it was made by `varied`."""
 
     @classmethod
     def prepare(
         cls, testbench: Testbench, workers: Workers, seed: int, name: str, shards: Shards | None = None
     ) -> Self:
+        """Choose an engine, run the pilots of each class, and return the simulator. `name` labels the progress bar."""
         choice = choose_engine(testbench, workers)
         methods = choose_methods(testbench, choice, workers, seed, f"{name}: pilots", shards)
         return cls(testbench, choice, methods, workers, seed)
@@ -177,7 +191,7 @@ class Simulator:
         runs, by_class = self.run(list(enumerate(draws)), description, shards, restore)
         kept = np.flatnonzero(runs.measured)
         if not len(kept):
-            raise SimulationError(f"every run failed; the first because {by_class[0].causes[0]}")
+            raise SimulationError(f"every run failed, the first of them because {by_class[0].causes[0]}")
         return Responses(
             _close_up(runs.waveforms, kept),
             _close_up(runs.axis, kept),
@@ -188,7 +202,11 @@ class Simulator:
         )
 
     def channels(self, responses: Responses, runs: int | None = None) -> list[Channel]:
-        """Ranged on as many `runs` of each class as the campaign has, so that more of them get no wider range."""
+        """Return a channel for each probe, with a range that covers these responses.
+
+        Only the first `runs` of each class count, by default as many as the campaign has, so that a larger sample does
+        not get a wider range.
+        """
         first = responses.ranks < (runs or self.testbench.runs)
         waveforms = responses.waveforms if first.all() else responses.waveforms[first]
         return set_up_channels(self.testbench, self.selection.nominal, waveforms)
@@ -221,12 +239,13 @@ class Simulator:
 
 
 def _finer_of(own: Solver, nominal: Solver) -> Solver:
+    """Return solver settings that are at least as fine as both of these."""
     slow_parts = tuple(sorted({*own.slow_parts, *nominal.slow_parts}))
     return Solver(max(own.level, nominal.level), slow_parts, max(own.density, nominal.density))
 
 
 def _close_up(array: NDArray, kept: NDArray[np.intp]) -> NDArray:
-    """The kept rows, moved up in place: a copy would double the memory."""
+    """Return the kept rows, moved to the top of the array in place, since a copy would double the memory."""
     if len(kept) < len(array):
         for start in range(0, len(kept), _ROWS_MOVED_AT_ONCE):
             rows = kept[start : start + _ROWS_MOVED_AT_ONCE]

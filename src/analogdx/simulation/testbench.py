@@ -39,19 +39,26 @@ _FEWEST_DEFAULT_RUNS, _MOST_DEFAULT_RUNS, _DEFAULT_TOTAL_RUNS = 20, 100, 2500
 
 @dataclass(frozen=True)
 class Testbench:
+    """A circuit with its stimulus, probes, measurement and classes, ready to be simulated."""
+
     __test__ = False  # not a pytest class
 
     settings: CampaignSettings
     netlist: Netlist
     instances: Instances
+    """The statements that the deck was made from, for flattening again with other parameters of subcircuits."""
     deck: Deck
+    """The flat, healthy circuit with its stimulus, but without probes or the generator's resistance."""
     source_key: str | None
-    """The stimulus. A circuit that only runs on from its initial conditions has none."""
+    """The key of the stimulus in the deck. A circuit that only runs on from its initial conditions has none."""
     probes: tuple[Probe, ...]
     measurement: Measurement
     faults: list[Fault]
+    """The classes. The first is the healthy one."""
     population: Population
+    """How boards vary, from which draws are taken."""
     runs: int
+    """The number of runs of each class in a campaign."""
 
     @classmethod
     def build(cls, settings: CampaignSettings, workers: Workers, netlist: Netlist | None = None) -> Self:
@@ -68,7 +75,8 @@ class Testbench:
             deck = with_board(deck, settings.board)
         tell(remarks_on_parts(deck))
         source = _find_stimulus(settings, deck, netlist)
-        source_key, waveform = source.key if source else None, settings.stimulus.waveform
+        source_key = source.key if source else None
+        waveform = settings.stimulus.waveform
         if source and waveform:
             deck = deck.with_elements(replace(source, rest=waveform))
         if sweep := settings.sweep:
@@ -113,6 +121,7 @@ class Testbench:
         return self.deck.elements[self.source_key] if self.source_key else None
 
     def setup(self, fault: Fault, noise: tuple[float, ...] = ()) -> Setup:
+        """Return what the runs of one class share, with the generator and the probes, of this RMS `noise`, in place."""
         # Probes go in before the fault, so that the current of a shorted part includes the short's.
         deck = with_probes(self.deck, self.probes, self.settings.instrument)
         deck = fault.rewire(stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance))
@@ -122,10 +131,16 @@ class Testbench:
         return replace(setup, instances=self.instances) if flattens_again else setup
 
     def draw(self, fault: Fault, runs: int, seed: int, stream: str, severities: NDArray | None = None) -> Draws:
+        """Return so many random boards of one class.
+
+        The same `seed` and `stream` always give the same boards, and more runs only add to them. `severities` places
+        each run's fault in its range, from 0 to 1, in place of chance.
+        """
         ids = draw_ids(runs, seed, self.netlist.path.stem, stream, fault.label.lower())
         return self.population.draw(fault, ids, severities)
 
     def under_paper_protocol(self) -> Self:
+        """Return the testbench as the protocol `paper` measures it: from switch-on, at the solver's own time points."""
         return replace(self, measurement=self.measurement.under_paper_protocol())
 
     def with_engine(self, engine: str) -> Self:
@@ -134,12 +149,12 @@ class Testbench:
 
 
 def default_runs(classes: int) -> int:
-    """For each class, when every fault is in the list: about as many in all as the paper's campaigns have."""
+    """Return the runs of each class when every possible fault is listed: about as many in all as the paper has."""
     return min(max(_DEFAULT_TOTAL_RUNS // classes // 5 * 5, _FEWEST_DEFAULT_RUNS), _MOST_DEFAULT_RUNS)
 
 
 def _find_stimulus(settings: CampaignSettings, deck: Deck, netlist: Netlist) -> Element | None:
-    """None where no source has or is given a signal, and the circuit moves of its own accord."""
+    """Return the source that drives the circuit, or None if there is no signal and the circuit moves by itself."""
     asked = settings.stimulus
     if not (asked.source or asked.waveform or settings.sweep or Drive.of(deck).waveforms):
         if _from_initial_conditions(settings.window, netlist) or held_nodes(deck) or depends_on_time(deck):
@@ -156,6 +171,7 @@ def _from_initial_conditions(window: Window, netlist: Netlist) -> bool:
 
 
 def _transient(window: Window, deck: Deck, source_key: str | None, netlist: Netlist) -> tuple[Deck, Transient]:
+    """Fill in the window's defaults. Return the deck with its sources' waveforms completed, and the measurement."""
     own_period = None
     if source_key:
         source = deck.elements[source_key]
@@ -164,19 +180,25 @@ def _transient(window: Window, deck: Deck, source_key: str | None, netlist: Netl
         own_period = source.waveform.period_within(netlist.stop_time)
     span = _DEFAULT_PERIODS * own_period if own_period else netlist.stop_time
     if not (stop := window.stop or (span and window.start + span)):
-        raise AnalogdxError("window.stop: give one, since the stimulus does not repeat and there is no .tran")
+        raise AnalogdxError(
+            "window.stop: say when the window ends, since the stimulus does not repeat and the netlist has no .tran"
+        )
     step = (stop - window.start) / window.samples
     deck = stimulus.with_each_waveform(deck, lambda waveform: waveform.with_defaults(step, stop))
     deck = stimulus.without_pulse_counts(deck, stop) if window.settle else deck
     drive = Drive.of(deck)
     if any(stop > MAX_PERIODS_IN_WINDOW * (waveform.period or stop) for waveform in drive.waveforms):
-        raise AnalogdxError(f"window.stop: past the limit of {MAX_PERIODS_IN_WINDOW:,} periods; is a prefix missing?")
+        raise AnalogdxError(
+            f"window.stop: the window is past the limit of {MAX_PERIODS_IN_WINDOW:,} periods of a source;"
+            " is a prefix missing, as in 5m?"
+        )
     period = drive.period
     if window.settle and not period:
         raise AnalogdxError("window.settle: the sources do not repeat together, so there is nothing to settle to")
     fits = period is not None and period <= (stop - window.start) * (1 + 1e-9)
     if not (fits if window.settle is None else window.settle):
         period = None
+    if period:
+        deck = stimulus.with_each_waveform(deck, Waveform.running)
     given = _from_initial_conditions(window, netlist)
-    transient = Transient(window.start, stop, window.samples, period, initial_conditions=given)
-    return stimulus.with_each_waveform(deck, Waveform.running) if period else deck, transient
+    return deck, Transient(window.start, stop, window.samples, period, initial_conditions=given)

@@ -11,11 +11,16 @@ from analogdx.measurement.probes import Probe
 
 
 def probe_node(index: int) -> str:
+    """Return the name of the node whose voltage is the reading of the probe with this index."""
     return f"analogdx_probe{index}"
 
 
 def with_probes(deck: Deck, probes: Sequence[Probe], instrument: Instrument) -> Deck:
-    """Copy each probe to a node of our own, so that no user's name enters a command."""
+    """Return the deck with the probes connected, and with the instrument's load and coupling.
+
+    A controlled source copies each probe's voltage or current to its `probe_node`. So every engine reads a probe as one
+    node's voltage, and no name from the user's netlist enters a command to ngspice.
+    """
     load, touched = instrument.load, []
     for index, probe in enumerate(probes):
         node = probe_node(index)

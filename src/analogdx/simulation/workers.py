@@ -27,12 +27,13 @@ _CLOCK_ALLOWANCE = 10
 
 
 def available_cores() -> int:
+    """Return the number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """End this worker if the block takes longer: a call into ngspice cannot be interrupted."""
+    """End this worker if the block takes more processor seconds, since a call into ngspice cannot be interrupted."""
     signal.setitimer(signal.ITIMER_PROF, seconds)
     signal.setitimer(signal.ITIMER_REAL, _CLOCK_ALLOWANCE * seconds)
     try:
@@ -54,9 +55,10 @@ def _start_worker(task: Callable[[], Any], parent: int) -> Any:
 
 
 class Workers:
-    """Each task gets a new process, because ngspice leaks memory and does not recover from some errors.
+    """Runs tasks in worker processes, at most `cores` at a time.
 
-    They are forked: that takes milliseconds, and asks for no `__main__` guard in a user's script.
+    Each task gets a new process, because ngspice leaks memory and does not recover from some errors. The processes are
+    forked, which takes milliseconds and needs no `__main__` guard in a user's script.
     """
 
     def __init__(self, cores: int | None = None) -> None:
@@ -82,6 +84,7 @@ class Workers:
                 future.cancel()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call the function in a worker and return its result. A crash or a time-out raises a `SimulationError`."""
         [(_, result)] = self.as_completed(deque([partial(function, *arguments)]))
         if isinstance(result, SimulationError):
             raise result

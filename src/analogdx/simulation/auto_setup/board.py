@@ -26,7 +26,7 @@ def find_board(deck: Deck) -> list[str]:
         ]
 
     def boards_in(outer: str, macromodels_too: bool) -> list[str]:
-        """An instance without parts of its own only holds others together."""
+        """Return the boards inside `outer`, looking through any instance that has no parts of its own."""
         found = []
         for name in (each for each in instances if each.rpartition(".")[0] == outer):
             if macromodels_too or not any(each.kind in _MACROMODEL_KINDS for each in inside[name]):

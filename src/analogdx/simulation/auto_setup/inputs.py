@@ -29,18 +29,18 @@ def rank_inputs(trials: Trials) -> list[Element]:
     if len(likely) < 2 or not has_signal(likely[0]):
         return likely
 
-    def claim(source: Element) -> tuple[bool, int, float]:
+    def merit(source: Element) -> tuple[bool, int, float]:
         assert source.waveform
         is_named = stimulus.is_named_like_input(source)
         on = replace(trials, source=source).from_operating_point()
         off = replace(on, source=stimulus.with_waveform(source, source.waveform.scaled(0)))
         stop = 2 * (on.period or trials.netlist.stop_time or PLAIN_WINDOW)
         with suppress(SimulationError):
-            trace = on.run(stop)
-            for output in rank_outputs(on, moving_nodes(on.deck, trace))[:1]:
-                effect = trace.voltages[output] - off.run(stop, output).at(trace.points)
+            response = on.run(stop)
+            for output in rank_outputs(on, moving_nodes(on.deck, response))[:1]:
+                effect = response.voltages[output] - off.run(stop, output).at(response.points)
                 gain = float(np.ptp(effect) / np.ptp(source.waveform.extremes))
                 return is_named, name_weight(output), gain
         return is_named, 0, 0.0
 
-    return [*sorted(likely[:_MOST_TRIED], key=claim, reverse=True), *likely[_MOST_TRIED:]]
+    return [*sorted(likely[:_MOST_TRIED], key=merit, reverse=True), *likely[_MOST_TRIED:]]

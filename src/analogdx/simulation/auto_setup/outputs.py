@@ -26,9 +26,9 @@ def named_output(deck: Deck) -> str | None:
     return next((node for node in board_nodes(deck) if name_weight(node) == max(_NAME_WEIGHTS.values())), None)
 
 
-def moving_nodes(deck: Deck, trace: SolverOutput) -> dict[str, float]:
-    """Return the swing of each of the board's nodes that moves in the trace."""
-    voltages = trace.voltages
+def moving_nodes(deck: Deck, response: SolverOutput) -> dict[str, float]:
+    """Return the swing of each of the board's nodes that moves in the response."""
+    voltages = response.voltages
     swings = {node: float(np.ptp(voltages[node])) for node in board_nodes(deck) if node in voltages}
     least = _STILL * max(swings.values(), default=0.0)
     return {node: swing for node, swing in swings.items() if swing > least}
@@ -37,7 +37,8 @@ def moving_nodes(deck: Deck, trace: SolverOutput) -> dict[str, float]:
 def rank_outputs(trials: Trials, swings: dict[str, float]) -> list[str]:
     """Return those of the moving nodes that the input reaches, the likeliest output first."""
     deck, source = trials.deck, trials.source
-    distances, key = _distances(deck, source), source and source.key
+    distances = _distances(deck, source)
+    key = source and source.key
     if not (swings := {node: swing for node, swing in swings.items() if node in distances}):
         return []
     asked = " ".join(each.text.lower() for each in trials.netlist.requests)
@@ -58,7 +59,10 @@ def rank_outputs(trials: Trials, swings: dict[str, float]) -> list[str]:
 
 
 def _distances(deck: Deck, source: Element | None) -> dict[str, int]:
-    """In parts from the source, a model counting as one, by ways other than ground and the supplies."""
+    """Return how many parts lie between the source and each node, on paths that avoid ground and the supplies.
+
+    A subcircuit that is not on the board, such as an op-amp's macromodel, counts as one part.
+    """
     nodes = set(board_nodes(deck))
     if not source:
         return dict.fromkeys(nodes, 1)

@@ -31,10 +31,10 @@ class Proposal:
     """A test for the user to look over, with the next best choices."""
 
     source: Element | None
-    """None for a circuit that moves of its own accord, such as a ring-down."""
+    """The input. It is None for a circuit that moves by itself, such as a ring-down."""
     other_sources: list[str]
     waveform: Waveform | None
-    """A step, where the netlist gives the source no signal."""
+    """A step to drive the input with, if the netlist gives it no signal."""
     output: str
     other_outputs: list[str]
     window: ProposedWindow
@@ -45,6 +45,7 @@ class Proposal:
 
     @property
     def generator_ohms(self) -> float:
+        """The resistance to put behind the input: a generator's, unless that would change the output too much."""
         return GENERATOR_OHMS if self.generator_effect < _MOST_GENERATOR_EFFECT else 0.0
 
 
@@ -69,8 +70,10 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         output, *other_outputs = _outputs(running, span)
         window = single_shot_window(running, output, span)
     made_up = running.signal(window.stop) if running.made_up_step else None
-    effect, uic = _generator_effect(running, output, window), trials.initial_conditions
-    return Proposal(trials.source, others, made_up, output, other_outputs, window, settle, uic, effect)
+    effect = _generator_effect(running, output, window)
+    return Proposal(
+        trials.source, others, made_up, output, other_outputs, window, settle, trials.initial_conditions, effect
+    )
 
 
 def _choose_input(trials: Trials) -> tuple[Trials, list[str]]:
@@ -88,20 +91,21 @@ def _choose_input(trials: Trials) -> tuple[Trials, list[str]]:
 
 
 def _running(trials: Trials, period: float) -> Trials:
-    """A settled window sees the circuit long after switch-on, which its operating point is nearer to."""
+    """Return the trials that best show the circuit long after switch-on: as a rule, from its operating point."""
     running = trials.from_operating_point()
     if running != trials:
         # An oscillator may need its initial conditions to start.
         with suppress(SimulationError):
-            moving = (moving_nodes(each.deck, each.run(2 * period)).keys() for each in (running, trials))
-            if next(moving) - next(moving):
+            without, with_them = (moving_nodes(each.deck, each.run(2 * period)).keys() for each in (running, trials))
+            if without - with_them:
                 return running
     return trials
 
 
 def _with_step_and_span(trials: Trials) -> tuple[Trials, float]:
     """Give a made-up step a height that does not overdrive the circuit, and say how long to look at first."""
-    (span, gain), source = trials.small_signal(), trials.source
+    span, gain = trials.small_signal()
+    source = trials.source
     if source and trials.made_up_step:
         height = min(10 ** math.floor(math.log10(3 / min(max(gain, 1e-3), 1e6))), 1.0 if source.kind == "v" else 0.1)
         trials = replace(trials, made_up_step=source.value if source.value and stimulus.is_supply(source) else height)
@@ -111,8 +115,12 @@ def _with_step_and_span(trials: Trials) -> tuple[Trials, float]:
 
 
 def _outputs(trials: Trials, span: float) -> list[str]:
-    """A node named as the output gets the netlist's whole analysis to start moving in."""
-    swings, named = moving_nodes(trials.deck, trials.run(span)), named_output(trials.deck)
+    """Return the nodes that may be the output, the likeliest first.
+
+    If a node that is named as the output does not move within `span`, it gets the netlist's whole analysis to start in.
+    """
+    swings = moving_nodes(trials.deck, trials.run(span))
+    named = named_output(trials.deck)
     longer = min(trials.netlist.stop_time or 0.0, MOST_PERIODS * span / 2)
     if named and named not in swings and longer > span:
         swings = moving_nodes(trials.deck, trials.run(longer))
@@ -123,6 +131,7 @@ def _outputs(trials: Trials, span: float) -> list[str]:
 
 
 def _generator_effect(trials: Trials, output: str, window: ProposedWindow) -> float:
+    """Return how far a generator's resistance moves the output, as a share of its swing."""
     if not (trials.source and trials.source.kind == "v"):
         return 1.0
     times, plain = np.linspace(window.start, window.stop, SAMPLES), trials.run(window.stop, output)

@@ -25,6 +25,8 @@ _FEWEST_CYCLES, _CYCLES_SHOWN = 4, 8
 
 @dataclass(frozen=True)
 class ProposedWindow:
+    """A window that `init` proposes, with its start and stop in seconds."""
+
     start: float
     stop: float
     reason: str
@@ -46,46 +48,53 @@ def repeating_window(trials: Trials, output: str, period: float) -> ProposedWind
     if not drive.period and (edge := last_edge(trials, MOST_PERIODS * period)):
         start = (math.ceil(edge / period) + 1) * period
         return ProposedWindow(start, start + 2 * period, "two periods of the stimulus, after the other sources' edges")
-    trace = trials.run(2 * period, output)
+    response = trials.run(2 * period, output)
     fastest = min(waveform.period or period for waveform in drive.waveforms)
-    cycles = _cycle_starts(trace)
+    cycles = _cycle_starts(response)
     if _is_too_fast(cycles, 2 * period) and np.median(np.diff(cycles)) < fastest / _FEWEST_CYCLES:
         return _on_oscillation(cycles)
     signal = trials.signal(period)
     if signal and signal.kind == "pulse":
-        rest = _settling_time(trace, period)
+        rest = _settling_time(response, period)
         if rest and rest < period / 10:
             return ProposedWindow(0.0, round_up(1.2 * rest), "the response to one pulse, until it has come to rest")
         _, _, delay, rise, _, width, *_ = signal.with_defaults(period / SAMPLES, period).padded
-        rest = _settling_time(trace, delay + rise + width)
+        rest = _settling_time(response, delay + rise + width)
         if rest and 3 * rise < rest - delay < period / 10:
             return _covering(delay, delay + 1.2 * (rest - delay), "the response to one edge, until it has come to rest")
     return ProposedWindow(0.0, 2 * period, "two periods of the stimulus")
 
 
 def single_shot_window(trials: Trials, output: str, span: float) -> ProposedWindow:
-    """Look further than `span` until the response comes to rest, and then closer until it is well resolved."""
+    """Return a window for a stimulus that does not repeat.
+
+    Starting from `span` seconds, it looks further until the response comes to rest, and then closer until the response
+    is well resolved.
+    """
     begins, first_span = _first_edge(trials, span), span
     # Every edge that the netlist's own analysis would see belongs in the window.
     ends = 0.0 if trials.made_up_step else last_edge(trials, span)
     span = max(span, 2 * begins)
     for _ in range(_TRIES):
         try:
-            trace = trials.run(span, output)
+            response = trials.run(span, output)
         except SimulationError:
             break
-        rest, cycles, signal = _settling_time(trace, span, ends), _cycle_starts(trace), trials.signal(span)
+        rest = _settling_time(response, span, ends)
+        cycles, signal = _cycle_starts(response), trials.signal(span)
         if rest is None:
             if len(cycles) > _CYCLES_SHOWN:
                 return _on_oscillation(cycles)
-            if len(trace.points) > 10 * SAMPLES or span > _LONGEST_WINDOW:
+            if len(response.points) > 10 * SAMPLES or span > _LONGEST_WINDOW:
                 break
             span *= 10
         elif rest - begins < (span - begins) / 30 and span > 1e-4 * first_span:
             span = begins + 10 * (rest - begins)
         elif signal and trials.made_up_step and rest < 1.5 * signal.arguments[2]:
             return ProposedWindow(
-                0.0, trials.netlist.stop_time or PLAIN_WINDOW, "any would do: the output follows at once"
+                0.0,
+                trials.netlist.stop_time or PLAIN_WINDOW,
+                "any window would do, since the output follows the input at once",
             )
         elif not ends > begins + (rest - begins) / 2 and _is_too_fast(cycles, rest - begins):
             return _on_oscillation(cycles)
@@ -95,6 +104,7 @@ def single_shot_window(trials: Trials, output: str, span: float) -> ProposedWind
 
 
 def _first_edge(trials: Trials, span: float) -> float:
+    """Return when the input first begins to change, or 0 if it has no edge within `span`."""
     signal = trials.signal(span)
     if not (corners := signal and signal.with_defaults(span / SAMPLES, span).corners(span)):
         return 0.0
@@ -103,41 +113,43 @@ def _first_edge(trials: Trials, span: float) -> float:
 
 
 def _covering(first: float, last: float, reason: str) -> ProposedWindow:
-    """The window starts at 0, unless most of it would then show nothing."""
+    """Return a window that covers these times. It starts at 0, unless most of it would then show nothing."""
     length = round_up(last - first)
     if first > 2 * length:
         return ProposedWindow(first, first + length, reason)
     return ProposedWindow(0.0, round_up(last), reason)
 
 
-def _settling_time(trace: SolverOutput, end: float, earliest: float = 0.0) -> float | None:
-    """When the output last leaves a band about its value at `end`. None unless that is in the first half."""
-    times = trace.points[: trace.points.searchsorted(end * (1 - 1e-6))]
-    output = trace.probes[0, : len(times)]
+def _settling_time(response: SolverOutput, end: float, earliest: float = 0.0) -> float | None:
+    """Return when the output last leaves a band about its value at `end`, or None unless that is in the first half."""
+    times = response.points[: response.points.searchsorted(end * (1 - 1e-6))]
+    output = response.probes[0, : len(times)]
     outside = np.flatnonzero(np.abs(output - output[-1]) > _AT_REST * np.ptp(output))
     time = max(float(times[outside[-1] + 1]), earliest) if len(outside) else end
     return time if time < end / 2 else None
 
 
-def _cycle_starts(trace: SolverOutput) -> NDArray[np.float64]:
-    """The times at which the output has risen by a quarter of its range, after a fall of as much."""
-    hysteresis = float(np.ptp(trace.probes[0])) / 4
-    starts, direction, extreme = [], -1, float(trace.probes[0, 0])
-    for time, level in zip(trace.points.tolist(), trace.probes[0].tolist(), strict=True):
+def _cycle_starts(response: SolverOutput) -> NDArray[np.float64]:
+    """Return the times at which the output has risen by a quarter of its range, after a fall of as much."""
+    hysteresis = float(np.ptp(response.probes[0])) / 4
+    starts, direction, extreme = [], -1, float(response.probes[0, 0])
+    for time, level in zip(response.points.tolist(), response.probes[0].tolist(), strict=True):
         if direction * (level - extreme) > 0:
             extreme = level
         elif abs(level - extreme) > hysteresis:
             direction, extreme = -direction, level
-            starts += [time] * (direction > 0)
+            if direction > 0:
+                starts.append(time)
     return np.array(starts)
 
 
 def _is_too_fast(cycles: NDArray[np.float64], span: float) -> bool:
-    """Whether a window of this length would have too few samples in each cycle."""
+    """Return whether a window of this length would have too few samples in each cycle."""
     return len(cycles) >= _FEWEST_CYCLES and bool(np.median(np.diff(cycles)) < span / SAMPLES * SAMPLES_PER_CYCLE)
 
 
 def _on_oscillation(cycles: NDArray[np.float64]) -> ProposedWindow:
+    """Return a window on the first few cycles of an oscillation, given the times at which its cycles start."""
     period = float(np.median(np.diff(cycles)))
     first = max(float(cycles[0]) - period, 0.0)
     return _covering(first, first + _CYCLES_SHOWN * period, "some cycles of the circuit's own oscillation")

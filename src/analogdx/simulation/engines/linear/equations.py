@@ -1,7 +1,11 @@
-"""A linear deck's modified nodal equations, for many draws at once.
+"""A linear deck's equations by modified nodal analysis, for many draws at once.
 
-The unknowns z are node voltages, branch currents and the states of the sources. Each capacitor, inductor and
-source state has a row of `static` that gives the state, and a row of `rates` that gives its derivative.
+The unknowns z are the node voltages, the branch currents and the states of the sources. The states x are the
+capacitors' voltages, the inductors' currents and the sources' states, and they own the first rows:
+
+    static z = (x, 0)        dx/dt = rates z
+
+The other rows of `static` are Kirchhoff's current law at each node, and the law of each voltage source.
 """
 
 import re
@@ -39,7 +43,7 @@ class Entries:
     values: list[Value] = field(default_factory=list)
 
     def add(self, rows: Mapping[int, float], columns: Mapping[int, float], value: Value) -> None:
-        """The outer product of signed rows and columns, in which ground is -1 and left out."""
+        """Add `value` times the outer product of rows and columns, each a sign by index. Ground, -1, is left out."""
         for row, row_sign in rows.items():
             for column, column_sign in columns.items():
                 if min(row, column) >= 0:
@@ -47,7 +51,7 @@ class Entries:
                     self.values.append(row_sign * column_sign * value)
 
     def arrays(self, draws: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """Entries × 2 places, and draws × entries values."""
+        """Return the entries' rows and columns as entries × 2, and their values as draws × entries."""
         values = np.empty((len(self.values), draws))
         for index, value in enumerate(self.values):
             values[index] = value
@@ -55,8 +59,13 @@ class Entries:
 
 
 class Equations:
+    """The matrices `static` and `rates` of a deck. A deck that is not linear raises an `UnsupportedError`.
+
+    `values` replaces the values of elements by key, each with a number or with one for every draw. For the stimulus it
+    multiplies the swing. The first `physical_states` of `states` are the capacitors and inductors.
+    """
+
     def __init__(self, deck: Deck, values: Mapping[str, Value], sources: Sources) -> None:
-        """`values` replaces the value of elements by key; for the stimulus it multiplies the swing."""
         self.static, self.rates = Entries(), Entries()
         self._deck, self._values, self._sources = deck, values, sources
         self.unknowns = {GROUND: -1}
@@ -79,9 +88,11 @@ class Equations:
 
     @property
     def size(self) -> int:
+        """The number of unknowns."""
         return len(self.unknowns) - 1
 
     def unknown(self, name: str) -> int:
+        """Return the index of a node's voltage, or of a `#` name's current or state, adding it if it is new."""
         return self.unknowns.setdefault(name, self.size)
 
     def _one(self, name: str) -> dict[int, float]:
@@ -95,6 +106,7 @@ class Equations:
         return self._values.get(element.key, element.value or 0.0)
 
     def _stamp(self, element: Element) -> None:
+        """Add one element's terms to the matrices."""
         _check_understood(element)
         kind, value = element.kind, self._value(element)
         if kind == "k":
@@ -124,20 +136,21 @@ class Equations:
         return None
 
     def _source_terms(self, source: Element) -> dict[str, Value]:
-        """The weight of each source state in this source's level."""
+        """Return the weight of each source state in this source's level."""
         rest, swing, state = self._sources.levels[source.key]
         if state:
             return {state: swing * self._values.get(source.key, 1.0), **({CONSTANT: rest} if rest else {})}
         return {CONSTANT: rest if source.waveform else self._value(source)} if rest else {}
 
     def _named(self, element: Element, position: int, kind: str) -> Element:
+        """Return the element, of this kind, that the word at `position` after an element's nodes refers to."""
         other = self._deck.elements.get(element.rest.split()[position])
         if other is None or other.kind != kind:
             raise UnsupportedError(f"it does not know what {element.name} refers to")
         return other
 
     def _couple(self, coupling: Element, factor: Value) -> None:
-        """An inductor's state is its flux over its own inductance."""
+        """Add the mutual inductance of two inductors. An inductor's state is its flux divided by its own inductance."""
         pair = self._named(coupling, 0, "l"), self._named(coupling, 1, "l")
         for own, other in (pair, pair[::-1]):
             share = factor * np.sqrt(self._value(other) / self._value(own))
@@ -145,7 +158,11 @@ class Equations:
 
 
 def equations_of(setup: Setup, deck: Deck, values: Mapping[str, Value], stop: float = 0.0) -> tuple[Equations, Sources]:
-    """Raises UnsupportedError unless every element and option is understood."""
+    """Return the deck's equations for the setup's measurement, and its sources as states.
+
+    A transient's sources are followed to the window's end, or until `stop` if that is later. It raises an
+    `UnsupportedError` unless every element and option is understood.
+    """
     if setup.measurement.is_small_signal:
         sources = Sources.small_signal(deck)
     else:
@@ -155,6 +172,7 @@ def equations_of(setup: Setup, deck: Deck, values: Mapping[str, Value], stop: fl
 
 
 def _check_understood(element: Element) -> None:
+    """Raise an `UnsupportedError` unless the element is linear and every word of its line is understood."""
     if element.kind in "vi":
         known = _SOURCE_LEVEL.fullmatch(AC_PART.sub("", FUNCTION.sub("", element.rest)).strip())
     elif element.kind in "rclkefgh" and element.value is not None and not LAW.search(element.rest):
@@ -168,6 +186,7 @@ def _check_understood(element: Element) -> None:
 
 
 def _floating_nodes(deck: Deck) -> list[str]:
+    """Return the nodes that have no path to ground at DC."""
     nodes = dict.fromkeys([GROUND, *(node for element in deck.elements.values() for node in element.nodes)])
     index = {node: position for position, node in enumerate(nodes)}
     conducting = (element.nodes[:2] for element in deck.elements.values() if element.kind in "rlveh")

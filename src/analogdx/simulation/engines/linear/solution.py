@@ -1,4 +1,12 @@
-"""The linear engine: the response of thousands of draws, with no time stepping to go wrong."""
+"""The responses of a linear circuit for many draws at once, with no time step to choose.
+
+With its sources as states too, the circuit is dx/dt = A x between the sources' corners, and its probes are y = C x. A
+transient is y(t) = C exp(A t) x(0), which `kernel` computes by scaling and squaring. A sweep is C (jω I − A)⁻¹ B, where
+the column B is the stimulus's effect on the states.
+
+A is never formed, since loops of capacitors and ideal op-amps would make it infinite. Both start instead from the
+matrix of one implicit Euler step of length h, (I − h A)⁻¹, which the nodal equations always give.
+"""
 
 import math
 from collections.abc import Mapping
@@ -24,7 +32,10 @@ _TICKS_PER_EDGE = 64
 
 
 def respond(setup: Setup, draws: Draws) -> tuple[NDArray, NDArray[np.bool_]]:
-    """Draws × probes × samples, and which draws are stable. They must share their subcircuits' parameters."""
+    """Return the draws' responses as draws × probes × samples, and whether each draw is stable.
+
+    The draws must have the same values for the parameters of subcircuits.
+    """
     deck = with_instance_values(setup, draws.changed(0))
     values = {
         parameter.key: draws.values[:, column]
@@ -44,6 +55,7 @@ def _solve(
 
 
 def _arguments(setup: Setup, equations: Equations, count: int) -> tuple[tuple[NDArray, ...], NDArray]:
+    """Return the matrices of `count` draws as the kernel takes them, and the index of each probe's unknown."""
     probes = np.array([equations.unknown(probe_node(index)) for index in range(len(setup.probes))])
     return (*equations.static.arrays(count), *equations.rates.arrays(count)), probes
 
@@ -52,6 +64,7 @@ def _arguments(setup: Setup, equations: Equations, count: int) -> tuple[tuple[ND
 def _transient(
     window: Transient, setup: Setup, deck: Deck, values: Mapping[str, Value], delays: NDArray
 ) -> tuple[NDArray, NDArray]:
+    """Return the window's samples and whether each draw is stable. Times are in ticks, a tiny share of a sample."""
     period = window.settle_period or 0.0
     starts = (window.start + delays) % period if period else window.start + delays
     end = starts.max() + window.stop - window.start + period
@@ -62,7 +75,7 @@ def _transient(
     tick = window.step / 2**step_level
 
     def ticks(seconds: Value) -> NDArray:
-        """On a binary grid, so that sums and differences are exact."""
+        """Return times in ticks, rounded to a binary grid so that their sums and differences are exact."""
         return np.round(np.asarray(seconds, float) / tick * 1024) / 1024
 
     index = {name: position for position, name in enumerate(equations.states)}
@@ -78,10 +91,10 @@ def _transient(
         matrices, equations.size, equations.physical_states, probes, initial, events,
         tick, step_level, int(longest).bit_length(), float(ticks(period)), firsts, waveforms,
     )  # fmt: skip
-    if len(doubtful := np.flatnonzero(~stable)):
-        some = (matrices[0], matrices[1][doubtful], matrices[2], matrices[3][doubtful])
+    if len(unproven := np.flatnonzero(~stable)):
+        some = (matrices[0], matrices[1][unproven], matrices[2], matrices[3][unproven])
         changes, _ = kernel.euler_steps(some, equations.size, len(initial), window.step, probes)
-        stable[doubtful] = _poles_are_stable(changes, equations.physical_states)
+        stable[unproven] = _poles_are_stable(changes, equations.physical_states)
     peaks = np.maximum(waveforms.max(axis=(1, 2)), -waveforms.min(axis=(1, 2)))
     return waveforms, stable & (peaks <= PHYSICAL_LIMIT)
 
@@ -90,11 +103,15 @@ def _transient(
 def _sweep(
     sweep: AcSweep, setup: Setup, deck: Deck, values: Mapping[str, Value], delays: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """One real solve of the whole circuit leaves a system of only the states for each frequency."""
+    """Return the complex gains and whether each draw is stable.
+
+    One real solve of the whole circuit leaves, for each frequency, a system of only the states.
+    """
     equations, _ = equations_of(setup, deck, values)
     count = len(delays)
     matrices, probes = _arguments(setup, equations, count)
-    seconds, states = 1 / (2 * math.pi * math.sqrt(sweep.start * sweep.axis[-1])), equations.physical_states
+    seconds = 1 / (2 * math.pi * math.sqrt(sweep.start * sweep.axis[-1]))
+    states = equations.physical_states
     changes, readouts = kernel.euler_steps(matrices, equations.size, states + 1, seconds, probes)
     stable = _poles_are_stable(changes, states)
     changes[~stable] = 0
@@ -108,8 +125,12 @@ def _sweep(
 
 
 def _poles_are_stable(changes: NDArray, states: int) -> NDArray[np.bool_]:
-    """An Euler step of h maps a pole p to 1 / (1 − p h), and so the left half-plane to a disc."""
+    """Return whether all the poles of each draw lie in the left half-plane, given what an Euler step adds to its state.
+
+    A step of h maps a pole p to the eigenvalue 1 / (1 − p h), and so the left half-plane to the disc of radius 1/2
+    about 1/2.
+    """
     is_finite = np.isfinite(changes).all(axis=(1, 2))
     images = 1 + np.linalg.eigvals(np.nan_to_num(changes[:, :states, :states]))
-    # Those at 0 stand for constraints, such as a loop of capacitors, and are no poles.
+    # Eigenvalues at 0 stand for constraints, such as a loop of capacitors, and are no poles.
     return is_finite & ((np.abs(images - 0.5) < 0.5 + 1e-9) | (np.abs(images) < 1e-6)).all(axis=1)

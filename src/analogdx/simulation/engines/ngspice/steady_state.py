@@ -1,7 +1,12 @@
-"""The periodic steady state, by shooting.
+"""The periodic steady state, by the shooting method.
 
-A coupling capacitor may take a million periods to charge. So Newton's method looks for the voltages and
-currents that one period of the stimulus leaves as it found them, and the run starts from those.
+A coupling capacitor may take a million periods to charge. So Newton's method looks for the capacitors' voltages and the
+inductors' currents x that one period of the stimulus, P, leaves as it found them, and the run starts from those:
+
+    x ← x + (I − M)⁻¹ (P(x) − x)
+
+M = ∂P/∂x is the monodromy matrix, which is found by finite differences. Only the slow parts, whose state outlasts a
+period, are unknowns. Each evaluation of P is one call of ngspice, restarted from initial conditions.
 """
 
 import re
@@ -24,8 +29,10 @@ _ROUNDS = (1, 8, 64, 512)
 # A restart loses what a line or a code model remembers, so the later rounds give that more periods to come back.
 _LONGEST_LEAD_IN = 64
 _NEWTON_STEPS, _HALVINGS = 20, 5
+# A finite difference moves a part by this share of its peak, or of the smallest scale, in volts or amperes.
 _NUDGE = 2e-3
 _SMALLEST_SCALE = {"c": 0.5, "l": 1e-5}
+# A part that keeps less than this share of a nudge after a period is not slow.
 _FORGETS = 1e-3
 _FINER, _FINEST = 3, 12
 # A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
@@ -38,30 +45,36 @@ _PAST_A_JUNCTION, _CONDUCTING = 1.0, 0.8
 
 @dataclass(frozen=True)
 class _State:
+    """The state of a circuit at one moment, from which ngspice can restart."""
+
     nodes: dict[str, float]
+    """The voltage of each node."""
     stored: dict[str, float]
     """The voltage of each capacitor and the current of each inductor."""
 
     def moved(self, keys: tuple[str, ...], values: NDArray) -> Self:
+        """Return the state with new values for these capacitors and inductors."""
         return replace(self, stored=self.stored | dict(zip(keys, values.tolist(), strict=True)))
 
     def of(self, keys: tuple[str, ...]) -> NDArray[np.float64]:
+        """Return the values of these capacitors and inductors."""
         return np.array([self.stored[key] for key in keys])
 
 
 @dataclass(frozen=True)
 class _Cycle:
-    """What came of some periods."""
+    """The result of simulating some whole periods."""
 
     end: _State
     swings: dict[str, float]
+    """The largest size that each capacitor's voltage or inductor's current reached."""
     samples: NDArray[np.float64]
     """The probes over the first period, in units of noise."""
 
 
-def _lasting_effects(memory: NDArray) -> NDArray:
-    """I + M + M² + …: where each part comes to rest, if one of them is nudged in every period."""
-    return np.linalg.pinv((1 + _SLOWEST_DECAY) * np.eye(len(memory)) - memory, rcond=0)
+def _lasting_effects(monodromy: NDArray) -> NDArray:
+    """Return (I − M)⁻¹ = I + M + M² + …, which is where each part comes to rest if one is nudged in every period."""
+    return np.linalg.pinv((1 + _SLOWEST_DECAY) * np.eye(len(monodromy)) - monodromy, rcond=0)
 
 
 def _restarted_transistors(deck: Deck, voltages: Mapping[str, float]) -> Iterator[Element]:
@@ -81,6 +94,8 @@ def _restarted_transistors(deck: Deck, voltages: Mapping[str, float]) -> Iterato
 
 
 class _Circuit:
+    """One run's deck, which can be simulated for some periods from any state."""
+
     def __init__(self, setup: Setup, deck: Deck) -> None:
         self.setup, self.deck = setup, deck
         self.window = setup.measurement.as_transient()
@@ -93,10 +108,11 @@ class _Circuit:
         self.phases = (np.arange(count) + 0.5) * self.period / count
 
     def finer(self, levels: int) -> "_Circuit":
+        """Return the same circuit with a solver that is so many levels finer."""
         return _Circuit(self.setup.with_solver(level=self.setup.solver.level + levels), self.deck)
 
     def run(self, state: _State | None, stop: float, save_all: bool = False) -> SolverOutput:
-        """From switch-on where there is no state."""
+        """Simulate until `stop`, from the state, or from switch-on if there is none."""
         if state is None:
             return run_transient(self.setup, self.deck, stop, save_all=save_all)
         parts = (part.with_initial_condition(state.stored[part.key]) for part in self.storage)
@@ -107,24 +123,28 @@ class _Circuit:
         return run_transient(self.setup, deck, stop, restart=True, save_all=save_all)
 
     def advance(self, state: _State | None, periods: int = 1) -> _Cycle:
-        trace = self.run(state, periods * self.period, save_all=True)
-        voltages = trace.voltages
+        """Simulate so many whole periods, from the state, or from switch-on if there is none."""
+        output = self.run(state, periods * self.period, save_all=True)
+        voltages = output.voltages
         nodes = {name: float(each[-1]) for name, each in voltages.items()}
-        voltages[GROUND] = np.zeros_like(trace.points)
+        voltages[GROUND] = np.zeros_like(output.points)
 
         def held(part: Element) -> NDArray:
             if part.kind == "l":
-                return trace.vectors[f"{part.key}#branch"]
+                return output.vectors[f"{part.key}#branch"]
             plus, minus = part.storage_nodes
             return voltages[plus] - voltages[minus]
 
         stored = {part.key: held(part) for part in self.storage}
         end = _State(nodes, {key: float(each[-1]) for key, each in stored.items()})
         swings = {key: float(np.abs(each).max()) for key, each in stored.items()}
-        return _Cycle(end, swings, trace.at(self.phases) / self.setup.noise_column)
+        return _Cycle(end, swings, output.at(self.phases) / self.setup.noise_column)
 
     def linearise(self, state: _State, cycle: _Cycle, keys: tuple[str, ...]) -> tuple[NDArray, NDArray]:
-        """What a nudge to each of `keys` leaves in every part after a period, and how far it moves the probes."""
+        """Return the columns of the monodromy matrix for the parts `keys`, and how far a unit of each moves the probes.
+
+        `cycle` is the period that follows from `state` without any nudge.
+        """
         columns, effects = [], []
         for key in keys:
             nudge = _NUDGE * max(cycle.swings[key], _SMALLEST_SCALE[key[0]])
@@ -134,15 +154,18 @@ class _Circuit:
         return np.array(columns).T, np.array(effects)
 
     def shoot(self, start: _State, keys: tuple[str, ...]) -> _State | None:
-        """None where there is no stable cycle nearby, since a board would not follow an unstable one."""
+        """Return the state that a period leaves as it is, found by damped Newton steps on the parts `keys`.
+
+        It is None if there is no stable cycle nearby, since a real board would not follow an unstable one.
+        """
         state, cycle, inverse = start, self.advance(start), None
         for _ in range(_NEWTON_STEPS):
             if is_fresh := inverse is None:
                 response, effects = self.linearise(state, cycle, keys)
-                memory = response[list(map(self.keys.index, keys))]
-                if np.abs(np.linalg.eigvals(memory)).max() > 1.001:
+                monodromy = response[list(map(self.keys.index, keys))]
+                if np.abs(np.linalg.eigvals(monodromy)).max() > 1.001:
                     return None
-                inverse = _lasting_effects(memory)
+                inverse = _lasting_effects(monodromy)
             step = inverse @ (cycle.end.of(keys) - state.of(keys))
             size = effects @ np.abs(step)
             # The fast parts follow. Left behind, they would spill charge into the slow ones in every trial.
@@ -163,28 +186,37 @@ class _Circuit:
             inverse = inverse if left < 0.3 * size else None
         return None
 
-    def measure(self, state: _State | None, latest: float, lead_in: int) -> tuple[SolverOutput, float]:
-        """The window after a lead-in, and by how much its second period differs from its first."""
-        lead = self.period * max(np.ceil(latest / self.period), lead_in if state else 2)
-        trace = self.run(state, lead + max(self.window.stop + latest, 2 * self.period))
-        change = (trace.at(lead + self.period + self.phases) - trace.at(lead + self.phases)) / self.setup.noise_column
-        return replace(trace, time_zero=float(lead)), float(np.sqrt(np.mean(change**2, axis=1)).max())
+    def measure(self, state: _State | None, jitter: float, lead_in: int) -> tuple[SolverOutput, float]:
+        """Simulate the window after `lead_in` periods. Return it, and how its second period differs from its first.
+
+        The difference is RMS, in units of noise, on the probe where it is largest.
+        """
+        zero = self.period * max(np.ceil(jitter / self.period), lead_in if state else 2)
+        output = self.run(state, zero + max(self.window.stop + jitter, 2 * self.period))
+        change = (output.at(zero + self.period + self.phases) - output.at(zero + self.phases)) / self.setup.noise_column
+        return replace(output, time_zero=float(zero)), float(np.sqrt(np.mean(change**2, axis=1)).max())
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    trace: SolverOutput
+    """One try at simulating the window in the steady state."""
+
+    output: SolverOutput
     change: float
-    """From one period to the next, in units of noise."""
-    is_shot: bool
+    """The RMS change from one period to the next, in units of noise."""
+    has_converged: bool
+    """Whether the shooting converged, or there was no slow part to shoot for."""
 
     @property
     def is_settled(self) -> bool:
-        return self.is_shot and self.change < _REPEATS
+        return self.has_converged and self.change < _REPEATS
 
 
-def settle(setup: Setup, deck: Deck, latest: float) -> SolverOutput:
-    """The window on a circuit that has long been running, for a trigger up to `latest` early or late."""
+def settle(setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
+    """Return the window of a circuit that has long been running, for a trigger up to `jitter` seconds early or late.
+
+    The output's outcome says if the circuit oscillates or did not settle. One that runs away raises an `UnstableError`.
+    """
     circuit = _Circuit(setup, deck)
     # The pilots may have had other probes or subcircuits.
     keys = tuple(key for key in setup.solver.slow_parts if key in circuit.keys)
@@ -192,10 +224,12 @@ def settle(setup: Setup, deck: Deck, latest: float) -> SolverOutput:
     def attempt(circuit: _Circuit, state: _State | None) -> _Attempt:
         shot = _try_to_shoot(circuit, state, keys) if state else None
         return _Attempt(
-            *circuit.measure(shot or state, latest, min(periods, _LONGEST_LEAD_IN)), is_shot=bool(shot) or not keys
+            *circuit.measure(shot or state, jitter, min(periods, _LONGEST_LEAD_IN)),
+            has_converged=bool(shot) or not keys,
         )
 
-    state, before, growth = None, _REPEATS, 0.0
+    state = None
+    last_change, growth = _REPEATS, 0.0
     for periods in _ROUNDS if keys else (0, *_ROUNDS[1:]):
         state = circuit.advance(state, periods).end if periods else None
         best = attempt(circuit, state)
@@ -203,39 +237,45 @@ def settle(setup: Setup, deck: Deck, latest: float) -> SolverOutput:
         while not best.is_settled and periods <= _ROUNDS[1] and circuit.setup.solver.level + _FINER <= _FINEST:
             finer = circuit.finer(_FINER)
             second = attempt(finer, state)
-            if not (second.is_shot > best.is_shot or (best.change > _REPEATS and second.change < best.change / 2)):
+            converges_now = second.has_converged and not best.has_converged
+            repeats_better = best.change > _REPEATS and second.change < best.change / 2
+            if not (converges_now or repeats_better):
                 break
             circuit, best = finer, second
         if best.is_settled:
-            return best.trace
-        growth, before = best.change / before, max(best.change, _REPEATS)
+            return best.output
+        growth = best.change / last_change
+        last_change = max(best.change, _REPEATS)
         if periods > _ROUNDS[1] and best.change > 10 * _REPEATS and 0.5 < growth < 2:
-            return replace(best.trace, outcome=Outcome.OSCILLATES)
+            return replace(best.output, outcome=Outcome.OSCILLATES)
     if growth > 2 and best.change > 1e3 * _REPEATS:
         raise UnstableError
-    return replace(best.trace, outcome=Outcome.UNSETTLED)
+    return replace(best.output, outcome=Outcome.UNSETTLED)
 
 
 def _try_to_shoot(circuit: _Circuit, state: _State, keys: tuple[str, ...]) -> _State | None:
     try:
         return circuit.shoot(state, keys) if keys else None
     except SimulationError:
-        # A wild guess, not the circuit's fault. A nudge to one of two parallel capacitors can stall a fine step.
+        # The trial state is to blame, not the circuit: a nudge to one of two parallel capacitors can stall a fine step.
         return _try_to_shoot(circuit.finer(-_FINER), state, keys) if circuit.setup.solver.level >= _FINER else None
 
 
 def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:
-    """Those of `setup`, and any other whose state outlasts a period at switch-on or once settled."""
+    """Return the keys of the capacitors and inductors that the shooting must solve for.
+
+    They are those of the setup's solver, and any other whose state outlasts a period, at switch-on or once settled.
+    """
     circuit, slow = _Circuit(setup, deck), set(setup.solver.slow_parts)
     keys = circuit.keys
     state: _State | None = circuit.advance(None).end
     for _ in range(2):
         if not (state and keys):
             break
-        memory, _ = circuit.linearise(state, circuit.advance(state), keys)
+        monodromy, _ = circuit.linearise(state, circuit.advance(state), keys)
         # Each term is a way out and back, so the units of volts and amperes cancel. The way back may take any number
         # of periods: a small capacitor counts if it spills into a large one that it then follows.
-        returns = np.abs(memory * _lasting_effects(memory).T).sum(axis=1)
+        returns = np.abs(monodromy * _lasting_effects(monodromy).T).sum(axis=1)
         slow |= {key for key, kept in zip(keys, returns, strict=True) if kept > _FORGETS}
         state = _try_to_shoot(circuit, state, tuple(sorted(slow))) if 0 < len(slow) < len(keys) else None
     return tuple(sorted(slow))
