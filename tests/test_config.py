@@ -115,7 +115,7 @@ def test_one_line_adds_the_further_circuits(tmp_path):
 
 def test_only_the_netlist_and_a_probe_are_required(build):
     bench = build("{netlist: rc.cir, probes: v(out)}", "t\nV1 in 0 SIN(0 1 1k)\nR1 in out 1k\nC1 out 0 1u\n")
-    assert (bench.measurement.stop, bench.analysis.settle_period) == (2e-3, 1e-3)
+    assert (bench.measurement.stop, bench.measurement.settle_period) == (2e-3, 1e-3)
     assert [fault.label for fault in bench.faults[:5]] == ["healthy", "R1 high", "R1 low", "R1 open", "R1 short"]
 
 
