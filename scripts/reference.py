@@ -32,8 +32,8 @@ instrument:
     capacitance: 15p
 ```
 
-- A *quantity* is a number that may have one of SPICE's prefixes, such as `4.7k`, `4k7`, `10meg` or `1e-3`. A bare `M` or
-  `F` is refused as ambiguous, and so is a decimal comma.
+- A *quantity* is a number that may have one of SPICE's prefixes, such as `4.7k`, `4k7`, `10meg` or `1e-3`. A bare `M`
+  or `F` is refused as ambiguous, and so is a decimal comma.
 - A *percentage* needs its `%` sign.
 - A *path* is relative to the file that names it.
 - Keys and keywords may be in any letter case, and a list of one item needs no brackets.
