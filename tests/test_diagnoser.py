@@ -243,16 +243,16 @@ def test_a_good_board_checks_the_bench_first(rlc, save):
 def test_a_model_is_one_versioned_file_without_a_pickle(analogdx, rc, tmp_path):
     with np.load(rc, allow_pickle=False) as stored:
         arrays = dict(stored)
-    np.savez(tmp_path / "newer.npz", **arrays | {"format_version": 3})
+    np.savez(tmp_path / "newer.npz", **arrays | {"format_version": 4})
     (tmp_path / "cut").write_bytes(rc.read_bytes()[:5000])
-    for name, cause in (("newer.npz", "format 3 needs a newer"), ("cut", "damaged")):
+    for name, cause in (("newer.npz", "format 4 needs a newer"), ("cut", "damaged")):
         with pytest.raises(AnalogdxError, match=cause):
             Diagnoser.load(tmp_path / name)
     circuit = rc.with_name("circuit.yaml")
     assert f"{circuit}: " in analogdx("train", circuit, "-o", circuit)[0]
     code, printed = analogdx("train", circuit, "-o", tmp_path / "old", "--budget", 1)
     assert (code, "at least 2 ms of the running circuit" in printed) == (0, True)
-    assert f"at most {100 * Diagnoser.load(tmp_path / 'old').in_time.calibrations[0].false_alarms:.2g}%" in printed
+    assert f"at most {100 * Diagnoser.load(tmp_path / 'old').false_alarm_rate:.2g}%" in printed
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -304,7 +304,8 @@ def test_a_probe_on_the_input_gives_time_zero(save, tmp_path):
     model = trained(tmp_path, RLC, RLC_YAML.replace("[v(out)]", "[v(in), v(out)]").replace("budget: 8", "budget: 2"))
     path = save(TIME + 37e-6, step(TIME), ringing(TIME))
     for found in diagnose(model, [path]) + diagnose(model, [path], channels={"input": "CH1"}):
-        assert (found.verdict, found.notes[0]) == ("healthy", "v(in) from CH1, v(out) from CH2; aligned on the input")
+        assert found.verdict == "healthy"
+        assert re.search(r"v\(in\).* from CH1.*v\(out\) from CH2.*aligned on the input", found.notes[0])
 
 
 def test_a_steady_level_gets_honest_answers(tmp_path):

@@ -18,9 +18,10 @@ from analogdx.pipeline import testability as stage
 from analogdx.pipeline.fresh_runs import fresh_simulator
 from analogdx.report import testability_text
 from analogdx.report.testability_text import budget_note, told_apart
-from analogdx.testability.candidates import allowed_probes, other_setups
-from analogdx.testability.conditions import conditions
+from analogdx.simulation.board_sample import BoardSample
+from analogdx.testability.modifications import allowed_probes, other_setups
 from analogdx.testability.results import Advice, Search
+from analogdx.testability.robustness import simulate_conditions
 
 STEP = "Vin in 0 PULSE(0 1 0 1u 1u 1 2)\n"
 HEAD = """\
@@ -123,7 +124,9 @@ def test_a_range_that_leaves_few_steps_for_the_healthy_signal_is_pointed_out(ana
 
 def test_the_attainable_accuracy_and_the_detection_limits_are_those_of_a_known_signal_in_noise(assess):
     text = circuit("[R1]", "+2%", "{budget: 25, probes: none, amplitude: 0, false_alarms: 5%}")
-    text = text.replace("{bits: 12}", "{bits: 16, jitter: 0, noise: {voltage: 10m}}")
+    text = text.replace(
+        "{bits: 12}", "{bits: 16, jitter: 0, noise: {voltage: 10m}, gain_error: 0%, offset: {voltage: 0}}"
+    )
     found = assess(text + "tolerances: {resistors: 0%, capacitors: 0%}\n")
     time = np.arange(50) * 1e-5
     distance = np.linalg.norm(np.exp(-time / 1e-4) - np.exp(-time / 1.02e-4)) / 0.01
@@ -194,9 +197,8 @@ def test_each_condition_changes_what_it_says_and_nothing_else(write_circuit):
     text = circuit("[R1]", "+40%", "{budget: 10, tested_with: {plain: weak}}") + "runs: 60\n"
     settings = load_circuit(write_circuit(text, netlist.replace(".end", models)))
     levels = RobustnessSettings(noise=[30], fault_size=[0.1], tolerance=[3])
-    found = {
-        each.axis: each for each in conditions(fresh_simulator(settings, [], 1, 0, 1)[0], settings.testability, levels)
-    }
+    simulator, _ = fresh_simulator(settings, [], 1, 0, 1)
+    found = {each.axis: each for each in simulate_conditions(simulator, settings.testability, levels, BoardSample())}
     data = {axis: each.dataset for axis, each in found.items()}
     usual, healthy = data["none"], data["none"].labels == "healthy"
 

@@ -1,6 +1,8 @@
 rule train:
+    """Train the circuit's diagnoser."""
     input:
         bench=bench,
+        boards=rules.simulate_boards.output.boards,
     output:
         model=f"{CIRCUIT}/diagnoser.npz",
     params:
@@ -24,6 +26,7 @@ rule train:
 
 
 rule predict_diagnoser:
+    """Give the diagnoser's answers for the benchmark's test rows."""
     input:
         datasets=datasets,
         splits=rules.split.output.splits,
@@ -46,6 +49,7 @@ rule predict_diagnoser:
 
 
 rule diagnose:
+    """Diagnose the captures that the circuit file names."""
     input:
         model=rules.train.output.model,
     output:

@@ -1,6 +1,37 @@
-rule testability:
+rule simulate_boards:
+    """Simulate the boards that training, testability and the robustness curves share."""
     input:
         bench=bench,
+    output:
+        boards=f"{CIRCUIT}/boards.npz",
+    params:
+        circuit=lambda w: str(plan.files[w.circuit]),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        with_training=lambda w: plan.has_diagnoser(w.circuit),
+        rerun_on_wanted=lambda w: plan.circuits[w.circuit].within(study.budget).model_dump(
+            include={"testability": {"budget", "false_alarms"}, "diagnoser": {"budget"}}
+        ),
+        budget=study.budget,
+        runs=lambda w: plan.circuits[w.circuit].runs,
+        seed=study.seed,
+        rerun_on_code=plan.code("simulate_boards"),
+    log:
+        f"{LOGS}/{{circuit}}/simulate_boards.log",
+    threads: workflow.cores
+    priority: 2
+    resources:
+        **needs(mem_mb=2000, minutes=60),
+    conda:
+        own_environment
+    script:
+        "../scripts/stage.py"
+
+
+rule testability:
+    """Find which faults the test can tell apart and detect, and what to measure next."""
+    input:
+        bench=bench,
+        boards=rules.simulate_boards.output.boards,
     output:
         assessment=f"{CIRCUIT}/testability.json",
     params:
@@ -24,8 +55,10 @@ rule testability:
 
 
 rule simulate_robustness:
+    """Simulate the circuit with more noise, smaller faults, other tolerances and other subcircuits."""
     input:
         bench=bench,
+        boards=rules.simulate_boards.output.boards,
     output:
         index=f"{CIRCUIT}/conditions/index.csv",
     params:

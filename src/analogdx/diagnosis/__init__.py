@@ -1,1 +1,1 @@
-"""From a capture of a real board to its faulty part."""
+"""Training a diagnoser, and naming the fault of a board from a capture."""

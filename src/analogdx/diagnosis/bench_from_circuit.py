@@ -1,4 +1,4 @@
-"""The bench that a circuit file stands for, as a diagnoser keeps it and as a user must set it up."""
+"""Working out the bench that a circuit file stands for, and describing it to the user who must set it up."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,12 +12,11 @@ from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.measurement.adc import Channel
 from analogdx.measurement.instrument import Instrument
-from analogdx.measurement.measurements import Transient
 from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity
 from analogdx.simulation.simulator import Simulator
 
-# What any oscilloscope may be off by, where the circuit file does not say: in gain, and as a share of the swing.
+# Where the circuit file does not say, an oscilloscope may be this far off. The offset is a share of the swing.
 _GAIN_ERROR, _OFFSET_SHARE, _LEAST_OFFSET = 0.02, 0.02, {"V": 0.02, "A": 0.0}
 _POINTS_A_CYCLE, _MOST_SLOWER = 256, 8
 
@@ -34,7 +33,9 @@ def offset_of(instrument: Instrument, probe: Probe, swing: float) -> float:
 
 
 def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list[Channel]:
-    """Return the channels with the gain and offset errors that a diagnoser is trained for."""
+    """Return the channels with the gain and offset errors that a diagnoser is trained for. A sweep has no diagnoser."""
+    if simulator.testbench.measurement.is_small_signal:
+        return list(channels)
     instrument, swings = simulator.testbench.settings.instrument, np.ptp(simulator.selection.nominal.waveforms, axis=1)
     return [
         replace(channel, gain_error=gain_error_of(instrument), offset=offset_of(instrument, probe, swing))
@@ -43,13 +44,11 @@ def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list
 
 
 def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
+    """Return the bench that the simulator's circuit is measured on, through these channels."""
     testbench, nominal = simulator.testbench, simulator.selection.nominal.waveforms
-    window, source = testbench.analysis, testbench.source
-    assert isinstance(window, Transient)
-    noises, period = (
-        np.array([each.noise for each in channels]),
-        window.settle_period or (source and source.waveform and source.waveform.period) or 0.0,
-    )
+    window, source = testbench.measurement.as_transient(), testbench.source
+    noises = np.array([each.noise for each in channels])
+    period = window.settle_period or (source and source.waveform and source.waveform.period) or 0.0
     bench = BenchSetup(
         probes=[probe.name for probe in testbench.probes],
         units=[probe.unit for probe in testbench.probes],
@@ -88,17 +87,16 @@ def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
     at_input = simulator.varied(replace(testbench, probes=(Probe.parse(bench.input_names[-1]),)))
     runs, _ = at_input.run(list(enumerate(map(testbench.population.typical, testbench.faults))))
     matches = [find_stimulus(bench, bench.axis, trace) for trace in runs.waveforms[runs.measured, 0]]
-    delays = np.array([each.zero for each in matches if each.likeness > 0.9] or [0.0])
+    delays = np.array([each.zero for each in matches if each.correlation > 0.9] or [0.0])
     delays = np.abs((delays + bench.period / 2) % bench.period - bench.period / 2 if bench.is_running else delays)
     # Healthy boards' delays scatter about the typical one, and a generator's monitor output has none.
     delay = float(max(2.5 * delays[0], np.quantile(delays, 0.9), 0.1 * bench.step))
-    return replace(
-        bench, input_delay=delay, input_gain=matches[0].gain if runs.measured[0] and matches[0].gain else 1.0
-    )
+    gain = matches[0].gain if runs.measured[0] and matches[0].gain else 1.0
+    return replace(bench, input_delay=delay, input_gain=gain)
 
 
 def _most_slower(traces: NDArray) -> int:
-    """How many times fewer samples still give the rest, to within the noise."""
+    """Return how many times fewer samples still give the others by interpolation, to within half the noise."""
     places, slower = np.arange(traces.shape[1]), 1
     while slower < min(_MOST_SLOWER, len(places) // 32):
         kept = np.append(places[: -1 : 2 * slower], places[-1])
@@ -109,6 +107,7 @@ def _most_slower(traces: NDArray) -> int:
 
 
 def _outline(source: Element | None, stop: float) -> NDArray[np.float64]:
+    """Return `BenchSetup.stimulus` up to the time `stop`."""
     if not source or source.kind != "v" or not (waveform := source.waveform):
         return np.zeros((2, 0))
     if corners := waveform.corners(stop):
@@ -134,22 +133,23 @@ def _describe(
         levels = ", ".join(f"{each.name} {format_quantity(each.value or 0, each.unit)}" for each in rails)
         yield f"Supplies   {levels}, within ±{100 * settings.spreads.supply:g}%"
     loads = [format_quantity(value, unit) for value, unit in ((load.resistance, "Ω"), (load.capacitance, "F")) if value]
+    load_text = f"a load of {' and '.join(loads)}" if loads else "no load"
     for channel, unit in zip(channels, bench.units, strict=True):
         coupling, offset = settings.instrument.coupling.upper(), format_quantity(channel.offset, unit)
-        yield f"Probe      {channel.probe}, {coupling} coupled, with a load of {' and '.join(loads) or 'none'}"
+        yield f"Probe      {channel.probe}, {coupling} coupled, with {load_text}"
         yield f"           gain within ±{100 * channel.gain_error:g}%, offset within ±{offset}, nothing clipped"
     span = bench.samples * bench.step
     start, stop, length, pace = (
         format_quantity(each, "s") for each in (bench.start, bench.start + span, span, bench.slowest_step)
     )
-    stretch = (
-        f"at least {length} of the running circuit"
-        if bench.is_running
-        else f"{start} to {stop} after the {'stimulus starts' if source else 'release'}"
-    )
+    single_shot = f"{start} to {stop} after the {'stimulus starts' if source else 'release'}"
+    stretch = f"at least {length} of the running circuit" if bench.is_running else single_shot
     yield f"Capture    {stretch}, with a sample every {pace} or less"
     if bench.aligns_by_phase:
-        yield "Trigger    anywhere; without the input's channel too, a fault that only shifts the phase is lost"
+        yield "Trigger    anywhere; a fault that only shifts the phase is found only if you capture the input too"
     else:
-        jitter, other = format_quantity(testbench.population.jitter, "s"), ", or else capture the input too"
-        yield f"Trigger    time zero within ±{jitter} of the stimulus's{other * bool(bench.stimulus.size)}"
+        jitter, other = (
+            format_quantity(bench.jitter, "s"),
+            ", or else capture the input too" if bench.stimulus.size else "",
+        )
+        yield f"Trigger    time zero within ±{jitter} of the start of the stimulus{other}"

@@ -10,48 +10,53 @@ INPUT = "input"
 
 @dataclass(frozen=True)
 class BenchSetup:
+    """The probes, the window and the stimulus that a capture must have. Times are in seconds."""
+
     probes: list[str]
     units: list[str]
     start: float
     step: float
     nominal: NDArray[np.float64]
-    """Probes × samples."""
+    """The nominal board's response, as probes × samples."""
     noises: NDArray[np.float64]
     quanta: NDArray[np.float64]
-    """For each probe: the RMS noise, and the converter's step."""
+    """The converter's step for each probe. `noises` holds the RMS noise."""
     period: float
-    """Of the stimulus, or 0."""
+    """The period of the stimulus, or 0 if it has none."""
     is_running: bool
     """Whether the window sees the steady state, and not the switch-on."""
     slowest_step: float
     stimulus: NDArray[np.float64]
-    """Its corners' times and levels. Empty unless it is a voltage of lines or a sine."""
+    """The times and levels of the stimulus's corners. It is empty unless that is a piecewise linear or sine voltage."""
     input_names: list[str]
     is_loaded: bool
     """Whether the generator has a resistance, so that the board changes its signal."""
     input_delay: float
-    """By about how much that, or AC coupling, may shift the input channel against the stimulus."""
+    """How far that, or AC coupling, may shift the input's channel against the stimulus."""
     description: list[str]
     jitter: float = 0.0
-    """How far time zero may be from the start of the stimulus, in seconds."""
+    """How far time zero may be from the start of the stimulus."""
     input_gain: float | None = None
     """The signal at the generator's terminals on a healthy board, as a multiple of the stimulus. Format 1 lacks it."""
 
     @property
     def samples(self) -> int:
+        """The number of samples in the window."""
         return int(self.nominal.shape[1])
 
     @property
     def axis(self) -> NDArray[np.float64]:
+        """The times of the samples."""
         return self.start + self.step * np.arange(self.samples)
 
     @property
     def swings(self) -> NDArray[np.float64]:
+        """The nominal response from peak to peak, for each probe."""
         return np.ptp(self.nominal, axis=1)
 
     @property
     def periods(self) -> int:
-        """How many whole ones the window holds."""
+        """The number of whole periods in the window."""
         return int(self.samples * self.step / self.period + 1e-3) if self.period else 0
 
     @property
@@ -61,4 +66,5 @@ class BenchSetup:
 
     @property
     def aligns_by_phase(self) -> bool:
+        """Whether a capture without the input can be aligned by its phase alone."""
         return self.is_running and self.periods > 0

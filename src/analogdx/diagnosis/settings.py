@@ -6,13 +6,15 @@ from analogdx.settings import FalseAlarms, OneOrMore, RelativePath, Seconds, Set
 
 
 class DiagnoserSettings(Settings):
+    """How a diagnoser is trained, and which captures the workflow diagnoses with it."""
+
     budget: Seconds = 90.0
-    """Processor seconds of simulation."""
+    """The processor seconds that training spends on simulation."""
     false_alarms: FalseAlarms = 0.01
     """At most this share of healthy boards is called faulty."""
     boards: OneOrMore[RelativePath] = Field(default_factory=list)
-    """Captures for the workflow to diagnose, with `*` in their names."""
+    """The captures that the workflow diagnoses. Their names may hold `*`."""
     reference: RelativePath | None = None
-    """A good board's capture, to check the bench first."""
+    """The capture of a good board, with which the bench is checked first."""
     channels: dict[str, str] = Field(default_factory=dict)
-    """Which channel is which probe, or the `input`."""
+    """The name of the trace that shows each probe, or the `input`."""

@@ -1,1 +1,1 @@
-"""The likelihood of a measurement under each class, from simulated runs and the instrument's known noise."""
+"""The statistical core: from simulated runs and a capture's noise to the probability of each class."""

@@ -1,4 +1,4 @@
-"""Measured samples on the model's own time grid, with what is doubtful about each."""
+"""A capture's samples on a model's time grid, with the errors that each of them may have."""
 
 from dataclasses import dataclass, fields
 from typing import Self
@@ -11,36 +11,37 @@ _MOST_LEVELS = 2**13
 
 @dataclass(frozen=True)
 class Readings:
+    """The readings of one or more boards. Each array has a row for each board."""
+
     samples: NDArray[np.float64]
     variances: NDArray[np.float64]
-    """Both are boards × probes × samples. The variances are those that interpolation adds."""
+    """The variance that interpolation adds to each sample. Both arrays are boards × probes × samples."""
     quanta: NDArray[np.float64]
-    """Boards × probes: the converter's step."""
+    """The converter's step, for each probe."""
     timing: NDArray[np.float64]
-    """For each board: the standard error of its time zero, in samples."""
+    """The largest error of the time origin, in samples."""
     stretch: NDArray[np.float64]
-    """For each board: how many of these samples each measured one must serve."""
+    """How many of these samples each measured sample must serve. It is above 1 for a slow capture."""
     noises: NDArray[np.float64]
-    """Boards × probes: the RMS noise that the capture itself shows."""
+    """The RMS noise that the capture itself shows, for each probe."""
 
     def __len__(self) -> int:
         return len(self.samples)
 
     @classmethod
     def on_grid(cls, samples: NDArray, noises: NDArray, steps: NDArray) -> Self:
-        """Of boards that were sampled at the model's own times."""
+        """Return boards that were sampled at the model's own times, by channels with about these noises and steps."""
         quanta = np.array([[find_quantum(*each) for each in zip(board, steps, strict=True)] for board in samples])
         count = len(samples)
-        return cls(
-            samples, np.zeros_like(samples), quanta, np.zeros(count), np.ones(count), np.tile(noises, (count, 1))
-        )
+        return cls(samples, 0 * samples, quanta, np.zeros(count), np.ones(count), np.tile(noises, (count, 1)))
 
     def take(self, rows: slice | list[int]) -> Self:
+        """Return the readings of some of the boards."""
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
 
 def find_quantum(samples: NDArray, usual: float) -> float:
-    """The step between the converter's levels. A trace on one or two of them cannot show it, and gets the `usual`."""
+    """Return the step between a trace's levels. A trace on one or two levels cannot show it, and gets the `usual`."""
     gaps = np.diff(np.unique(samples[:: -(-len(samples) // _MOST_LEVELS)]))
     if len(gaps) < 2:
         return float(min(gaps[0], usual) if len(gaps) else usual)

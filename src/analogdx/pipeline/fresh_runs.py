@@ -1,35 +1,43 @@
-"""A simulator for the stages that draw many more boards than the campaign has."""
+"""What the stages share that simulate many more boards than the campaign has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from analogdx.config.circuit import CircuitFile
 from analogdx.dataset import Dataset
 from analogdx.measurement.adc import Channel
-from analogdx.simulation.engines.selection import Method, choose_engine, choose_methods
+from analogdx.ownership import check_output
+from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.recording import channels_of
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
-from analogdx.testability.candidates import check_testability
-
-# With fewer seconds than this, checking every class of a linear circuit against ngspice would take most of them.
-_BUDGET_FOR_CHECKS = 10
+from analogdx.testability.modifications import check_testability
 
 
 def fresh_simulator(
     settings: CircuitFile, bench: Sequence[Path], budget: float, seed: int, cores: int | None
 ) -> tuple[Simulator, list[Channel] | None]:
-    """On the linear engine wherever ngspice confirms it. A `bench` data set saves the pilots and gives the channels."""
+    """Return a simulator on the fastest sound engine, and the channels of the `bench` data set if one is given.
+
+    That data set also saves running the pilots again. `budget` is the stage's, in processor seconds.
+    """
     workers, dataset = Workers(cores), Dataset.load(bench[0]) if bench else None
-    engine = "linear" if settings.engine == "linear" else "auto"
-    testbench = Testbench.build(settings.model_copy(update={"engine": engine}), workers)
+    testbench = Testbench.build(settings, workers)
     check_testability(testbench, settings.testability, workers)
-    choice = choose_engine(testbench, workers)
-    if dataset and dataset.meta["engine"]["name"] == choice.engine:
-        methods = [Method.from_dict(fault["method"]) for fault in dataset.meta["faults"]]
-    elif choice.engine == "linear" and budget < _BUDGET_FOR_CHECKS:
-        methods = [Method("linear", choice.nominal.solver)] * len(testbench.faults)
-    else:
-        methods = choose_methods(testbench, choice, workers, seed, "pilots", None)
-    return Simulator(testbench, choice, methods, workers, seed), channels_of(dataset) if dataset else None
+    simulator = Simulator.on_fastest_engine(testbench, workers, seed, budget, dataset)
+    return simulator, channels_of(dataset) if dataset else None
+
+
+@contextmanager
+def shared_sample(boards: Path | None, is_kept: bool, others: Sequence[Path | None] = ()) -> Iterator[BoardSample]:
+    """Give the sample with the runs of the file `boards`. If it `is_kept`, write it back there with the new runs.
+
+    `others` are the stage's other files, none of which `boards` may be.
+    """
+    if boards and is_kept:
+        check_output(boards, others, is_same_kind=BoardSample.is_in)
+    yield (sample := BoardSample(boards))
+    if boards and is_kept:
+        sample.save(boards)

@@ -1,4 +1,4 @@
-"""Stage: data sets of a circuit under other conditions, each with its attainable accuracy."""
+"""The stage that simulates a circuit under other conditions, for the robustness curves."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +13,8 @@ from analogdx.errors import located
 from analogdx.evaluation.robustness import RobustnessSettings
 from analogdx.files import write_csv
 from analogdx.pipeline.fresh_runs import fresh_simulator
-from analogdx.testability.conditions import conditions as simulate_conditions
+from analogdx.simulation.board_sample import BoardSample
+from analogdx.testability.robustness import simulate_conditions
 
 
 def simulate_robustness(
@@ -22,17 +23,18 @@ def simulate_robustness(
     conditions: Path,
     levels: dict[str, Any],
     bench: Sequence[Path] = (),
+    boards: Path | None = None,
     budget: float | None = None,
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
 ) -> None:
-    """Write a data set for each condition beside `index`, which lists them with their attainable accuracies."""
-    settings, rows = load_circuit(circuit, runs=runs), []
-    wanted = settings.within(budget).testability
+    """Write a data set for each condition into `conditions`, and list each in `index` with its attainable accuracy."""
+    settings, rows = load_circuit(circuit, runs=runs).within(budget), []
+    wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(boards)
     with located(circuit), threadpool_limits(1):
-        simulator, channels = fresh_simulator(settings, bench, wanted.budget, seed, cores)
-        for each in simulate_conditions(simulator, wanted, RobustnessSettings.model_validate(levels), channels):
+        simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+        for each in simulate_conditions(simulator, settings.testability, wanted, sample, channels):
             name = f"{each.axis}_{each.level:g}.npz"
             each.dataset.save(conditions / name)
             rows.append({"axis": each.axis, "level": each.level, "file": name, **asdict(each.attainable)})

@@ -1,4 +1,4 @@
-"""Stage: what a circuit's test can tell apart, how well, and how to improve it."""
+"""The stage that finds what a circuit's test can tell apart, how well, and how to improve it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from analogdx.config.circuit import load_circuit
+from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.errors import located
-from analogdx.files import write_json
 from analogdx.ownership import check_output
-from analogdx.pipeline.fresh_runs import fresh_simulator
+from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
 from analogdx.testability.assessment import assess
 from analogdx.testability.results import Assessment
@@ -17,25 +17,28 @@ from analogdx.testability.results import Assessment
 
 @with_paths
 def testability(
-    circuit: Path,
+    circuit: CircuitLike,
     assessment: Path | None = None,
     bench: Sequence[Path] = (),
     budget: float | None = None,
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
+    boards: Path | None = None,
+    keep_boards: bool = False,
 ) -> Assessment:
-    """Assess what the circuit's test can tell apart. The result is also written to `assessment` as JSON, if given.
+    """Return the assessment of the circuit's test, and write it to `assessment` as JSON if that is given.
 
-    With the circuit's `bench` data set, the instrument has exactly that campaign's ranges.
+    With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
+    `boards` are not simulated again, and `keep_boards` adds the new ones to it.
     """
+    source = CircuitSource.of(circuit)
     if assessment:
-        check_output(assessment, [circuit, *bench], suffix=".json")
-    settings = load_circuit(circuit, runs=runs)
-    wanted = settings.within(budget).testability
-    with located(circuit), threadpool_limits(1):
-        simulator, channels = fresh_simulator(settings, bench, wanted.budget, seed, cores)
-        found = assess(simulator, wanted, channels)
+        check_output(assessment, [source.path, *bench], suffix=".json")
+    settings = load_circuit(source, runs=runs).within(budget)
+    with shared_sample(boards, keep_boards, [source.path, assessment]) as sample, located(source), threadpool_limits(1):
+        simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+        found = assess(simulator, settings.testability, sample, channels)
     if assessment:
-        write_json(found, assessment)
+        found.save(assessment)
     return found

@@ -1,4 +1,4 @@
-"""Stage: a circuit file becomes a diagnoser."""
+"""The stage that trains a diagnoser for a circuit."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,32 +6,39 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from analogdx.config.circuit import load_circuit
-from analogdx.config.yaml_file import read_yaml
+from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.training import train_diagnoser
 from analogdx.errors import located
 from analogdx.ownership import check_output
-from analogdx.pipeline.fresh_runs import fresh_simulator
+from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
 
 
 @with_paths
 def train(
-    circuit: Path,
+    circuit: CircuitLike,
     model: Path | None = None,
     bench: Sequence[Path] = (),
     budget: float | None = None,
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
+    boards: Path | None = None,
+    keep_boards: bool = False,
 ) -> Diagnoser:
-    """With the circuit's `bench` data set, the instrument has exactly that campaign's ranges."""
+    """Return a diagnoser for the circuit, and write it to `model` if that is given.
+
+    With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
+    `boards` are not simulated again, and `keep_boards` adds the new ones to it.
+    """
+    source = CircuitSource.of(circuit)
     if model:
-        check_output(model, [circuit, *bench], is_same_kind=Diagnoser.is_in)
-    settings = load_circuit(circuit, runs=runs).within(budget)
-    with located(circuit), threadpool_limits(1):
+        check_output(model, [source.path, *bench], is_same_kind=Diagnoser.is_in)
+    settings = load_circuit(source, runs=runs).within(budget)
+    with shared_sample(boards, keep_boards, [source.path, model]) as sample, located(source), threadpool_limits(1):
         simulator, channels = fresh_simulator(settings, bench, settings.diagnoser.budget, seed, cores)
-        diagnoser = train_diagnoser(simulator, settings.diagnoser, read_yaml(circuit), channels)
+        diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
     if model:
         diagnoser.save(model)
     return diagnoser

@@ -1,1 +1,1 @@
-"""What a measurement can tell apart, how well, and how to improve it."""
+"""What a circuit's test can tell apart and detect, and which change to the test would help most."""

@@ -1,92 +1,70 @@
-"""A pass or fail test: its escapes and false alarms."""
+"""The coverage and false alarms of a pass or fail test.
+
+The test is the diagnoser's own screening, fitted by the same code to two thirds of the survey and tried on the rest.
+"""
 
 import math
-from dataclasses import astuple, dataclass
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.diagnosis.bench_from_circuit import with_bench_errors
+from analogdx.diagnosis.fitting import fit_model, measure
 from analogdx.evaluation.scores import Estimate, wilson_interval
-from analogdx.inference.alarms import threshold_rank
-from analogdx.inference.coordinates import Cloud
-from analogdx.inference.mixtures import Mixture
+from analogdx.inference.calibration import Screening
+from analogdx.inference.detection import threshold_interval
+from analogdx.inference.held_out import weighted_share
+from analogdx.measurement.adc import Channel
 from analogdx.simulation.budget import Budget, charges
 from analogdx.simulation.recording import as_real
-from analogdx.simulation.simulator import Simulator
+from analogdx.simulation.simulator import Responses, Simulator
 from analogdx.testability.detection_limits import find_detection_limits
 from analogdx.testability.results import Detection
-from analogdx.testability.survey import Survey
+from analogdx.testability.settings import TestabilitySettings
 
-_BUDGET_SHARE, _ENOUGH_HEALTHY = 0.05, 10_000
-# Beside the listed faults the test allows for any other: the parts, or the noise too, scatter so many times as widely.
-_UNLISTED_WEIGHT, _UNLISTED_WIDTH = 0.1, 3.0
+_BUDGET_SHARE, _ENOUGH_HEALTHY, _MOST_TESTED = 0.05, 10_000, 15_000
 
 
-@dataclass(frozen=True)
-class _Alarm:
-    """The likelihood ratio of faulty to healthy, which no test beats at the same false-alarm rate."""
-
-    mixture: Mixture
-    weights: NDArray[np.float64]
-    """Of every class but the healthy one, and last of the unlisted faults."""
-
-    @classmethod
-    def fit(cls, known: Cloud, weights: NDArray) -> Self:
-        listed, healthy = Mixture.fit(known), known.take(known.classes == 0)
-        boards, noise = np.atleast_2d(np.cov(healthy.means.T)), np.diag(healthy.variances.mean(axis=0))
-        wide = _UNLISTED_WIDTH**2 * np.array([boards, boards + noise]) + [noise, 0 * noise]
-        unlisted = (np.full(2, len(weights)), np.full(2, 0.5), np.tile(healthy.means.mean(axis=0), (2, 1)), wide)
-        mixture = Mixture(*map(np.concatenate, zip(astuple(listed), unlisted, strict=True)))
-        return cls(mixture, np.append(weights[1:], _UNLISTED_WEIGHT))
-
-    def levels(self, readings: NDArray) -> NDArray[np.float64]:
-        scores = self.mixture.log_densities(readings, len(self.weights) + 1)
-        return np.log(np.exp(scores[:, 1:] - scores[:, :1]) @ self.weights)
+def healthy_runs_needed(simulator: Simulator, settings: TestabilitySettings) -> int:
+    """Return how many more healthy boards the test needs. A fifth of them set the threshold, which takes 1 / rate."""
+    allowed = settings.budget * _BUDGET_SHARE / charges(simulator)[0]
+    return int(min(np.clip(5 / settings.false_alarms, allowed, 4 * allowed + 60), _ENOUGH_HEALTHY))
 
 
-def assess_detection(simulator: Simulator, survey: Survey, rate: float, budget: Budget) -> Detection:
-    """Different healthy boards shape the test, set its threshold, and count its false alarms."""
-    faults, cloud = simulator.testbench.faults, survey.cloud
-    allowed = budget.seconds * _BUDGET_SHARE / charges(simulator)[0]
-    # A threshold needs 1 / rate boards, so this may take more than its share.
-    counts = [
-        int(min(np.clip(3.3 / rate, allowed, 4 * allowed + 60), max(100 / rate, _ENOUGH_HEALTHY))),
-        *[0] * (len(faults) - 1),
-    ]
-    found = simulator.sample(counts, "false alarms", "healthy boards")
-    budget.charge(simulator, counts[:1])
+def assess_detection(
+    simulator: Simulator, responses: Responses, channels: Sequence[Channel], rate: float, budget: Budget
+) -> Detection:
+    """Set the test for a false-alarm `rate`, and count what it catches among boards that it was not fitted to."""
+    faults, channels = simulator.testbench.faults, with_bench_errors(simulator, channels)
+    is_fitted = responses.ranks % 3 != 2
+    model = fit_model(simulator, responses.take(is_fitted), [channels], rate)
 
-    def seen(true: NDArray, ids: NDArray) -> Cloud:
-        return survey.lens.cloud(true, ids, np.zeros(len(ids), np.intp), simulator.workers.cores)
+    def screen(waveforms: NDArray, ids: NDArray) -> list[Screening]:
+        return model.screen(measure(channels, as_real(waveforms), ids))
 
-    healthy = seen(as_real(found.waveforms), found.ids)
-    shaping, setting, counting = (healthy.take(healthy.ranks % 3 == third) for third in range(3))
+    is_needed = (responses.classes == 0) | (responses.ranks < 3 * _MOST_TESTED / len(faults))
+    tested = responses.take(~is_fitted & is_needed & (responses.shares[responses.classes] > 0))
+    screenings, is_healthy = screen(tested.waveforms, tested.ids), tested.classes == 0
+    fails, sizes = np.array([each.fails for each in screenings]), np.bincount(tested.classes)
+    priors = np.append(0, [fault.weight for fault in faults[1:]]) * responses.shares
 
-    weights = np.array([fault.weight for fault in faults]) * survey.priors
-    weights[0] = 0
-    weights /= weights.sum()
-    is_known = (cloud.ranks % 2 == 0) | (cloud.classes == 0)
-    alarm = _Alarm.fit(Cloud.stack([shaping, cloud.take(is_known)]), weights)
-    usual = np.sort(alarm.levels(setting.readings))[::-1]
-    place, vouched = threshold_rank(rate, len(usual))
-    doubt = 1.96 * math.sqrt(place)
-    threshold, strictest, loosest = (usual[max(round(place - 1 + shift), 0)] for shift in (0, -doubt, doubt))
-
-    tested = cloud.take(~is_known)
-    levels, sizes = alarm.levels(tested.readings), np.bincount(tested.classes, minlength=len(faults))
-    row_weights = weights[tested.classes] / sizes[tested.classes]
-    covered, least, most = (float(row_weights @ (levels > each)) for each in (threshold, strictest, loosest))
-    counted = wilson_interval(min(covered, 1.0), 1 / np.square(row_weights).sum())
-    low = counted.mean - math.hypot(counted.mean - counted.low, covered - least)
-    high = counted.mean + math.hypot(counted.high - counted.mean, most - covered)
+    # Other healthy boards would have given another threshold, and that widens the coverage's interval.
+    log_odds = np.array([each.log_odds if each.is_familiar else np.inf for each in screenings])
+    calibration, coverage = model.calibrations[0], weighted_share(fails, tested.classes, priors)
+    least, most = (
+        weighted_share(log_odds > threshold, tested.classes, priors).mean
+        for threshold in threshold_interval(log_odds[is_healthy], calibration.false_alarms)
+    )
+    low = coverage.mean - math.hypot(coverage.mean - coverage.low, max(coverage.mean - least, 0))
+    high = coverage.mean + math.hypot(coverage.high - coverage.mean, max(most - coverage.mean, 0))
     return Detection(
-        false_alarm_rate=vouched,
-        false_alarms=wilson_interval(np.mean(alarm.levels(counting.readings) > threshold), len(counting)),
-        coverage=Estimate(counted.mean, max(low, 0.0), min(high, 1.0)),
+        false_alarm_rate=calibration.false_alarms,
+        false_alarms=wilson_interval(fails[is_healthy].mean(), sizes[0]),
+        coverage=Estimate(coverage.mean, max(low, 0.0), min(high, 1.0)),
         escapes={
-            faults[index].label: wilson_interval(np.mean(levels[tested.classes == index] <= threshold), sizes[index])
-            for index in np.flatnonzero(sizes)
+            faults[index].label: wilson_interval(1 - fails[tested.classes == index].mean(), sizes[index])
+            for index in np.flatnonzero(sizes)[1:]
         },
-        limits=find_detection_limits(simulator, lambda *runs: alarm.levels(seen(*runs).readings) > threshold, budget),
+        limits=find_detection_limits(simulator, lambda *runs: [each.fails for each in screen(*runs)], budget),
     )

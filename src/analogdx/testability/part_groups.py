@@ -1,12 +1,14 @@
-"""The parts whose effects on the probes cannot be told apart, whatever the listed sizes of their faults.
+"""Ambiguity groups of parts: those whose effects cannot be told apart, whatever the listed sizes of their faults.
 
-One part is moved by half its value, and the other is set to imitate it as well as it can. If what is left
-drowns in noise and tolerances, the two are a group. All of it is simulated, so nothing need be linear.
+The less sensitive part of a pair is moved by a factor of 1.5 each way, and the other is fitted to imitate it by the
+Gauss-Newton method. What is left over is measured as a Mahalanobis distance, against the noise and the tolerances
+together. The two are alike if that is small. Every step is simulated, so the circuit need not be linear.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from statistics import NormalDist
 
@@ -15,135 +17,115 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.circuit.parameters import Parameter
-from analogdx.inference.ambiguity_groups import TOLD_APART
+from analogdx.inference.ambiguity_groups import TOLD_APART, cluster, members
 from analogdx.measurement.adc import Channel
-from analogdx.simulation.simulator import Simulator
-from analogdx.testability.boards import drifting_parts, respond_moved
+from analogdx.simulation.recording import as_real
+from analogdx.simulation.simulator import Responses, Simulator
+from analogdx.testability.moved_parts import drifting_parts, simulate_moved
 
-_MOVE, _NUDGE, _FARTHEST = math.log(1.5), 0.05, math.log(30)
-# In standard deviations: two Gaussian classes this far apart are told apart just so often.
+# A move is the logarithm of a part's value over its nominal one.
+_MOVE, _STEP, _LARGEST_MOVE, _NEWTON_STEPS = math.log(1.5), 0.05, math.log(30), 4
+# Two Gaussian classes that are this many standard deviations apart are told apart just often enough.
 _APART = 2 * NormalDist().inv_cdf(TOLD_APART)
-# What is left must also be small beside the fault itself, or a faint part would join any other.
+# What is left over must also be small beside the fault itself, or a part with little effect would join any other.
 _MOST_LEFT = 0.25
-_WORTH_A_TRY, _NEWTON_STEPS = 0.85, 4
-
-
-@dataclass(frozen=True)
-class _Scatter:
-    """Measures a change against the noise and the tolerances together."""
-
-    axes: NDArray[np.float64]
-    shrinks: NDArray[np.float64]
-
-    @classmethod
-    def of(cls, rows: NDArray) -> "_Scatter":
-        rows = rows[np.isfinite(rows).all(axis=1)]
-        if len(rows) < 2:
-            return cls(np.zeros((0, rows.shape[1])), np.zeros(0))
-        _, sizes, axes = np.linalg.svd((rows - rows.mean(axis=0)) / math.sqrt(len(rows) - 1), full_matrices=False)
-        return cls(axes, 1 - 1 / np.sqrt(1 + sizes**2))
-
-    def whiten(self, changes: NDArray) -> NDArray[np.float64]:
-        return changes - (changes @ self.axes.T * self.shrinks) @ self.axes
-
-
-@dataclass(frozen=True)
-class _Bench:
-    simulator: Simulator
-    channels: Sequence[Channel]
-
-    def nominal(self, parts: Sequence[Parameter], logs: NDArray) -> NDArray[np.float64]:
-        """A row of samples in units of noise for each part, moved alone. NaN where that gives no measurement."""
-        boards = self.simulator.testbench.population.typical(HEALTHY).take([0] * len(parts))
-        return self.rows(*respond_moved(self.simulator, boards, parts, logs))
-
-    def scatters(self, parts: Sequence[Parameter], logs: NDArray) -> list[_Scatter]:
-        """Of boards on which each part is moved in turn."""
-        testbench = self.simulator.testbench
-        count = max(3 * len(testbench.population.variations), 24)
-        boards = testbench.draw(HEALTHY, count, self.simulator.seed, "imitation").take(list(range(count)) * len(parts))
-        moved = [part for part in parts for _ in range(count)]
-        traces, measured = respond_moved(self.simulator, boards, moved, np.repeat(logs, count))
-        for index, channel in enumerate(self.channels):
-            traces[:, index] = channel.amplify(traces[:, index], boards.ids)
-        return [_Scatter.of(rows) for rows in np.split(self.rows(traces, measured), len(parts))]
-
-    def rows(self, traces: NDArray, measured: NDArray) -> NDArray[np.float64]:
-        seen = [traces[:, index].clip(each.low, each.high) / each.scatter for index, each in enumerate(self.channels)]
-        return np.where(measured[:, None], np.hstack(seen), np.nan)
+# To save simulations, a pair is tried only if its two sensitivities have at least this correlation.
+_LEAST_CORRELATION = 0.85
 
 
 def find_part_groups(
-    simulator: Simulator, channels: Sequence[Channel], healthy: NDArray, fault_groups: NDArray[np.intp]
+    simulator: Simulator, channels: Sequence[Channel], responses: Responses, fault_groups: NDArray[np.intp]
 ) -> list[list[str]]:
-    """Of the parts in the fault list. `healthy` holds some healthy boards' runs × probes × samples."""
-    faults = simulator.testbench.faults
-    pairs = _imitating_pairs(_Bench(simulator, channels), drifting_parts(faults), healthy)
-    alike = {frozenset(pair) for pair in (*pairs, *_pairs_of_like_breaks(faults, fault_groups))}
-    groups: list[list[str]] = []
-    for name in sorted({name for pair in alike for name in pair}):
-        fitting = (group for group in groups if all(frozenset((name, other)) in alike for other in group))
-        if (group := next(fitting, None)) is None:
-            groups.append([name])
-        else:
-            group.append(name)
-    return [group for group in groups if len(group) > 1]
-
-
-def _imitating_pairs(bench: _Bench, parts: list[Parameter], healthy: NDArray) -> list[tuple[str, str]]:
-    if len(parts) < 2:
+    """Return the groups among the parts of the fault list. `responses` must include healthy boards."""
+    faults, imitation = simulator.testbench.faults, _Imitation(simulator, channels)
+    healthy = as_real(responses.waveforms[np.flatnonzero(responses.classes == 0)[:200]])
+    pairs = [*imitation.alike_pairs(drifting_parts(faults), healthy), *_pairs_that_break_alike(faults, fault_groups)]
+    if not (names := sorted({name for pair in pairs for name in pair})):
         return []
-    rows = bench.nominal([*parts, *parts, parts[0]], np.repeat([_NUDGE, -_NUDGE, 0], [len(parts), len(parts), 1]))
-    usual = _Scatter.of(bench.rows(healthy, np.ones(len(healthy), bool)))
-    slopes = usual.whiten(np.nan_to_num(rows[: len(parts)] - rows[len(parts) : -1]) / (2 * _NUDGE))
-    products = slopes @ slopes.T
-    sizes = np.sqrt(np.diag(products))
-    # The weaker part is the one that moves, since the stronger can always follow it.
-    tries = [
-        (weak, strong, move)
-        for weak, strong in combinations(np.argsort(sizes, kind="stable").tolist(), 2)
-        if sizes[weak] * _MOVE > _APART / 2 and abs(products[weak, strong]) > _WORTH_A_TRY * sizes[weak] * sizes[strong]
-        for move in (_MOVE, -_MOVE)
-    ]
-    if not tries:
-        return []
-    moves = list(dict.fromkeys((weak, move) for weak, _, move in tries))
-    moved = [parts[weak] for weak, _ in moves], np.array([move for _, move in moves])
-    places = [moves.index((weak, move)) for weak, _, move in tries]
-    targets, scatters = bench.nominal(*moved)[places], list(map(bench.scatters(*moved).__getitem__, places))
-
-    first_guesses = np.array([move * products[weak, strong] / sizes[strong] ** 2 for weak, strong, move in tries])
-    left = _least_misfits(bench, [parts[strong] for _, strong, _ in tries], first_guesses, targets, scatters)
-    effects = np.linalg.norm(usual.whiten(targets - rows[-1]), axis=1)
-    verdicts: dict[tuple[str, str], list[bool]] = {}
-    for (weak, strong, _), effect, misfit in zip(tries, effects, left, strict=True):
-        if effect > _APART:  # else it hides or gives no measurement, and says nothing of the pair
-            limit = min(_APART, _MOST_LEFT * min(effect, sizes[weak] * _MOVE))
-            verdicts.setdefault((parts[weak].name, parts[strong].name), []).append(misfit < limit)
-    return [pair for pair, found in verdicts.items() if all(found)]
+    alike = set(map(frozenset, pairs))
+    is_told_apart = np.array([[{one, other} not in alike for one in names] for other in names], float)
+    return [[names[index] for index in group] for group in members(cluster(is_told_apart))]
 
 
-def _least_misfits(
-    bench: _Bench, parts: list[Parameter], logs: NDArray, targets: NDArray, scatters: list[_Scatter]
-) -> NDArray[np.float64]:
-    """How near each part comes to its target, by the Gauss-Newton method."""
-    misfits = np.full(len(parts), np.inf)
-    for _ in range(_NEWTON_STEPS):
-        here, beside = np.split(bench.nominal([*parts, *parts], np.concatenate([logs, logs + _NUDGE / 2])), 2)
-        for index, scatter in enumerate(scatters):
-            gap, slope = scatter.whiten(np.array([targets[index], beside[index]]) - here[index])
-            if np.isfinite(gap + slope).all() and slope.any():
-                share = np.clip(gap @ slope / (slope @ slope), -20, 20)
-                # The straight line holds only for the last, small step.
-                misfits[index] = min(misfits[index], np.linalg.norm(gap - np.clip(share, -1, 1) * slope))
-                logs[index] = np.clip(logs[index] + share * _NUDGE / 2, -_FARTHEST, _FARTHEST)
-    return misfits
-
-
-def _pairs_of_like_breaks(faults: Sequence[Fault], fault_groups: NDArray[np.intp]) -> list[tuple[str, str]]:
-    """Among parts that only open, short or leak: those whose visible faults all fall in the same groups."""
+def _pairs_that_break_alike(faults: Sequence[Fault], fault_groups: NDArray[np.intp]) -> list[tuple[str, str]]:
+    """Return the pairs of parts that only open, short or leak, and whose visible faults are in the same groups."""
     drifting, groups_of = {part.name for part in drifting_parts(faults)}, dict[str, set[int]]()
     for fault, group in zip(faults, fault_groups.tolist(), strict=True):
         if len(fault.changes) == 1 and group and fault.changes[0].target not in drifting:
             groups_of.setdefault(fault.changes[0].target, set()).add(group)
     return [(one, other) for one, other in combinations(groups_of, 2) if groups_of[one] == groups_of[other]]
+
+
+def _whitener(rows: NDArray) -> Callable[[NDArray], NDArray]:
+    """Return the map (I + Σ)^(−1/2), where Σ is the covariance of these rows in units of noise."""
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(rows) < 2:
+        return np.asarray
+    _, deviations, axes = np.linalg.svd((rows - rows.mean(axis=0)) / math.sqrt(len(rows) - 1), full_matrices=False)
+    return lambda changes: changes - (changes @ axes.T * (1 - 1 / np.hypot(1, deviations))) @ axes
+
+
+@dataclass(frozen=True)
+class _Imitation:
+    simulator: Simulator
+    channels: Sequence[Channel]
+
+    def alike_pairs(self, parts: list[Parameter], healthy: NDArray) -> list[tuple[str, str]]:
+        """Return the pairs in which one part can imitate the other in every direction that shows."""
+        if len(parts) < 2:
+            return []
+        rows = self._nominal([*parts, *parts, parts[0]], np.repeat([_STEP, -_STEP, 0], [len(parts), len(parts), 1]))
+        whiten = _whitener(self._in_units_of_noise(healthy, np.ones(len(healthy), bool)))
+        sensitivities = whiten(np.nan_to_num(rows[: len(parts)] - rows[len(parts) : -1]) / (2 * _STEP))
+        products, norms = sensitivities @ sensitivities.T, np.linalg.norm(sensitivities, axis=1)
+        tries = [
+            (weak, strong, move)
+            for weak, strong in combinations(np.argsort(norms, kind="stable").tolist(), 2)
+            if norms[weak] * _MOVE > _APART / 2
+            and abs(products[weak, strong]) > _LEAST_CORRELATION * norms[weak] * norms[strong]
+            for move in (_MOVE, -_MOVE)
+        ]
+        if not tries:
+            return []
+        targets = self._nominal([parts[weak] for weak, _, _ in tries], np.array([move for _, _, move in tries]))
+        whitener_at = cache(self._whitener_with_part_moved)
+        whiteners = [whitener_at(parts[weak], move) for weak, _, move in tries]
+        guesses = np.array([move * products[weak, strong] / norms[strong] ** 2 for weak, strong, move in tries])
+        misfits = self._least_misfits([parts[strong] for _, strong, _ in tries], guesses, targets, whiteners)
+        effects, is_imitated = np.linalg.norm(whiten(targets - rows[-1]), axis=1), dict[tuple[str, str], bool]()
+        for (weak, strong, _), effect, misfit in zip(tries, effects, misfits, strict=True):
+            if effect > _APART:  # a move that hides or gives no measurement says nothing of the pair
+                pair, limit = (parts[weak].name, parts[strong].name), _MOST_LEFT * min(effect, norms[weak] * _MOVE)
+                is_imitated[pair] = is_imitated.get(pair, True) and misfit < min(_APART, limit)
+        return [pair for pair in is_imitated if is_imitated[pair]]
+
+    def _least_misfits(self, parts: list[Parameter], moves: NDArray, targets: NDArray, whiteners: list) -> NDArray:
+        """Return how near each part comes to its target, starting from `moves`."""
+        misfits = np.full(len(parts), np.inf)
+        for _ in range(_NEWTON_STEPS):
+            here, beside = np.split(self._nominal([*parts, *parts], np.concatenate([moves, moves + _STEP / 2])), 2)
+            for index, whiten in enumerate(whiteners):
+                residual, slope = whiten(np.array([targets[index], beside[index]]) - here[index])
+                if np.isfinite(residual + slope).all() and slope.any():
+                    steps = np.clip(residual @ slope / (slope @ slope), -20, 20)
+                    # The straight line is trusted for one small step only.
+                    misfits[index] = min(misfits[index], np.linalg.norm(residual - np.clip(steps, -1, 1) * slope))
+                    moves[index] = np.clip(moves[index] + steps * _STEP / 2, -_LARGEST_MOVE, _LARGEST_MOVE)
+        return misfits
+
+    def _nominal(self, parts: Sequence[Parameter], moves: NDArray) -> NDArray[np.float64]:
+        """Return a row for each part, moved alone on the nominal board. It is NaN without a measurement."""
+        boards = self.simulator.testbench.population.typical(HEALTHY).take([0] * len(parts))
+        return self._in_units_of_noise(*simulate_moved(self.simulator, boards, parts, moves))
+
+    def _whitener_with_part_moved(self, part: Parameter, move: float) -> Callable[[NDArray], NDArray]:
+        count = max(3 * len(self.simulator.testbench.population.variations), 24)
+        boards = self.simulator.testbench.draw(HEALTHY, count, self.simulator.seed, "imitation")
+        waveforms, measured = simulate_moved(self.simulator, boards, [part] * count, np.full(count, move))
+        for index, channel in enumerate(self.channels):
+            waveforms[:, index] = channel.amplify(waveforms[:, index], boards.ids)
+        return _whitener(self._in_units_of_noise(waveforms, measured))
+
+    def _in_units_of_noise(self, waveforms: NDArray, measured: NDArray) -> NDArray[np.float64]:
+        seen = [waveforms[:, at].clip(each.low, each.high) / each.scatter for at, each in enumerate(self.channels)]
+        return np.where(measured[:, None], np.hstack(seen), np.nan)

@@ -1,39 +1,44 @@
-"""What the analyses find. `analogdx testability --json` prints an `Assessment`."""
+"""The results of the analyses. `analogdx testability --json` prints an `Assessment`."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
 from pydantic import TypeAdapter
 
 from analogdx.evaluation.scores import Estimate
+from analogdx.files import write_json
 
 
 @dataclass(frozen=True)
 class Attainable:
+    """An estimate of the best accuracy that any classifier can reach, with its 95% interval."""
+
     accuracy: float
     low: float
     high: float
     reached: float
-    """What the rule scored on held-out runs, before any extrapolation."""
+    """What Bayes' rule scored on held-out runs, before any extrapolation."""
     sampling_width: float
-    """The part of the interval's width that comes of testing on few runs. The rest comes of learning from few."""
+    """The part of the interval's width that comes from testing on few runs. The rest comes from learning on few."""
 
 
 @dataclass(frozen=True)
 class DetectionLimit:
+    """A part's smallest rise and fall that are detected, as shares of its nominal value, or None up to tenfold."""
+
     part: str
     above: Estimate | None
-    """The smallest rise that is detected, as a share of the nominal value. None if not even tenfold is."""
     below: Estimate | None
 
 
 @dataclass(frozen=True)
 class Detection:
+    """What a pass or fail test catches. Its threshold is set for `false_alarm_rate`, and the rest is measured."""
+
     false_alarm_rate: float
-    """What the threshold is set for."""
     false_alarms: Estimate
-    """What it gave on other healthy boards."""
     coverage: Estimate
     escapes: dict[str, Estimate]
     limits: list[DetectionLimit]
@@ -41,7 +46,7 @@ class Detection:
 
 @dataclass(frozen=True)
 class Trial:
-    """One change to the test, as the search scored it."""
+    """One change to the test, with the gain in accuracy that the search's quick score gave it."""
 
     change: str
     gain: float
@@ -49,6 +54,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Advice:
+    """A change to the test, as fresh draws have scored it."""
+
     change: str
     yaml: str
     voltage_only: bool
@@ -56,39 +63,42 @@ class Advice:
     setup: str
     """Its other stimulus or window, in words."""
     runs: int
-    """The fresh draws of the healthy class, and of any other that is no slower."""
+    """The number of fresh healthy runs. A slower class has fewer."""
     accuracy: Estimate
     gain: Estimate
     separates: list[list[str]]
-    """The fault groups that it resolves."""
+    """The ambiguity groups that it resolves."""
 
 
 @dataclass(frozen=True)
 class Search:
+    """The confirmed changes with the best first, all that were tried, and those that the budget did not cover."""
+
     advice: list[Advice]
-    """The finalists as fresh draws score them, the best first."""
     trials: list[Trial]
     untried: list[str]
-    """What the budget did not cover."""
 
     @property
     def voltage_only(self) -> Advice | None:
+        """The best advice that needs no current probe."""
         return next((each for each in self.advice if each.voltage_only), None)
 
 
 @dataclass(frozen=True)
 class Effort:
+    """The estimated processor seconds allowed and spent, and the survey's runs in all and of its smallest class."""
+
     budget: float
     spent: float
-    """Both in processor seconds, as they are reckoned."""
     engine: str
     runs: int
     fewest_runs: int
-    """In all of the survey, and of its slowest class."""
 
 
 @dataclass(frozen=True)
 class Assessment:
+    """What a circuit's test can tell apart and detect, and how to improve it. docs/testability.md explains the keys."""
+
     part_groups: list[list[str]]
     fault_groups: list[list[str]]
     hidden_faults: list[str]
@@ -96,9 +106,9 @@ class Assessment:
     states: int
     distinct_states: int
     parts_of: dict[str, list[str]]
-    """For each fault that is in a group."""
+    """The parts of each fault that is in a group."""
     steps: dict[str, float]
-    """For each probe that sees a signal: the converter's step, as a share of the healthy swing."""
+    """The converter's step as a share of the healthy swing, for each probe that sees a signal."""
     attainable: Attainable
     attainable_by_group: Attainable
     method: str
@@ -106,6 +116,15 @@ class Assessment:
     search: Search
     effort: Effort
 
+    def __repr__(self) -> str:
+        distinct, accuracy = f"{self.distinct_states} of {self.states} classes", self.attainable.accuracy
+        return f"<Assessment: {distinct} can be told apart, attainable accuracy about {accuracy:.1%}>"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the assessment as JSON."""
+        write_json(self, Path(path))
+
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return TypeAdapter(cls).validate_json(path.read_bytes())
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read an assessment that `save` or the workflow wrote."""
+        return TypeAdapter(cls).validate_json(Path(path).read_bytes())

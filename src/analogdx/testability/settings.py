@@ -8,19 +8,21 @@ from analogdx.settings import Count, FalseAlarms, OneOrMore, Positive, Quantity,
 
 
 class TestabilitySettings(Settings):
+    """The budget of `analogdx testability`, and the changes to the test that it may advise."""
+
     __test__ = False  # not a pytest class
 
     budget: Seconds = 120.0
-    """Processor seconds for the analyses, and as many again for the robustness curves' data."""
+    """The processor seconds for the analyses. The data for the robustness curves get as many again."""
     probes: OneOrMore[str] = ["voltages", "currents"]  # noqa: RUF012
-    """What the advice may add: probes, or the groups `voltages`, `currents`, `supplies` and `none`."""
+    """The probes that the advice may add, by name or as the groups `voltages`, `currents`, `supplies` and `none`."""
     added_probes: Annotated[Count, Field(le=8)] = 2
-    """How many of them at most."""
+    """The largest number of probes that the advice adds."""
     amplitude: Annotated[OneOrMore[Quantity], Field(min_length=1, max_length=2)] | None = None
-    """The lowest and highest level of a new stimulus, or its peak about the rest level. By default the present ones."""
+    """The lowest and highest level of a new stimulus, or its peak. The default is the present stimulus's levels."""
     bandwidth: Positive | None = None
-    """Of a new stimulus or sweep; by default what the sampling shows."""
+    """The highest frequency of a new stimulus or sweep. The default is the highest that the sampling shows."""
     false_alarms: FalseAlarms = 0.01
-    """The rate that the pass or fail test is set for."""
+    """The share of healthy boards that the pass or fail test may reject."""
     tested_with: dict[str, str] = Field(default_factory=dict)
-    """Subcircuits to swap in the test rows only, as in `opamp_linear: opamp_rails`."""
+    """The subcircuits to replace in one robustness curve's test rows, as in `opamp_linear: opamp_rails`."""

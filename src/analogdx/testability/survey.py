@@ -1,4 +1,4 @@
-"""Many fresh boards of every class, as the instrument sees them."""
+"""A survey: simulated boards of every class, as the instrument records them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,38 +7,30 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.inference.coordinates import Cloud, Lens
-from analogdx.inference.verdicts import Verdicts
+from analogdx.inference.projection import ProjectedRuns, Projection
 from analogdx.measurement.adc import Channel
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Responses, Simulator
-from analogdx.testability.attainable import THINNING
-from analogdx.testability.bayes_rule import judge
-
-STREAM = "survey"
 
 
 @dataclass(frozen=True)
 class Survey:
-    lens: Lens
-    cloud: Cloud
+    """The projected runs, and the classes' priors. Those are equal, but for the runs that gave no measurement."""
+
+    runs: ProjectedRuns
     priors: NDArray[np.float64]
 
     @classmethod
-    def of(cls, simulator: Simulator, responses: Responses, channels: Sequence[Channel] | None = None) -> Self:
-        channels = channels or simulator.channels(responses)
-        return cls.of_probes(simulator, responses, channels, slice(None), simulator.workers.cores)
-
-    @classmethod
-    def of_probes(
-        cls, simulator: Simulator, responses: Responses, channels: Sequence[Channel], probes: slice, cores: int = 1
+    def of(
+        cls, simulator: Simulator, responses: Responses, channels: Sequence[Channel], probes: slice = slice(None)
     ) -> Self:
-        true, centre = as_real(responses.waveforms[:, probes]), as_real(simulator.selection.nominal.waveforms[probes])
-        lens = Lens.focus(channels[probes], true, responses.ids, centre)
-        cloud = lens.cloud(true, responses.ids, responses.classes, cores)
-        return cls(lens, cloud.take(responses.shares[cloud.classes] > 0), responses.shares)
+        """Record the responses through the channels, and project them. `probes` selects some of the channels."""
+        waveforms, ids, priors = as_real(responses.waveforms[:, probes]), responses.ids, responses.shares
+        centre = as_real(simulator.selection.nominal.waveforms[probes])
+        projection = Projection.fit(channels[probes], waveforms, ids, centre)
+        runs = projection.project(channels[probes], waveforms, ids, responses.classes, simulator.workers.cores)
+        return cls(runs.take(priors[runs.classes] > 0), priors)
 
-    def learning_curve(self, cores: int) -> tuple[Verdicts, Verdicts]:
-        """By all its runs, and by a part of them: the two ends of a learning curve."""
-        full, thinned = (judge(self.cloud, self.priors, cores, each) for each in (1, THINNING))
-        return full, thinned
+    def first_runs(self, counts: Sequence[int]) -> ProjectedRuns:
+        """Return as many runs of each class as would be left of `counts` simulated ones."""
+        return self.runs.take(self.runs.ranks < (np.array(counts) * self.priors)[self.runs.classes])

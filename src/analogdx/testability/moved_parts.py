@@ -1,4 +1,4 @@
-"""Healthy boards with a part moved on purpose."""
+"""Simulating healthy boards on which one part's value is moved on purpose."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,16 +14,16 @@ from analogdx.simulation.simulator import Simulator
 
 
 def drifting_parts(faults: Sequence[Fault]) -> list[Parameter]:
-    """The parameters whose value a listed fault changes."""
-    changes = (change for fault in faults for change in fault.changes if not change.pins)
+    """Return the parameters whose value a listed fault moves."""
+    changes = (change for fault in faults for change in fault.changes if change.moves_value)
     return list(dict.fromkeys(change.parameter for change in changes if change.parameter.nominal))
 
 
-def respond_moved(
-    simulator: Simulator, boards: Draws, parts: Sequence[Parameter], logs: NDArray, description: str | None = None
+def simulate_moved(
+    simulator: Simulator, boards: Draws, parts: Sequence[Parameter], moves: NDArray, description: str | None = None
 ) -> tuple[NDArray, NDArray[np.bool_]]:
-    """Each board with its own of `parts` at exp(`logs`) times nominal, and whether that gave a measurement."""
+    """Return each board's response with its entry of `parts` at exp(move) times nominal, and whether it has one."""
     values, columns = boards.values.copy(), {part: column for column, part in enumerate(boards.parameters)}
-    values[np.arange(len(boards)), [columns[part] for part in parts]] = [part.nominal for part in parts] * np.exp(logs)
+    values[np.arange(len(boards)), [columns[part] for part in parts]] = [part.nominal for part in parts] * np.exp(moves)
     runs, _ = simulator.run([(0, replace(boards, values=values))], description)
     return as_real(runs.waveforms), runs.measured

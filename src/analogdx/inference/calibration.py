@@ -1,0 +1,121 @@
+"""Calibration on held-out boards, so that probabilities, sets and the alarm mean what they say.
+
+The set of candidates is an adaptive conformal prediction set: it takes classes from the likeliest down, until they hold
+a probability that was enough for 95% of the held-out boards. A capture is familiar if it passes two tests against
+outliers, one of its distance from the classes and one of its residual.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.inference.detection import false_alarm_threshold, fault_log_odds
+from analogdx.inference.discriminant import Blend, Discriminant, posteriors
+from analogdx.inference.likelihood import Evidence, Likelihood
+from analogdx.inference.readings import Readings
+
+COVERAGE = 0.95
+"""The share of boards whose true class must be in the set, and whose true value must be in its interval."""
+# Each test against outliers passes this share of held-out boards.
+_PASSED = 0.996
+# It also passes anything up to this multiple of the usual, since a real bench is never quite the simulated one.
+_LEAST_ALLOWANCE = 4.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What held-out boards showed for captures of about one noise variance."""
+
+    noise_variance: float
+    discriminant: Discriminant
+    blend: Blend
+    mass: float
+    """The probability that the set of candidates must hold."""
+    threshold: float
+    """The log odds of a fault above which the alarm is raised."""
+    false_alarms: float
+    largest_distance: NDArray[np.float64] | float
+    """The squared distance from a class up to which a capture is familiar. Older models have one for each class."""
+    largest_residual: float
+    groups: NDArray[np.intp]
+    accuracy: float
+
+    @classmethod
+    def fit(
+        cls, evidence: Evidence, truth: NDArray, voter: Discriminant, shares: NDArray, priors: NDArray, rate: float
+    ) -> Self:
+        """Calibrate for a false-alarm `rate`. The classes have `shares` in a benchmark, and `priors` on real boards."""
+        from analogdx.inference.ambiguity_groups import find_groups  # a diagnosis must not wait for SciPy
+        from analogdx.inference.held_out import HeldOutScores
+
+        votes = voter.log_votes(evidence.denoised)
+        blend = Blend.fit(evidence.log_likelihoods, votes, truth, priors)
+        held_out = HeldOutScores(blend.scores(evidence.log_likelihoods, votes), truth, shares)
+        chances, weights = posteriors(held_out.scores, priors), priors[truth] / np.bincount(truth)[truth]
+        ahead = np.sum(chances, axis=1, where=chances > chances[np.arange(len(truth)), truth, None])
+        mass = np.quantile(ahead, COVERAGE + 0.01, method="inverted_cdf", weights=weights)
+        threshold, false_alarms = false_alarm_threshold(fault_log_odds(chances[truth == 0]), rate)
+        usual_distance = evidence.denoised.shape[1] + 3
+        return cls(
+            noise_variance=float(np.median(evidence.noise_variances)),
+            discriminant=voter,
+            blend=blend,
+            mass=float(np.clip(mass, COVERAGE, 0.9999)),
+            threshold=threshold,
+            false_alarms=false_alarms,
+            largest_distance=max(
+                np.quantile(evidence.distances.min(axis=1), _PASSED), _LEAST_ALLOWANCE * usual_distance
+            ),
+            largest_residual=max(np.quantile(evidence.residuals, _PASSED), _LEAST_ALLOWANCE),
+            groups=find_groups(held_out),
+            accuracy=held_out.accuracy().mean,
+        )
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What the class densities make of one capture, before any simulation."""
+
+    calibration: Calibration
+    likelihoods: NDArray[np.float64]
+    """Each class's likelihood, as a multiple of the largest."""
+    is_familiar: bool
+    log_odds: float
+    logs: NDArray[np.float64]
+    """Classes × changes × 2, for the mean and the variance of each faulty value's logarithm."""
+
+    @property
+    def raises_alarm(self) -> bool:
+        """Whether healthy is rejected at the calibrated false-alarm rate."""
+        return self.log_odds > self.calibration.threshold
+
+    @property
+    def fails(self) -> bool:
+        """Whether the board fails a pass or fail test, by raising the alarm or by being unlike every class."""
+        return self.raises_alarm or not self.is_familiar
+
+
+@dataclass(frozen=True)
+class CalibratedModel:
+    """A likelihood with the classes' priors, and its calibrations. The first is for the circuit file's instrument."""
+
+    likelihood: Likelihood
+    priors: NDArray[np.float64]
+    calibrations: list[Calibration]
+
+    def screen(self, readings: Readings) -> list[Screening]:
+        """Return the screening of each board. All are taken to come from one instrument."""
+        evidence = self.likelihood.score(readings)
+        noise_variance = np.median(evidence.noise_variances)
+        used = min(self.calibrations, key=lambda each: abs(np.log(each.noise_variance / noise_variance)))
+        scores = used.blend.scores(evidence.log_likelihoods, used.discriminant.log_votes(evidence.denoised))
+        is_near = (evidence.distances <= used.largest_distance).any(axis=1)
+        columns = (
+            np.exp(scores - scores.max(axis=1, keepdims=True)),
+            (is_near & (evidence.residuals <= used.largest_residual)).tolist(),
+            fault_log_odds(posteriors(scores, self.priors)).tolist(),
+            evidence.log_values,
+        )
+        return [Screening(used, *row) for row in zip(*columns, strict=True)]

@@ -1,0 +1,131 @@
+"""The class density: a mixture of curved Student t components.
+
+A class's boards lie on a thin, curved sheet among the waveforms. The sheet is cut into pieces, and each piece gets one
+component. With u the standardised leading principal components of a piece, and q(u) their products in pairs,
+
+    x = μ + Bᵀq(u) + e,    where e ~ t(0, Σ).
+
+B is fitted by ridge regression. It has no part along u, so straightening a component keeps its volume, and the density
+of x is that of e. The logarithms of the faulty values can be further columns of x, so that they can be estimated too.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.inference.density import log_sum_by_class
+from analogdx.inference.projection import ProjectedRuns
+from analogdx.inference.student_t import log_kernel
+
+_LEADING, _MOST_COMPONENTS, _RIDGE, _NUMBERS_AT_ONCE = 6, 16, 1e-3, 2**18
+_PAIRS = np.triu_indices(_LEADING)
+# A quadratic is not extrapolated beyond this many standard deviations.
+_FARTHEST = 4.0
+# An axis whose variance is below this is lost in the noise, so nothing may be a function of it.
+_LEAST_VARIANCE = 4.0
+
+
+@dataclass(frozen=True)
+class CurvedMixture:
+    """A `Density` of every class. Each array has a row for each component, and those are sorted by class."""
+
+    classes: NDArray[np.intp]
+    log_weights: NDArray[np.float64]
+    means: NDArray[np.float64]
+    """μ."""
+    leading_axes: NDArray[np.float64]
+    """The map from x − μ to u."""
+    curvatures: NDArray[np.float64]
+    """B."""
+    covariances: NDArray[np.float64]
+    """Σ."""
+    residuals: NDArray[np.float64]
+    """The mean of the runs' `residuals`. It is large for a free oscillation, which no coordinates can follow."""
+
+    @property
+    def dimensions(self) -> int:
+        """The number of coordinates, without the faulty values."""
+        return int(self.leading_axes.shape[1])
+
+    @classmethod
+    def fit(cls, runs: ProjectedRuns, log_values: NDArray | None = None) -> Self:
+        """Fit √n / 5 components to each class of n runs. `log_values` holds the further columns, if there are any."""
+        table, components = runs.means if log_values is None else np.hstack([runs.means, log_values]), []
+        size, diagonal = runs.means.shape[1], np.diag_indices(runs.means.shape[1])
+        for index in np.unique(runs.classes):
+            own = np.flatnonzero(runs.classes == index)
+            for piece in _bisect(runs.means[own], min(round(len(own) ** 0.5 / 5), _MOST_COMPONENTS)):
+                mean, axes, curvature, covariance = _fit_component(table[rows := own[piece]], size)
+                covariance[diagonal] += runs.variances[rows].mean(axis=0)
+                log_weight = np.log(len(rows) / len(own))
+                components.append((index, log_weight, mean, axes, curvature, covariance, runs.residuals[rows].mean()))
+        return cls(*map(np.array, zip(*components, strict=True)))
+
+    def log_densities(self, readings: NDArray, class_count: int) -> NDArray[np.float64]:
+        """Return readings × classes of log density, for a mixture that was fitted with the instrument's noise."""
+        pieces = np.array_split(readings, -(-len(readings) * self.means.size // _NUMBERS_AT_ONCE))
+        scores = [self.isotropic_scores(self.errors(piece), np.zeros(1)) for piece in pieces]
+        return log_sum_by_class(np.concatenate(scores), self.classes, class_count)
+
+    def errors(self, points: NDArray) -> NDArray[np.float64]:
+        """Return e as components × points × columns. An unknown value counts as 0, so its e is minus its prediction."""
+        offsets = np.pad(points, ((0, 0), (0, self.means.shape[1] - self.dimensions))) - self.means[:, None]
+        return offsets - _products(offsets[..., : self.dimensions] @ self.leading_axes) @ self.curvatures
+
+    def isotropic_scores(self, errors: NDArray, noise_variances: NDArray) -> NDArray[np.float64]:
+        """Return points × components of weighted log density, with each point's noise added in every direction."""
+        eigenvalues, eigenvectors = self._eigensystems
+        variances = np.maximum(eigenvalues, 0)[:, None] + noise_variances[:, None]
+        distances = (np.square(errors[..., : self.dimensions] @ eigenvectors) / variances).sum(axis=2)
+        return (log_kernel(distances, self.dimensions) - np.log(variances).sum(axis=2) / 2).T + self.log_weights
+
+    @cached_property
+    def _eigensystems(self) -> tuple[NDArray, NDArray]:
+        return np.linalg.eigh(self.covariances[:, : self.dimensions, : self.dimensions])
+
+
+def _products(leading: NDArray) -> NDArray[np.float64]:
+    leading = leading.clip(-_FARTHEST, _FARTHEST)
+    return leading[..., _PAIRS[0]] * leading[..., _PAIRS[1]]
+
+
+def _fit_component(table: NDArray, size: int) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    """Return μ, the leading axes, B and Σ, for runs whose first `size` columns are coordinates."""
+    count, offsets = len(table), table - table.mean(axis=0)
+    variances, axes = (each[..., ::-1] for each in np.linalg.eigh(offsets[:, :size].T @ offsets[:, :size] / count))
+    used = min(_LEADING, int((count / 4) ** 0.5), int(np.sum(variances > _LEAST_VARIANCE)))
+    leading_axes = np.zeros((size, _LEADING))
+    leading_axes[:, :used] = axes[:, :used] / np.sqrt(variances[:used])
+    leading = offsets[:, :size] @ leading_axes
+    products = _products(leading)
+    terms = np.hstack([leading, products - products.mean(axis=0)])
+    curvature = np.linalg.solve(terms.T @ terms + _RIDGE * count * np.eye(terms.shape[1]), terms.T @ offsets)[_LEADING:]
+    curvature[:, :size] -= curvature[:, :size] @ axes[:, :used] @ axes[:, :used].T
+    errors = offsets - terms[:, _LEADING:] @ curvature
+    along = leading @ (leading.T @ errors) / count
+    # A regression fits its own runs better than new ones. Akaike's final prediction error corrects for that.
+    fitted = used * (used + 3) / 2 + 1
+    across = (errors - along).T @ (errors - along) * (count + fitted) / max(count - fitted, 1) ** 2
+    mean = table.mean(axis=0) - products.mean(axis=0) @ curvature
+    return mean, leading_axes, curvature, along.T @ along / max(count - 1, 1) + across
+
+
+def _bisect(points: NDArray, count: int) -> list[NDArray[np.intp]]:
+    """Return `count` sets of rows, by cutting the set with the largest sum of squares across its longest axis."""
+    pieces, spreads = [np.arange(len(points))], [0.0]
+    while len(pieces) < count:
+        widest = int(np.argmax(spreads))
+        rows, _ = pieces.pop(widest), spreads.pop(widest)
+        offsets = points[rows] - points[rows].mean(axis=0)
+        places = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+        order = np.argsort(places, kind="stable")
+        # The cut is that of two-means clustering, but leaves at least an eighth of the rows on each side.
+        sizes = np.arange(fewest := max(len(rows) // 8, 2), len(rows) - fewest + 1)
+        cut = sizes[np.argmax(np.square(places[order].cumsum()[sizes - 1]) / (sizes * (len(rows) - sizes)))]
+        for half in np.split(rows[order], [cut]):
+            pieces.append(half)
+            spreads.append(len(half) * (1 + points[half].var(axis=0).sum()) if len(half) > 3 else -1.0)
+    return pieces
