@@ -13,7 +13,6 @@ from analogdx.circuit.draws import Draws
 from analogdx.dataset import Dataset, ranks_within
 from analogdx.errors import SimulationError
 from analogdx.measurement.adc import Channel
-from analogdx.seeds import seed_for
 from analogdx.simulation.batches import Batch, run_batches
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
@@ -157,27 +156,14 @@ class Simulator:
         return runs, [batch.runs for batch in batches]
 
     def sample(
-        self,
-        counts: Sequence[int],
-        stream: str,
-        description: str | None = None,
-        shards: Shards | None = None,
-        stratify_below: int = 0,
+        self, counts: Sequence[int], stream: str, description: str | None = None, shards: Shards | None = None
     ) -> Responses:
         """Draw so many random boards of each class, and return their `responses`.
 
-        `stream` names the random numbers, so samples of different streams are independent. Where a single fault has
-        fewer runs than `stratify_below`, its sizes cover its range evenly and leave no gap.
+        `stream` names the random numbers, so samples of different streams are independent.
         """
-        draws = []
-        for fault, count in zip(self.testbench.faults, counts, strict=True):
-            rng = np.random.default_rng(seed_for(self.seed, stream, fault.label.lower()))
-            severities = (
-                (rng.permutation(count) + rng.random(count)) / count
-                if count < stratify_below and len(fault.changes) == 1
-                else None
-            )
-            draws.append(self.testbench.draw(fault, count, self.seed, stream, severities))
+        classes = zip(self.testbench.faults, counts, strict=True)
+        draws = [self.testbench.draw(fault, count, self.seed, stream) for fault, count in classes]
         return self.responses(draws, description, shards)
 
     def responses(

@@ -1,7 +1,7 @@
 """A circuit ready to measure: its settings checked against its netlist, and their defaults filled in."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from numpy.typing import NDArray
 
@@ -109,11 +109,6 @@ class Testbench:
             raise AnalogdxError(f"runs: the campaign has {size:,} samples, past the limit of {MAX_STORED_SAMPLES:,}")
         population = Population.of(variations, faults, jitter)
         return cls(settings, netlist, instances, deck, source_key, probes, measurement, faults, population, runs)
-
-    @property
-    def analysis(self) -> Any:
-        """The same as `measurement`."""
-        return self.measurement
 
     @property
     def source(self) -> Element | None:
