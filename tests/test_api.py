@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import json
 import pkgutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import analogdx
 from analogdx import AnalogdxError, Capture
 from analogdx.diagnosis.examination import Examiner
 from analogdx.pipeline.init import init
+from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.shards import Shards
 
 RC = {
@@ -43,11 +45,15 @@ def folder(write_circuit, monkeypatch):
     return Path.cwd()
 
 
+@pytest.fixture
+def analogdx_command(request):
+    """The fixture `analogdx`, whose name is the package's in this file."""
+    return request.getfixturevalue("analogdx")
+
+
 @pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    (netlist := tmp_path_factory.mktemp("api") / "rc.cir").write_text(RC_NETLIST)
-    (circuit := netlist.with_suffix(".yaml")).write_text(RC_YAML.replace("ngspice", "auto"))
-    return analogdx.train(circuit, budget=1)
+def model():
+    return analogdx.train(RC | {"netlist": RC_NETLIST, "engine": "auto"}, budget=1)
 
 
 def test_the_import_and_the_help_load_nothing_slow():
@@ -198,6 +204,26 @@ def test_captures_in_memory_are_diagnosed_beside_files(model, folder):
     found = analogdx.diagnose(analogdx.load_model("rc.model"), [good, slow, "lost.csv"], reference=good)
     assert [(each.file, each.verdict) for each in found[:2]] == [("capture 1", "healthy"), ("capture 2", "faulty")]
     assert (found[1].candidates[0].label, found[2].refused) == ("R1+50%", True)
+
+
+def test_a_model_diagnoses_one_capture_or_its_path_and_raises_if_it_cannot(model, folder):
+    slow = step_response(1.5e-4)
+    np.savetxt("slow.csv", np.c_[TIME, slow.channels[0].samples], delimiter=",", header="Time,v(out)", comments="")
+    from_memory, from_path = model.diagnose(slow), model.diagnose("slow.csv")
+    assert (from_path.file, from_path.verdict, from_path.candidates[0].label) == ("slow.csv", "faulty", "R1+50%")
+    assert from_memory.candidates == from_path.candidates
+    assert all(len(repr(each)) < 200 for each in (model, slow))
+    with pytest.raises(AnalogdxError, match=r"lost\.csv: no such file"):
+        model.diagnose("lost.csv")
+
+
+def test_the_testability_of_a_mapping_is_what_the_command_prints_for_its_file(analogdx_command, folder):
+    found = analogdx.assess_testability(RC, "found.json", budget=1, boards="boards.npz")
+    assert BoardSample.is_in(folder / "boards.npz")
+    status, printed = analogdx_command("testability", "rc.yaml", "--json", "--budget", 1, "--boards", "again.npz")
+    assert (status, json.loads(printed)) == (0, json.loads(Path("found.json").read_text()))
+    assert BoardSample.is_in(folder / "again.npz")
+    assert (found.states, len(repr(found)) < 200) == (3, True)
 
 
 @pytest.mark.parametrize(("option", "name"), [("plots", "3_capture_2.png"), ("decks", "3_capture_2.cir")])

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from analogdx.pipeline.paths import StrPath, optional_path
 
@@ -87,6 +87,7 @@ def train(
     output: StrPath | None = None,
     *,
     budget: float | None = None,
+    boards: StrPath | None = None,
     seed: int = 0,
     cores: int | None = None,
 ) -> Diagnoser:
@@ -96,14 +97,14 @@ def train(
         circuit: The path of a circuit file, or a mapping of its keys as `read_circuit` describes.
         output: Where to store the model.
         budget: The processor seconds to spend on simulation, in place of the circuit's `diagnoser.budget`.
+        boards: A file that keeps the simulated boards, so that `train` and `assess_testability` simulate them only
+            once. The result is the same without it.
         seed: The seed of all random draws.
         cores: How many processor cores to use. By default all are used.
     """
-    from analogdx.config.arguments import check_arguments
     from analogdx.pipeline.train import train
 
-    given = check_arguments(budget=budget, seed=seed, cores=cores)
-    return train(cast(Path, circuit), optional_path(output), budget=given.budget, seed=given.seed, cores=given.cores)
+    return train(circuit, optional_path(output), **_sampling_options(budget, boards, seed, cores))
 
 
 def assess_testability(
@@ -111,25 +112,26 @@ def assess_testability(
     output: StrPath | None = None,
     *,
     budget: float | None = None,
+    boards: StrPath | None = None,
     seed: int = 0,
     cores: int | None = None,
 ) -> Assessment:
-    """Return which faults a circuit's test can tell apart, the estimated attainable accuracy, and what to probe next.
+    """Return which faults a circuit's test can tell apart, the estimated best accuracy, and what to probe next.
 
-    Args:
-        circuit: The path of a circuit file, or a mapping of its keys as `read_circuit` describes.
-        output: A JSON file in which to store the result.
-        budget: The processor seconds to spend, in place of the circuit's `testability.budget`.
-        seed: The seed of all random draws.
-        cores: How many processor cores to use. By default all are used.
+    The arguments are those of `train`, except that `output` is a JSON file for the result, and that `budget` replaces
+    the circuit's `testability.budget`.
     """
-    from analogdx.config.arguments import check_arguments
     from analogdx.pipeline.testability import testability
 
+    return testability(circuit, optional_path(output), **_sampling_options(budget, boards, seed, cores))
+
+
+def _sampling_options(budget: float | None, boards: StrPath | None, seed: int, cores: int | None) -> dict[str, Any]:
+    """Return the checked keyword arguments that the stages `train` and `testability` share."""
+    from analogdx.config.arguments import check_arguments
+
     given = check_arguments(budget=budget, seed=seed, cores=cores)
-    return testability(
-        cast(Path, circuit), optional_path(output), budget=given.budget, seed=given.seed, cores=given.cores
-    )
+    return given.model_dump(exclude={"protocol"}) | {"boards": optional_path(boards), "keep_boards": True}
 
 
 def diagnose(

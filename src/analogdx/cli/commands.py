@@ -26,6 +26,14 @@ BudgetOption = Annotated[
         min=1, max=100_000, metavar="SECONDS", help="The processor time to spend, in place of the file's budget."
     ),
 ]
+BoardsOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Keep the simulated boards in this file and reuse those already there, so that testability and train"
+        " simulate them only once.",
+    ),
+]
 CoresOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="How many processor cores to use. By default all are used.")
 ]
@@ -81,6 +89,7 @@ def testability(
     circuit: CircuitArgument,
     as_json: JsonOption = False,
     budget: BudgetOption = None,
+    boards: BoardsOption = None,
     cores: CoresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -92,7 +101,7 @@ def testability(
     from analogdx.report.testability_tables import assessment_contents
     from analogdx.report.testability_text import testability_findings, told_apart
 
-    found = testability(circuit, budget=budget, seed=seed, cores=cores)
+    found = testability(circuit, budget=budget, seed=seed, cores=cores, boards=boards, keep_boards=True)
     sentences = [told_apart(found), *testability_findings(found), *step_notes(found.steps)]
     print(as_json_text(found) if as_json else as_text(sentences, assessment_contents(found)))
 
@@ -102,6 +111,7 @@ def train(
     circuit: CircuitArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     budget: BudgetOption = None,
+    boards: BoardsOption = None,
     cores: CoresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -109,7 +119,8 @@ def train(
     from analogdx.pipeline.train import train
     from analogdx.report.diagnosis_text import training_lines
 
-    print(*training_lines(train(circuit, output, budget=budget, seed=seed, cores=cores)), sep="\n")
+    model = train(circuit, output, budget=budget, seed=seed, cores=cores, boards=boards, keep_boards=True)
+    print(*training_lines(model), sep="\n")
 
 
 @app.command(short_help="Show what is read from a capture.")

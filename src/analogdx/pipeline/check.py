@@ -18,7 +18,7 @@ from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
-from analogdx.testability.candidates import check_testability
+from analogdx.testability.modifications import check_testability
 from analogdx.wording import span, spread
 
 _OUTCOMES = {Outcome.OSCILLATES: "oscillates", Outcome.UNSETTLED: "does not settle"}

@@ -21,7 +21,7 @@ from analogdx.simulation.memory import campaign_bytes, check_memory
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
-from analogdx.testability.candidates import check_testability
+from analogdx.testability.modifications import check_testability
 from analogdx.workflow.recipe import Recipe, digest_of
 from analogdx.workflow.results_folder import check_places
 from analogdx.workflow.sources import class_sources, stage_sources
