@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.faults.kinds import change_type
-from analogdx.diagnosis.calibration import COVERAGE, Calibration
 from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.inference.calibration import COVERAGE, Calibration
 from analogdx.quantities import format_quantity
 
 _FEWEST_SHOWN, _LEAST_SHOWN = 3, 1e-6

@@ -1,4 +1,4 @@
-"""What is known of one capture: first from the class densities, and then from simulation."""
+"""What the class densities and the simulations have shown of one capture."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -6,25 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.calibration import Calibration
-
 if TYPE_CHECKING:  # the simulator is slow to load, and a model of format 1 has no use for it
     from analogdx.diagnosis.confirmation.board_fit import FittedBoard
     from analogdx.diagnosis.confirmation.setup_errors import SetupError
-
-
-@dataclass(frozen=True)
-class Screening:
-    """What the model's densities make of a capture, before any simulation."""
-
-    calibration: Calibration
-    likelihoods: NDArray[np.float64]
-    """Each class's likelihood, as a multiple of the largest."""
-    is_familiar: bool
-    """Whether the capture is as near to the training runs as held-out boards were."""
-    raises_alarm: bool
-    logs: NDArray[np.float64]
-    """Classes × changes × 2: the mean and the variance of each faulty value's logarithm."""
 
 
 @dataclass(frozen=True)

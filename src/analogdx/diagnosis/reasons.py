@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.answers import Candidate, Diagnosis, candidates_for, value_text
-from analogdx.diagnosis.calibration import Calibration
 from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.inference.calibration import Calibration
 from analogdx.wording import listing
 
 # A fault is excluded once the capture is this much likelier from a healthy board.

@@ -5,7 +5,6 @@ A cross-correlation would take a fault that slows the response for a late trigge
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +20,6 @@ _NOISE_PEAK, _DRIFT = 6.0, 0.02
 _FEWEST_AT_REST = 3
 
 
-@dataclass(frozen=True)
-class Onset:
-    """The capture's time at which the stimulus started, if the response starts as a healthy one does."""
-
-    zero: float
-    standard_error: float
-
-
 def moves_before_stimulus(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> bool:
     """Return whether the signal moves before the stimulus has started, which shows that time zero is wrong."""
     _, time, trace = _clearest_trace(bench, time, channels)
@@ -40,8 +31,8 @@ def moves_before_stimulus(bench: BenchSetup, time: NDArray, channels: Sequence[T
     return bool(np.abs(early - np.median(early)).max() > _rest_band(trace))
 
 
-def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> Onset | None:
-    """Return the onset, or None unless both the capture and the nominal response begin at rest and then move."""
+def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> float | None:
+    """Return the capture's time at which the stimulus started, or None unless the trace rests and then moves."""
     probe, time, trace = _clearest_trace(bench, time, channels)
     start, nominal = _start_of_stimulus(bench), bench.nominal[probe]
     if bench.start > start or len(trace) <= 2 * _FEWEST_AT_REST or _ONSET_LEVEL * np.ptp(trace) < _rest_band(trace) / 2:
@@ -50,8 +41,7 @@ def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> O
     # An oscillator also rests between its edges, but only briefly.
     if usual is None or seen is None or seen - time[0] < max(-2 * seen, _FEWEST_AT_REST * (time[1] - time[0])):
         return None
-    # Tolerances and faults move the crossing in proportion to its delay.
-    return Onset(seen - usual, bench.step / 2 + 0.1 * max(usual - start, 0))
+    return seen - usual
 
 
 def _start_of_stimulus(bench: BenchSetup) -> float:

@@ -15,13 +15,13 @@ from analogdx.diagnosis.alignment.channel_choice import choose_channels
 from analogdx.diagnosis.alignment.onset import find_onset, moves_before_stimulus
 from analogdx.diagnosis.alignment.phase import phase_lags
 from analogdx.diagnosis.bench_setup import BenchSetup
-from analogdx.diagnosis.sightings import NOISIEST
 from analogdx.errors import AnalogdxError
+from analogdx.inference.observation_model import NOISIEST
 from analogdx.inference.readings import Readings, find_noise, find_quantum
 from analogdx.measurement.captures import Capture, Trace
 from analogdx.measurement.captures.time_base import is_even
 from analogdx.quantities import format_quantity
-from analogdx.wording import span
+from analogdx.wording import listing, span
 
 # An input whose correlation with the stimulus is below this shows another test than the model's.
 _LEAST_CORRELATION = 0.8
@@ -56,20 +56,21 @@ def align(bench: BenchSetup, capture: Capture, stated: Mapping[str, str], trigge
     needs_time_zero = triggered or not bench.aligns_by_phase
     capture = _stretch_in_use(bench, capture, needs_time_zero)
     channels, match = choose_channels(bench, capture, stated)
-    used = ", ".join(f"{probe} from {channel.name}" for probe, channel in zip(bench.probes, channels, strict=True))
+    sources = [f"{probe} from {channel.name}" for probe, channel in zip(bench.probes, channels, strict=True)]
+    note = f"The capture gave {listing(sources)}, and was aligned"
     complaint = _complaint(bench, channels, bool(stated))
     if match and match.correlation < _LEAST_CORRELATION:
         complaint = "The input channel does not show the model's stimulus."
     elif match:
         readings = _resample(bench, capture.time, channels, match.zero, match.standard_error)
         gain = None if bench.probed_input else match.gain
-        return Aligned(readings, False, f"{used}; aligned on the input", complaint, gain)
+        return Aligned(readings, False, f"{note} on the input.", complaint, gain)
     if needs_time_zero:
-        return _align_without_input(bench, capture.time, channels, used, complaint)
+        return _align_without_input(bench, capture.time, channels, note, complaint)
     zero = capture.time[0] - bench.start
     zero += bench.step * phase_lags(bench, _resample(bench, capture.time, channels, zero).samples)[0]
     readings = with_shift_variance(bench, _resample(bench, capture.time, channels, zero))
-    return Aligned(readings, True, f"{used}; aligned by phase", complaint)
+    return Aligned(readings, True, f"{note} by phase.", complaint)
 
 
 def _complaint(bench: BenchSetup, channels: Sequence[Trace], is_stated: bool) -> str:
@@ -82,25 +83,23 @@ def _complaint(bench: BenchSetup, channels: Sequence[Trace], is_stated: bool) ->
 
 
 def _align_without_input(
-    bench: BenchSetup, time: NDArray, channels: Sequence[Trace], used: str, complaint: str
+    bench: BenchSetup, time: NDArray, channels: Sequence[Trace], note: str, complaint: str
 ) -> Aligned:
     """Take time zero for the start of the stimulus, unless the response has begun before it."""
     onset = None if bench.is_running else find_onset(bench, time, channels)
     by_onset = None
     if not bench.is_running and moves_before_stimulus(bench, time, channels):
-        if onset:
-            how = f"aligned on the start of the response, {format_quantity(-onset.zero, 's', 2)} before time zero"
-            readings = _resample(bench, time, channels, onset.zero, onset.standard_error)
-            return Aligned(readings, False, f"{used}; {how}", complaint)
+        if onset is not None:
+            how = f"{note} on the start of the response, {format_quantity(-onset, 's', 2)} before time zero."
+            return Aligned(_resample(bench, time, channels, onset, bench.step / 2), False, how, complaint)
         complaint = complaint or (
             "The trace is already moving before time zero, and the model expects a circuit at rest until the stimulus"
             " starts. Check the trigger, or capture the input too."
         )
-    elif onset and abs(onset.zero) > bench.jitter + bench.step:
+    elif onset and abs(onset) > bench.jitter + bench.step:
         with suppress(AnalogdxError):  # the capture may not cover the window from there
-            by_onset = _resample(bench, time, channels, onset.zero, onset.standard_error)
-    readings = _resample(bench, time, channels, 0.0)
-    return Aligned(readings, False, f"{used}; aligned on time zero", complaint, by_onset=by_onset)
+            by_onset = _resample(bench, time, channels, onset, bench.step / 2)
+    return Aligned(_resample(bench, time, channels, 0.0), False, f"{note} on time zero.", complaint, by_onset=by_onset)
 
 
 def _stretch_in_use(bench: BenchSetup, capture: Capture, needs_time_zero: bool) -> Capture:
@@ -122,10 +121,9 @@ def with_shift_variance(bench: BenchSetup, readings: Readings) -> Readings:
     """Return the readings with more variance at sharp bends, which blur when a simulation is shifted in phase."""
     bends = np.abs(np.diff(readings.samples, 2, prepend=readings.samples[..., :1], append=readings.samples[..., -1:]))
     bends = _beyond_noise(bends, bench.noises[:, None], readings.quanta[..., None])
-    return replace(readings, variances=readings.variances + np.square(bends / 2))
-
-
-with_grid_doubt = with_shift_variance
+    # Alignment by phase cannot place a sharp edge between two samples.
+    has_edge = (bends > 0.1 * np.ptp(readings.samples, axis=2, keepdims=True)).any(axis=(1, 2))
+    return replace(readings, variances=readings.variances + np.square(bends / 2), timing=has_edge / 2)
 
 
 def _beyond_noise(bends: NDArray, noise: NDArray, quantum: NDArray | float) -> NDArray[np.float64]:

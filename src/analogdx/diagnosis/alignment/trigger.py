@@ -35,11 +35,6 @@ class Match:
     """The channel's offset, as a share of the stimulus's swing."""
 
     @property
-    def likeness(self) -> float:
-        """The same as `correlation`."""
-        return self.correlation
-
-    @property
     def misfit(self) -> float:
         """A distance from the stimulus in shape, size and level, which tells the input from an output of its shape."""
         return 5 * (1 - self.correlation) + abs(math.log(max(self.gain, 1e-9))) + 0.3 * min(abs(self.offset), 3)

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.alignment.resampling import Aligned
-from analogdx.diagnosis.conclusion import Conclusion, Screening
+from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.confirmation.board_fit import BoardFit, FittedBoard
 from analogdx.diagnosis.confirmation.board_simulator import BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
 from analogdx.diagnosis.confirmation.search import HEALTHY, Confirmation
 from analogdx.diagnosis.confirmation.setup_errors import fitting_setup_errors
+from analogdx.inference.calibration import Screening
 
 # The default budget is so many seconds, or so many runs of a slow circuit.
 _SECONDS, _RUNS = 8.0, 60
