@@ -20,6 +20,8 @@ from analogdx.simulation.simulator import Responses, Simulator
 
 # Of each class this share is held out, up to a limit for all faults together and one for the healthy boards.
 _HELD_SHARE, _MOST_HELD, _MOST_HELD_HEALTHY = 0.3, 12_000, 2000
+# The ELM sees a small sample several times, each time with other noise, until it has about this many rows.
+_ROWS_FOR_ELM = 20_000
 # A sensitivity is the central difference over this step in a value's logarithm.
 _STEP = 0.03
 
@@ -65,7 +67,7 @@ def fit_model(
 
         def calibrate(channels: Sequence[Channel]) -> Calibration:
             evidence = trial.score(as_captured(measure(channels, waveforms[is_held], ids[is_held])))
-            rows = np.flatnonzero(is_used & ~is_held)
+            rows = np.tile(np.flatnonzero(is_used & ~is_held), max(_ROWS_FOR_ELM // len(ids), 1))
             noise = np.random.default_rng(0).standard_normal((len(rows), runs.means.shape[1]))
             noisy = runs.means[rows] + np.sqrt(np.median(evidence.noise_variances)) * noise
             discriminant = Discriminant.fit(noisy, classes[rows], len(faults))

@@ -46,7 +46,7 @@ _SCHEMA: dict[str, tuple[type, str]] = {
     "mixture": (CurvedMixture, "classes log_weights means leading_axes curvatures covariances residuals"),
     "calibrations": (
         Calibration,
-        "noise_variance discriminant blend mass threshold false_alarms largest_distance largest_residual"
+        "noise_variance discriminant blend mass threshold false_alarms largest_distances largest_residual"
         " groups accuracy",
     ),
     "discriminant": (Discriminant, "centre scales weights biases outputs"),
@@ -55,7 +55,7 @@ _SCHEMA: dict[str, tuple[type, str]] = {
 _KEYS_OF_FORMATS_1_AND_2 = {
     "in_time": "triggered", "view": "likelihood", "patches": "mixture", "slopes": "sensitivities",
     "leads": "leading_axes", "bends": "curvatures", "roughness": "residuals", "scatter": "noise_variance",
-    "alarm": "threshold", "reaches": "largest_distance", "most_leftover": "largest_residual",
+    "alarm": "threshold", "reaches": "largest_distances", "most_leftover": "largest_residual",
     "trust": "density_weight", "vote": "vote_weight",
 }  # fmt: skip
 

@@ -18,10 +18,10 @@ from analogdx.inference.readings import Readings
 
 COVERAGE = 0.95
 """The share of boards whose true class must be in the set, and whose true value must be in its interval."""
-# Each test against outliers passes this share of held-out boards.
-_PASSED = 0.996
-# It also passes anything up to this multiple of the usual, since a real bench is never quite the simulated one.
-_LEAST_ALLOWANCE = 4.0
+# A capture may be this many times as far off as is usual, since a real bench is never quite the simulated one.
+_ALLOWANCE = 4.0
+# The usual distance is that of the first share of held-out boards. The limit on residuals passes the second share.
+_USUAL_SHARE, _PASSED_SHARE = 0.8, 0.996
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Calibration:
     threshold: float
     """The log odds of a fault above which the alarm is raised."""
     false_alarms: float
-    largest_distance: NDArray[np.float64] | float
-    """The squared distance from a class up to which a capture is familiar. Older models have one for each class."""
+    largest_distances: NDArray[np.float64]
+    """For each class, the squared distance up to which it explains a capture."""
     largest_residual: float
     groups: NDArray[np.intp]
     accuracy: float
@@ -57,7 +57,10 @@ class Calibration:
         ahead = np.sum(chances, axis=1, where=chances > chances[np.arange(len(truth)), truth, None])
         mass = np.quantile(ahead, COVERAGE + 0.01, method="inverted_cdf", weights=weights)
         threshold, false_alarms = false_alarm_threshold(fault_log_odds(chances[truth == 0]), rate)
-        usual_distance = evidence.denoised.shape[1] + 3
+        # A class that is off a board's shortlist has an infinite distance.
+        own = [evidence.distances[truth == index, index] for index in range(len(priors))]
+        usual = [np.quantile(np.append(each[np.isfinite(each)], 0), _USUAL_SHARE) for each in own]
+        least = evidence.denoised.shape[1] + 3  # about what that share is within, for a class that is modelled well
         return cls(
             noise_variance=float(np.median(evidence.noise_variances)),
             discriminant=voter,
@@ -65,10 +68,8 @@ class Calibration:
             mass=float(np.clip(mass, COVERAGE, 0.9999)),
             threshold=threshold,
             false_alarms=false_alarms,
-            largest_distance=max(
-                np.quantile(evidence.distances.min(axis=1), _PASSED), _LEAST_ALLOWANCE * usual_distance
-            ),
-            largest_residual=max(np.quantile(evidence.residuals, _PASSED), _LEAST_ALLOWANCE),
+            largest_distances=_ALLOWANCE * np.maximum(usual, least),
+            largest_residual=max(float(np.quantile(evidence.residuals, _PASSED_SHARE)), _ALLOWANCE),
             groups=find_groups(held_out),
             accuracy=held_out.accuracy().mean,
         )
@@ -111,7 +112,7 @@ class CalibratedModel:
         noise_variance = np.median(evidence.noise_variances)
         used = min(self.calibrations, key=lambda each: abs(np.log(each.noise_variance / noise_variance)))
         scores = used.blend.scores(evidence.log_likelihoods, used.discriminant.log_votes(evidence.denoised))
-        is_near = (evidence.distances <= used.largest_distance).any(axis=1)
+        is_near = (evidence.distances <= used.largest_distances).any(axis=1)
         columns = (
             np.exp(scores - scores.max(axis=1, keepdims=True)),
             (is_near & (evidence.residuals <= used.largest_residual)).tolist(),

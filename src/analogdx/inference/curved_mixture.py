@@ -24,8 +24,6 @@ _LEADING, _MOST_COMPONENTS, _RIDGE, _NUMBERS_AT_ONCE = 6, 16, 1e-3, 2**18
 _PAIRS = np.triu_indices(_LEADING)
 # A quadratic is not extrapolated beyond this many standard deviations.
 _FARTHEST = 4.0
-# An axis whose variance is below this is lost in the noise, so nothing may be a function of it.
-_LEAST_VARIANCE = 4.0
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,8 @@ def _fit_component(table: NDArray, size: int) -> tuple[NDArray, NDArray, NDArray
     """Return μ, the leading axes, B and Σ, for runs whose first `size` columns are coordinates."""
     count, offsets = len(table), table - table.mean(axis=0)
     variances, axes = (each[..., ::-1] for each in np.linalg.eigh(offsets[:, :size].T @ offsets[:, :size] / count))
-    used = min(_LEADING, int((count / 4) ** 0.5), int(np.sum(variances > _LEAST_VARIANCE)))
+    # Only axes that stand out of the noise can lead, and a few runs can fit only a few of them.
+    used = min(_LEADING, int((count / 4) ** 0.5), int(np.sum(variances > 1)))
     leading_axes = np.zeros((size, _LEADING))
     leading_axes[:, :used] = axes[:, :used] / np.sqrt(variances[:used])
     leading = offsets[:, :size] @ leading_axes
