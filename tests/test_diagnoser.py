@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from conftest import trained
 
+from analogdx import Capture, assess_testability
+from analogdx.diagnosis.alignment.resampling import align
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.diagnose import diagnose
@@ -204,6 +206,34 @@ def test_a_running_circuit_is_aligned_by_phase_or_on_its_input(rc, save):
         assert (found[2].candidates[0].label, "loose probe" in found[2].reason) == ("C1 short", True)
 
 
+def test_a_healthy_board_on_a_square_wave_passes_at_any_phase_of_its_edges(tmp_path):
+    netlist = "Differentiator\nVin in 0 PULSE(0 2 20u 10n 10n 499.99u 1m)\nC1 in a 47n\nR1 out 0 680\nR2 a out 320\n"
+    yaml = "netlist: circuit.cir\nprobes: v(out)\nwindow: {stop: 1m, samples: 100}\ndiagnoser: {budget: 2}\n"
+    model = Diagnoser.load(trained(tmp_path, netlist, yaml + "faults: [{parts: R1, kind: [high, low]}, {parts: R2, kind: high}]"))
+    rng, time, alarms = np.random.default_rng(2), np.arange(0, 2e-3, 2e-6), []
+    for phase, tau in zip(rng.uniform(0, 1e-3, 60), 47e-6 * rng.normal(1, 0.03, 60), strict=True):
+        half, elapsed = np.divmod(time + phase, 0.5e-3)
+        trace = 1.36 * (-1) ** half * np.exp(-elapsed / tau) + rng.normal(0, 0.01, len(time))
+        aligned = align(model.bench, Capture.from_arrays(time, {"out": trace}), {}, triggered=False)
+        alarms += [each.raises_alarm for each in model.by_phase.screen(aligned.readings)]
+    print(np.mean(alarms))
+    assert np.mean(alarms) <= 0.05
+
+
+def test_testability_gives_the_coverage_that_the_diagnoser_has(tmp_path):
+    yaml = RLC_YAML.replace("+10%, +100%", "+5%, +30%").replace("budget: 8", "budget: 4")
+    model = Diagnoser.load(trained(tmp_path, RLC, yaml + "testability: {budget: 8, probes: none, amplitude: 0}\n"))
+    reported, time = assess_testability(tmp_path / "circuit.yaml").detection.escapes, np.arange(120) * 5e-6
+    rng, nominal, captures = np.random.default_rng(3), {"R1": 150, "L1": 10e-3, "C1": 100e-9}, []
+    for size in np.linspace(1.05, 1.3, 100):
+        values = {name: value * rng.normal(1, 0.1 / 3) for name, value in nominal.items()} | {"R1": 150 * size}
+        trace = ringing(time, **values) * rng.uniform(0.98, 1.02) + rng.normal(0, model.bench.noises[0], len(time))
+        trace = np.round(trace / model.bench.quanta[0]) * model.bench.quanta[0]
+        captures.append(Capture.from_arrays(time, {"out": trace}))
+    escaped = np.mean([each.verdict == "healthy" for each in diagnose(model, captures)])
+    assert 0.1 < escaped == pytest.approx(reported["R1+5%..+30%"].mean, abs=0.1)
+
+
 def test_the_command_answers_every_capture_that_it_can_and_refuses_the_rest(analogdx, rlc, save, tmp_path):
     good, short, slow = (save(time, ringing(time)) for time in (TIME, TIME[:300], TIME[::40]))
     several = save(TIME, ringing(TIME), 0 * TIME, 0 * TIME + 1)
@@ -255,15 +285,30 @@ def test_a_model_is_one_versioned_file_without_a_pickle(analogdx, rc, tmp_path):
     assert f"at most {100 * Diagnoser.load(tmp_path / 'old').false_alarm_rate:.2g}%" in printed
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_model_of_each_format_still_opens(save, version):
     time = np.arange(0, 2e-3, 8e-6)
     model = Path(__file__).with_name("stored") / f"diagnoser_{version}.npz"
     found = diagnose(model, [save(time, sine(time)), save(time, 0 * time)])
     assert [each.verdict for each in found] == ["healthy", "faulty"]
     assert [("unconfirmed" in each.reason, bool(each.explanation)) for each in found] == [
-        (version == 1, version == 2)
+        (version == 1, version > 1)
     ] * 2
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stored_model_is_saved_again_whole_under_the_present_keys(version, tmp_path):
+    def arrays_in(path):
+        with np.load(path) as stored:
+            return dict(stored)
+
+    stored = Path(__file__).with_name("stored")
+    Diagnoser.load(stored / f"diagnoser_{version}.npz").save(str(tmp_path / "again"))
+    before, after = arrays_in(stored / f"diagnoser_{version}.npz"), arrays_in(tmp_path / "again")
+    contents = {each.tobytes() for each in after.values()}
+    assert all(each.tobytes() in contents for each in before.values() if each.ndim)
+    assert after.keys() <= arrays_in(stored / "diagnoser_3.npz").keys()
+    assert version < 3 or all(np.array_equal(before[name], after[name]) for name in before)
 
 
 def test_a_diagnosis_loads_no_library_for_training_or_drawing(rlc, save):

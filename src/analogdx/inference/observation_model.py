@@ -56,7 +56,7 @@ def observe(projection: Projection, readings: Readings) -> Observations:
         + readings.variances / scales**2
         + np.square(timing * np.diff(steps))
     )
-    weights = 1 / (variances * readings.stretch[:, None, None]).reshape(samples.shape)
+    weights = 1 / variances.reshape(samples.shape)
     covariances = np.linalg.inv(axes.T @ (weights[:, :, None] * axes))
 
     def coordinates(traces: NDArray) -> NDArray:
@@ -64,9 +64,10 @@ def observe(projection: Projection, readings: Readings) -> Observations:
 
     # The time origin's error is uniform within its bound, so its variance is a third of that squared.
     points, shifts = coordinates(samples), coordinates(timing * (steps[..., 1:] + steps[..., :-1]) / 2) / np.sqrt(3)
-    residuals = np.mean(np.square(samples - points @ axes.T) * weights, axis=1) * readings.stretch
+    residuals = np.mean(np.square(samples - points @ axes.T) * weights, axis=1)
     # As in a regression, larger residuals than expected mean that the variances were too small.
-    covariances = covariances * np.maximum(residuals, 1)[:, None, None] + shifts[:, :, None] * shifts[:, None, :]
+    covariances *= (np.maximum(residuals, 1) * readings.stretch)[:, None, None]
+    covariances += shifts[:, :, None] * shifts[:, None, :]
     return Observations(points, covariances, noise.mean(axis=(1, 2)), residuals)
 
 
