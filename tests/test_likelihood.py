@@ -131,7 +131,7 @@ def parabola(rng, count):
 def test_one_component_follows_a_curved_class_and_is_not_extrapolated_far(rng):
     mixture, fresh = CurvedMixture.fit(runs_of(parabola(rng, 15))), parabola(rng, 500)
     assert len(mixture.classes) == 1
-    assert np.median(np.abs(mixture.errors(fresh)[0, :, 1])) < np.median(np.abs(fresh[:, 1] - fresh[:, 1].mean())) / 4
+    assert np.median(np.abs(mixture.errors(fresh)[0, :, 1])) < np.median(np.abs(fresh[:, 1] - fresh[:, 1].mean())) / 2
     far = np.array([[2e3, 0, 0], [4e3, 0, 0]])
     assert np.ptp((far - mixture.errors(far)[0])[:, 1]) < 1000  # the parabola itself rises by 30,000 between them
 

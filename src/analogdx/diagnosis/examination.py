@@ -110,7 +110,7 @@ class Examiner:
         if model.circuit and not aligned.complaint:
             from analogdx.diagnosis.confirmation.verification import verify
 
-            found = verify(self.simulator, aligned, screening, self.seconds)  # type: ignore[arg-type]
+            found = verify(self.simulator, aligned, screening, self.seconds)
         else:
             found = self._without_simulation(aligned, screening)
         diagnosis = conclude(board.name, model, screening.calibration, found, what_to_check(model.bench, band, samples))
