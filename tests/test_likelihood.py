@@ -182,7 +182,7 @@ def test_a_noisy_capture_is_pulled_back_to_its_class_before_the_elm_sees_it(rng)
 
 
 def test_outliers_are_judged_against_each_class_of_its_own(rng):
-    """Class 1 oscillates freely, and class 2 scatters more than its runs showed. Neither may loosen the test of healthy."""
+    """Class 1 oscillates freely, and class 2 scatters more than its runs showed. Neither may loosen the others."""
 
     def boards(count, spread):
         return [rng.normal(0, 5, (count, 3)), rng.normal(-500, 5, (count, 3)), rng.normal(3000, spread, (count, 3))]
