@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from conftest import trained
 
-from analogdx.diagnosis.confirmation.board_simulator import BoardSimulator
+from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BoardSimulator
 from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
 from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
 from analogdx.diagnosis.diagnoser import Diagnoser
@@ -232,7 +232,7 @@ def test_an_outdated_deck_does_not_stay_beside_a_new_answer(amplifier, save, tmp
 
 def test_a_fitted_board_keeps_its_tolerances_and_its_matched_parts(amplifier):
     simulator = BoardSimulator(Diagnoser.load(amplifier))
-    space, names = ParameterSpace.of(simulator, 0), [each.name for each in simulator.parameters]
+    space, names = ParameterSpace(simulator, 0, AS_STATED), [each.name for each in simulator.parameters]
     values = space.values(np.random.default_rng(0).normal(0, 10, (200, len(space.columns))))
     r1, r2, c1 = (
         values[:, names.index(name)] / nominal for name, nominal in (("R1", 1.5e3), ("R2", 12e3), ("C1", 2.2e-9))

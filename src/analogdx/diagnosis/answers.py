@@ -15,13 +15,17 @@ from analogdx.circuit.faults.kinds import change_type
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.inference.calibration import COVERAGE, Calibration
 from analogdx.quantities import format_quantity
+from analogdx.wording import listing
 
+# So many candidates are always listed, and beyond them those of at least this probability.
 _FEWEST_SHOWN, _LEAST_SHOWN = 3, 1e-6
 _NORMAL = NormalDist()
 
 
 @dataclass(frozen=True)
 class ChangedPart:
+    """What a fault does to one part. The `value` and its 95% `interval` are None for an open or a short."""
+
     part: str
     direction: str
     value: float | None
@@ -31,12 +35,17 @@ class ChangedPart:
 
 @dataclass(frozen=True)
 class Candidate:
+    """Healthy or one listed fault. It is `in_set` if it is among the fewest that hold 95% of the probability."""
+
     label: str
     probability: float
     group: list[str]
-    """The classes that this measurement cannot tell from it, itself among them."""
+    """Its ambiguity group: the classes that this measurement cannot tell from it, itself among them."""
     in_set: bool
     changes: list[ChangedPart]
+
+    def __repr__(self) -> str:
+        return f"<Candidate {self.label!r}: {self.probability:.1%}>"
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,11 @@ class Diagnosis:
     """The set-up errors under which a healthy board reproduces it."""
     explanation: Explanation | None = None
 
+    def __repr__(self) -> str:
+        likeliest = [f"{each.label} {each.probability:.1%}" for each in self.candidates if each.in_set and each.changes]
+        detail = f" ({listing(likeliest, 'or')})" if self.verdict == "faulty" and likeliest else ""
+        return f"<Diagnosis of {self.file!r}: {'refused' if self.refused else self.verdict}{detail}>"
+
 
 def candidates_for(
     model: Diagnoser, calibration: Calibration, chances: NDArray, logs: NDArray, always_in_set: Collection[int] | None
@@ -81,11 +95,9 @@ def candidates_for(
     if always_in_set is not None:
         # A few held-out boards cannot calibrate the set, and the likelihoods' floors then stand in for that.
         mass = calibration.mass if model.has_alarm else COVERAGE
-        in_set[order[: np.cumsum(chances[order]).searchsorted(mass) + 1]] = True
-        # Among equals the cut would fall by chance.
-        last = chances[in_set].min()
-        in_set |= (chances >= 0.999 * last) | (np.isin(groups, groups[in_set]) & (chances > last / 2))
-        in_set &= chances > 0
+        least = chances[order[: np.cumsum(chances[order]).searchsorted(mass) + 1]].min()
+        # Classes that tie with the last one come in too, or their order would decide.
+        in_set = (chances >= 0.999 * least) & (chances > 0)
         in_set[list(always_in_set)] = True
     shown = order[(chances[order] >= _LEAST_SHOWN) | in_set[order] | (np.arange(len(order)) < _FEWEST_SHOWN)]
     return [
@@ -104,6 +116,7 @@ def candidates_for(
 
 
 def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart:
+    """Return the median and the interval of a log-normal value, truncated to the fault's range."""
     part, direction, unit = change["target"], change["direction"], change.get("unit", "")
     if change_type(change).is_catastrophic:
         return ChangedPart(part, direction, None, None, unit)

@@ -41,7 +41,8 @@ def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Concl
         sentences = ["No simulation had reproduced this capture when the budget ended. A larger --budget may find one."]
     else:
         sentences = ["Nothing in the fault list explains this capture.", "" if errors else advice]
-        sentences.append(_unsimulated(model, answer))
+    if unlearnt := listing([each for each in model.unlearnt if each not in confirmed], "or"):
+        sentences.append(f"The model knows nothing of {unlearnt}, whose simulation failed, so that remains possible.")
     reason = " ".join(filter(None, [_bench_first(found), *sentences, "" if model.circuit else _UNCONFIRMED]))
     return replace(answer, reason=reason)
 
@@ -73,9 +74,8 @@ def _healthy(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str
     if found.false_alarms is not None:
         first = f"Healthy boards can give this capture: it passes {_alarm(found.false_alarms)}."
     if hidden := [each for each in answer.not_excluded if each not in model.unlearnt]:
-        return [first, f"This measurement cannot exclude {listing(hidden, 'or')}.", _unsimulated(model, answer)]
-    other = "other " if model.unlearnt else ""
-    return [first, _unsimulated(model, answer), f"No {other}listed fault is likely to give this capture."]
+        return [first, f"This measurement cannot exclude {listing(hidden, 'or')}."]
+    return [first, f"No {'simulated' if model.unlearnt else 'listed'} fault is likely to give this capture."]
 
 
 def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]:
@@ -108,13 +108,8 @@ def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]
     if undecided := [each for each in in_set if each not in model.unlearnt]:
         sentences.append(f"Simulation has neither confirmed nor ruled out {listing(undecided, 'or')}.")
         sentences.append("A larger --budget may decide that." if found.is_cut_short else "")
-    return [*sentences, _unsimulated(model, answer)]
+    return sentences
 
 
 def _alarm(rate: float) -> str:
     return f"a test that wrongly rejects at most {100 * rate:.2g}% of healthy boards"
-
-
-def _unsimulated(model: Diagnoser, answer: Diagnosis) -> str:
-    names = listing([each for each in model.unlearnt if each not in answer.confirmed], "or")
-    return names and f"The model knows nothing of {names}, whose simulation failed, so that remains possible."

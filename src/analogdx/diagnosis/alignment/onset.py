@@ -20,45 +20,30 @@ _NOISE_PEAK, _DRIFT = 6.0, 0.02
 _FEWEST_AT_REST = 3
 
 
-def moves_before_stimulus(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> bool:
-    """Return whether the signal moves before the stimulus has started, which shows that time zero is wrong."""
-    _, time, trace = _clearest_trace(bench, time, channels)
-    early = trace[time < _start_of_stimulus(bench) - bench.jitter - bench.step]
-    if len(early) < _FEWEST_AT_REST:
-        return False
-    # A median of three passes over a single spike.
-    early = np.median([early[:-2], early[1:-1], early[2:]], axis=0)
-    return bool(np.abs(early - np.median(early)).max() > _rest_band(trace))
+def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> tuple[float | None, bool]:
+    """Return the capture's time at which the stimulus started, and whether the trace moves before the stimulus should.
 
+    The time is None unless the trace rests and then moves. The probe with the best signal-to-noise ratio decides.
+    """
+    probe, span, (corners, levels) = int(np.argmax(bench.swings / bench.noises)), bench.axis[-1], bench.stimulus
+    start = corners[np.argmax(np.diff(levels) != 0)] if len(corners) > 1 else 0.0
+    # A quarter of a period is too short to hold the response to an earlier pulse of the same train.
+    rows = slice(*time.searchsorted([-min(span, bench.period / 4 or span), 2 * span]))
+    time, trace, nominal = time[rows], channels[probe].samples[rows], bench.nominal[probe]
+    if len(trace) <= 2 * _FEWEST_AT_REST:
+        return None, False
+    rest_band = _NOISE_PEAK * find_noise(trace) + 1.5 * find_quantum(trace, np.inf) + _DRIFT * np.ptp(trace)
 
-def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> float | None:
-    """Return the capture's time at which the stimulus started, or None unless the trace rests and then moves."""
-    probe, time, trace = _clearest_trace(bench, time, channels)
-    start, nominal = _start_of_stimulus(bench), bench.nominal[probe]
-    if bench.start > start or len(trace) <= 2 * _FEWEST_AT_REST or _ONSET_LEVEL * np.ptp(trace) < _rest_band(trace) / 2:
-        return None
+    early = trace[time < start - bench.jitter - bench.step]
+    early = np.median([early[:-2], early[1:-1], early[2:]], axis=0)  # a median of three passes over a single spike
+    moves_early = bool(len(early) and np.abs(early - np.median(early)).max() > rest_band)
+    if bench.start > start or _ONSET_LEVEL * np.ptp(trace) < rest_band / 2:
+        return None, moves_early
     seen, usual = _crossing(time, trace, np.median(trace[:_FEWEST_AT_REST])), _crossing(bench.axis, nominal, nominal[0])
     # An oscillator also rests between its edges, but only briefly.
     if usual is None or seen is None or seen - time[0] < max(-2 * seen, _FEWEST_AT_REST * (time[1] - time[0])):
-        return None
-    return seen - usual
-
-
-def _start_of_stimulus(bench: BenchSetup) -> float:
-    times, levels = bench.stimulus
-    return float(times[np.argmax(np.diff(levels) != 0)]) if len(times) > 1 else 0.0
-
-
-def _clearest_trace(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> tuple[int, NDArray, NDArray]:
-    """Return the probe with the best signal-to-noise ratio, and its times and samples around the window."""
-    probe, span = int(np.argmax(bench.swings / bench.noises)), bench.axis[-1]
-    # A quarter of a period is too short to hold the response to an earlier pulse of the same train.
-    rows = slice(*time.searchsorted([-min(span, bench.period / 4 or span), 2 * span]))
-    return probe, time[rows], channels[probe].samples[rows]
-
-
-def _rest_band(trace: NDArray) -> float:
-    return _NOISE_PEAK * find_noise(trace) + 1.5 * find_quantum(trace, np.inf) + _DRIFT * float(np.ptp(trace))
+        return None, moves_early
+    return seen - usual, moves_early
 
 
 def _crossing(time: NDArray, trace: NDArray, rest: float) -> float | None:

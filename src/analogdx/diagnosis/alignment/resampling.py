@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.alignment.channel_choice import choose_channels
-from analogdx.diagnosis.alignment.onset import find_onset, moves_before_stimulus
+from analogdx.diagnosis.alignment.onset import find_onset
 from analogdx.diagnosis.alignment.phase import phase_lags
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.errors import AnalogdxError
@@ -77,18 +77,17 @@ def _complaint(bench: BenchSetup, channels: Sequence[Trace], is_stated: bool) ->
     for probe, channel in zip(bench.probes, channels, strict=True):
         if channel.name.lower() == bench.input_names[-1].lower() != probe.lower() and not is_stated:
             return f"The capture has {channel.name}, which is the input, in place of {probe}."
-    return next(
-        (f"{each.name} is clipped: the file marks it as over range." for each in channels if each.over_range), ""
-    )
+    clipped = [each.name for each in channels if each.over_range]
+    return f"{clipped[0]} is clipped: the file marks it as over range." if clipped else ""
 
 
 def _align_without_input(
     bench: BenchSetup, time: NDArray, channels: Sequence[Trace], note: str, complaint: str
 ) -> Aligned:
     """Take time zero for the start of the stimulus, unless the response has begun before it."""
-    onset = None if bench.is_running else find_onset(bench, time, channels)
+    onset, moves_early = (None, False) if bench.is_running else find_onset(bench, time, channels)
     by_onset = None
-    if not bench.is_running and moves_before_stimulus(bench, time, channels):
+    if moves_early:
         if onset is not None:
             how = f"{note} on the start of the response, {format_quantity(-onset, 's', 2)} before time zero."
             return Aligned(_resample(bench, time, channels, onset, bench.step / 2), False, how, complaint)

@@ -28,16 +28,15 @@ from analogdx.simulation.workers import Workers
 
 # A run is stopped after this many times its class's usual time, but within these bounds in seconds.
 _TIMEOUT_FACTOR, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
-# A run that fails has been tried several times, so it is charged as this many runs.
-_COST_OF_FAILURE = 10
+# A job is charged so many seconds to start, and a failed run, which has been tried several times, as so many runs.
+_SECONDS_TO_START, _COST_OF_FAILURE = 0.02, 10
 
 
 @dataclass(frozen=True)
 class BenchChange:
-    """How a bench differs from the one that the circuit file states. By default it does not differ."""
+    """How a bench differs from the one that the circuit file states. `amplitude` is a factor on the stimulus."""
 
     amplitude: float = 1.0
-    """The factor on the stimulus's swing."""
     is_ac_coupled: bool = False
     is_unpowered: bool = False
 
@@ -99,14 +98,19 @@ class BoardSimulator:
         self._setups: dict[tuple[int, bool], Setup] = {}
         self._nominal_responses: dict[BenchChange, Response | None] = {AS_STATED: Response(model.bench.nominal)}
 
-    def stored_runs(self, index: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return the values and the waveforms of the training runs that the model keeps of a class."""
+    def stored_runs(self, index: int, change: BenchChange) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return the values and waveforms of a class's stored runs. On a changed bench the waveforms are guesses."""
         rows, columns = self.circuit.classes == index, {name: at for at, name in enumerate(self.circuit.parameters)}
         stored, values = self.circuit.values[rows], np.tile(self.nominal, (rows.sum(), 1))
         for column, parameter in enumerate(self.parameters):
             if parameter.name in columns:
                 values[:, column] = stored[:, columns[parameter.name]]
-        return values, self.circuit.waveforms[rows].astype(float)
+        values[:, self.parameters.index(self.amplitude)] *= change.amplitude
+        nominal = self.model.bench.nominal
+        changed = (self.nominal_response(change) or Response(nominal)).waveforms
+        # A run's difference from the nominal one grows with the signal.
+        gains = (changed.std(axis=1, keepdims=True) + 1e-12) / (nominal.std(axis=1, keepdims=True) + 1e-12)
+        return values, changed + np.minimum(gains, 100) * (self.circuit.waveforms[rows] - nominal)
 
     def nominal_response(self, change: BenchChange) -> Response | None:
         """Return the response of the healthy board with nominal parts, or None where it cannot be simulated."""
@@ -133,7 +137,7 @@ class BoardSimulator:
     def cost(self, job: BoardBatch, responses: Sequence[Response | None]) -> float:
         """Return about how many processor seconds a job took. It uses no clock, so that answers repeat."""
         runs = sum(1 if each else _COST_OF_FAILURE for each in responses)
-        return runs * float(self.circuit.seconds[job.index])
+        return _SECONDS_TO_START + runs * float(self.circuit.seconds[job.index])
 
     def input_gain(self, response: Response) -> float | None:
         """Return the size of a response's signal at the generator's terminals, as a multiple of the stimulus."""

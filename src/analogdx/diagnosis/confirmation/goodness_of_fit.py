@@ -6,8 +6,8 @@ lost in the noise. With the capture's noise σ, its converter's step q and its o
 
     a(L)² = (1.5 σ)² / L + (0.35 q)² + (0.03 s)² + (0.25 × the circuit file's noise)²
 
-The third term is for devices that differ from their models, and the last for the solver's error. The misfit is the
-RMS of r / a over the blocks and the block sizes. A simulation reproduces the capture when its misfit is at most 1.
+plus the variance from interpolation. The third term is for devices that differ from their models, and the last for the
+solver's error. The misfit is the RMS of r / a over all blocks, and a simulation reproduces the capture if that is ≤ 1.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from analogdx.diagnosis.alignment.lag import best_lags
 from analogdx.diagnosis.alignment.phase import advanced, phase_lags
 from analogdx.diagnosis.bench_from_circuit import gain_error_of, offset_of
 from analogdx.diagnosis.bench_setup import BenchSetup
@@ -24,6 +25,7 @@ from analogdx.inference.readings import Readings
 from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.probes import Probe
 
+# A block size is used if the window holds so many blocks, since the mean of fewer would be too noisy.
 _BLOCK_SIZES, _FEWEST_BLOCKS = (1, 4, 16, 64), 3
 _NOISE_MARGIN, _STEP_MARGIN, _MODEL_ERROR, _SOLVER_ERROR = 1.5, 0.35, 0.03, 0.25
 # A jump of this share of the swing is an edge. It may come this share of the window early or late.
@@ -45,24 +47,19 @@ class Comparison:
 
     @property
     def samples(self) -> NDArray[np.float64]:
+        """The capture, as probes × samples."""
         return self.readings.samples[0]
-
-    @property
-    def gain_error(self) -> float:
-        return gain_error_of(self.instrument)
 
     def aligned(self, waveforms: NDArray) -> NDArray[np.float64]:
         """Return the waveforms shifted in time to meet the capture, as far as its time zero is uncertain."""
         if self.by_phase:
             return advanced(self.bench, waveforms, phase_lags(self.bench, waveforms, self.samples))
-        shifts, shifted = np.zeros(len(waveforms)), waveforms
-        for _ in range(2 if self._most_shift else 0):  # Gauss-Newton steps
-            slopes = np.gradient(shifted, axis=2)
-            pulls = np.sum(self._weights * slopes * (self.samples - self._calibrated(shifted)), axis=(1, 2))
-            shifts += pulls / (np.sum(self._weights * slopes**2, axis=(1, 2)) + 1e-300)
-            shifts = shifts.clip(-self._most_shift, self._most_shift)
-            shifted = advanced(self.bench, waveforms, shifts)
-        return shifted
+        if not (most := 2 * float(self.readings.timing[0]) + self.bench.jitter / self.bench.step):
+            return waveforms
+        reach = min(int(most) + 2, self.bench.samples)
+        padded = np.pad(waveforms, [(0, 0), (0, 0), (reach, reach)], "edge")
+        lags = best_lags(padded, self.samples, self._allowances[1] ** -2) - reach
+        return advanced(self.bench, waveforms, lags.clip(-most, most))
 
     def residuals(self, waveforms: NDArray, repeats: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """Return a row for each run, whose Euclidean norm is the run's misfit.
@@ -88,16 +85,18 @@ class Comparison:
 
     def _beyond(self, traces: NDArray, others: NDArray) -> NDArray[np.float64]:
         """Return by how much each sample near an edge lies outside the range of the other trace's nearby samples."""
-        levels, around = traces[:, self._near_edges], _windows(others, self._edge_slack)[:, self._near_edges]
+        levels, around = traces[:, self._near_edges], _windows(others)[:, self._near_edges]
         return levels - levels.clip(around.min(axis=-1), around.max(axis=-1))
 
     def _calibrated(self, waveforms: NDArray) -> NDArray[np.float64]:
         """Return the waveforms with the gain and offset that bring them nearest to the capture."""
 
         def mean(values: NDArray) -> NDArray:
-            return np.sum(self._weights * values, axis=-1, keepdims=True) / self._weights.sum(axis=-1, keepdims=True)
+            return np.sum(weights * values, axis=-1, keepdims=True) / weights.sum(axis=-1, keepdims=True)
 
-        limits, left, most = self._offsets, self.samples - waveforms, self.gain_error
+        # An edge that is a little late would otherwise pull the offset to its limit.
+        weights = np.where(self._near_edges, 0, self._allowances[1] ** -2)
+        limits, left, most = self._offsets, self.samples - waveforms, gain_error_of(self.instrument)
         centred = waveforms - mean(waveforms)
         gains = (mean(centred * left) / (mean(centred**2) + 1e-300)).clip(-most, most)
         # Where the offset cannot make up a difference in level, the gain must.
@@ -107,21 +106,16 @@ class Comparison:
 
     @cached_property
     def _allowances(self) -> dict[int, NDArray[np.float64]]:
-        """For each block size: probes × blocks."""
-        readings = self.readings
-        steady = (
-            np.square(_STEP_MARGIN * readings.quanta[0])
-            + np.square(_MODEL_ERROR * self.samples.std(axis=1))
-            + np.square(_SOLVER_ERROR * self.bench.noises)
-        )[:, None]
-        white = np.square(_NOISE_MARGIN * readings.noises[0])[:, None]
-        return {
-            size: np.sqrt(
-                steady + white * min(readings.stretch[0] / size, 1) + _block_means(readings.variances[0], size)
-            )
-            for size in _BLOCK_SIZES
-            if size == 1 or self.bench.samples >= _FEWEST_BLOCKS * size
-        }
+        """The allowance a(L) for each block size, as probes × blocks."""
+        readings, sizes = self.readings, [size for size in _BLOCK_SIZES if _FEWEST_BLOCKS * size <= self.bench.samples]
+        steady = np.square(_STEP_MARGIN * readings.quanta[0]) + np.square(_SOLVER_ERROR * self.bench.noises)
+        steady += np.square(_MODEL_ERROR * self.samples.std(axis=1))
+        allowances = {}
+        for size in sizes or [1]:
+            # Where the capture has fewer samples than the window, a block averages fewer independent ones.
+            white = np.square(_NOISE_MARGIN * readings.noises[0]) * min(readings.stretch[0] / size, 1)
+            allowances[size] = np.sqrt((steady + white)[:, None] + _block_means(readings.variances[0], size))
+        return allowances
 
     @cached_property
     def _offsets(self) -> NDArray[np.float64]:
@@ -131,42 +125,26 @@ class Comparison:
         return (offsets + self.readings.quanta[0])[:, None]
 
     @cached_property
-    def _weights(self) -> NDArray[np.float64]:
-        return np.where(self._near_edges, 1e-6, 1) / self._allowances[1] ** 2
-
-    @cached_property
     def _oscillates_freely(self) -> bool:
         """Whether a running circuit's capture differs from one period of the stimulus to the next."""
         if not self.bench.is_running or self.bench.periods < 2:
             return False
         later = advanced(self.bench, self.samples[None], np.array([self.bench.period / self.bench.step]))[0]
-        return bool(
-            np.sqrt(np.average((later - self.samples) ** 2 / self._allowances[1] ** 2, weights=~self._near_edges)) > 3
-        )
-
-    @cached_property
-    def _most_shift(self) -> float:
-        """In samples."""
-        return 2 * float(self.readings.timing[0]) + self.bench.jitter / self.bench.step
-
-    @cached_property
-    def _edge_slack(self) -> int:
-        return max(round(_EDGE_SLACK * self.bench.samples), 1)
+        return bool(np.average(((later - self.samples) / self._allowances[1]) ** 2, weights=~self._near_edges) > 3**2)
 
     @cached_property
     def _near_edges(self) -> NDArray[np.bool_]:
+        """Probes × samples: whether the capture has an edge within the slack."""
         jumps = np.abs(np.diff(self.samples, append=self.samples[:, -1:]))
-        least = np.maximum(
-            _EDGE_HEIGHT * np.ptp(self.samples, axis=1, keepdims=True),
-            6 * self._allowances[1].min(axis=1, keepdims=True),
-        )
+        least = np.maximum(_EDGE_HEIGHT * np.ptp(self.samples, axis=1), 6 * self._allowances[1].min(axis=1))[:, None]
         is_edge = (jumps > least) | (np.roll(jumps, 1, axis=1) > least)
-        near = _windows(is_edge, self._edge_slack - 1).any(axis=-1)
+        near = _windows(is_edge, narrower=1).any(axis=-1)
         return near & (near.mean(axis=1, keepdims=True) <= _MOST_NEAR_EDGES)
 
 
-def _windows(values: NDArray, reach: int) -> NDArray:
-    """Return the neighbours within `reach` of each sample, along a new last axis."""
+def _windows(values: NDArray, narrower: int = 0) -> NDArray:
+    """Return along a new last axis each sample's neighbours within an edge's slack, less `narrower` samples."""
+    reach = max(round(_EDGE_SLACK * values.shape[-1]), 1) - narrower
     padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], "edge")
     return sliding_window_view(padded, 2 * reach + 1, axis=-1)
 

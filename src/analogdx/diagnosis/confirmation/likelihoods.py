@@ -1,4 +1,4 @@
-"""How far the densities of a model that saw few runs are to be believed.
+"""Floors on the classes' likelihoods, for densities that were fitted to few runs.
 
 Of a class with n training runs, about 1/n lies where none of them fell, so its density cannot rule it out by more than
 that. Each class's likelihood, relative to the best one's, therefore has a floor:

@@ -1,4 +1,4 @@
-"""The common slips at a bench that make a healthy board look faulty."""
+"""The common errors in a bench's set-up that make a healthy board look faulty."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -7,27 +7,26 @@ from analogdx.diagnosis.alignment.resampling import Aligned
 from analogdx.diagnosis.confirmation.board_fit import BoardFit
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
-from analogdx.diagnosis.confirmation.search import HEALTHY, is_given_up, run_round
+from analogdx.diagnosis.confirmation.search import HEALTHY, has_ended, run_round
 from analogdx.inference.readings import Readings
 
-# The weights of slips, where a listed fault has 1. For a less likely one the user is only asked to check, and the
-# verdict stands. A circuit file that states no generator resistance has no 50 Ω generator in mind.
+# Prior weights, where a listed fault has 1. For a less likely error the user is only asked to check, and the verdict
+# stands. A circuit file that states no generator resistance has no 50 Ω generator in mind.
 _COMMON, _LESS_LIKELY, _UNEXPECTED = 1.0, 0.25, 0.01
-# The differences in χ² by which one fit is better than another: at about 99% confidence, and beyond doubt.
+# The differences in χ² by which one fit is better than another: at about 99% confidence, and overwhelmingly.
 _CLEARLY_BETTER, _FAR_BETTER = 7.0, 30.0
-# Most slips are far from a capture, and so few healthy runs are enough to show it.
-_STORED_RUNS = 12
 _PROBE_FACTORS = {10.0: "ten times too large", 0.1: "ten times too small"}
 
 
 @dataclass(frozen=True)
 class SetupError:
-    """One way in which the bench may be set up wrongly."""
+    """One error, worded as "Check `check`: a healthy board looks like this if `symptom`".
+
+    It changes the simulated bench, or scales the simulation, or puts other `readings` in the capture's place.
+    """
 
     symptom: str
-    """It completes the sentence "A healthy board looks like this if …"."""
     check: str
-    """It completes the sentence "Check …"."""
     weight: float = _COMMON
     change: BenchChange = AS_STATED
     scale: float = 1.0
@@ -37,23 +36,23 @@ class SetupError:
 def fitting_setup_errors(
     simulator: BoardSimulator, comparison: Comparison, aligned: Aligned, amplitude: float, faults: Collection[BoardFit]
 ) -> list[tuple[SetupError, BoardFit]]:
-    """Return the slips under which a healthy board's simulation reproduces the capture, each with that board's search.
+    """Return the errors under which a healthy board reproduces the capture, likeliest first, each with its search.
 
-    `amplitude` is the factor by which the input's channel is off, and 1 where it is right or was not captured. A slip
-    must fit about as well as the best of the confirmed `faults`.
+    `amplitude` is the factor by which the input's channel is off, and 1 where it is right or was not captured. An
+    error must fit about as well as the best of the confirmed `faults`.
     """
 
     def search(error: SetupError) -> BoardFit:
         changed = replace(comparison, scale=error.scale, readings=error.readings or comparison.readings)
-        fit = BoardFit(simulator, changed, HEALTHY, error.change, _STORED_RUNS)
-        while fit.is_within_reach() and not (fit.is_finished or is_given_up(fit)):
+        fit = BoardFit(simulator, changed, HEALTHY, error.change)
+        while fit.is_within_reach() and not has_ended(fit):
             run_round(simulator, [fit])
         return fit
 
     errors = (each for each in _setup_errors(simulator, aligned, amplitude) if simulator.nominal_response(each.change))
     found = [(error, fit) for error in errors if (fit := search(error)).reproduces]
     if found and amplitude == 1:
-        # A slip explains nothing if a healthy board comes as near without it, as with AC coupling on a fast signal.
+        # An error explains nothing if a healthy board comes as near without it, as with AC coupling on a fast signal.
         without = search(SetupError("", "")).objective()
         found = [(error, fit) for error, fit in found if fit.objective() < without - _FAR_BETTER]
     if found and faults:
@@ -71,9 +70,8 @@ def _setup_errors(simulator: BoardSimulator, aligned: Aligned, amplitude: float)
             yield SetupError(f"both channels read {_PROBE_FACTORS[factor]}", "the probe factors", scale=factor)
             yield SetupError(f"the input's channel reads {_PROBE_FACTORS[factor]}", "that channel's probe factor")
         return
-    yield SetupError(
-        "it has no power, or if a loose probe leaves the trace flat", "the power and the probe", _LESS_LIKELY, scale=0.0
-    )
+    flat = "it has no power, or if a loose probe leaves the trace flat"
+    yield SetupError(flat, "the power and the probe", _LESS_LIKELY, scale=0.0)
     if simulator.supplies:
         yield SetupError("it has no power", "the power", _LESS_LIKELY, BenchChange(is_unpowered=True))
     for factor, size in _PROBE_FACTORS.items():
