@@ -212,7 +212,7 @@ def test_a_model_diagnoses_one_capture_or_its_path_and_raises_if_it_cannot(model
     from_memory, from_path = model.diagnose(slow), model.diagnose("slow.csv")
     assert (from_path.file, from_path.verdict, from_path.candidates[0].label) == ("slow.csv", "faulty", "R1+50%")
     assert from_memory.candidates == from_path.candidates
-    assert all(len(repr(each)) < 200 for each in (model, slow))
+    assert all(len(repr(each)) < 200 for each in (model, slow, from_path))
     with pytest.raises(AnalogdxError, match=r"lost\.csv: no such file"):
         model.diagnose("lost.csv")
 
