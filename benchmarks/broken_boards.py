@@ -22,6 +22,8 @@ from pathlib import Path
 import numpy as np
 from plain_bench import Board, run_ngspice, through_oscilloscope
 
+from analogdx.diagnosis.diagnoser import Diagnoser
+
 BOARDS = Path(os.environ["ANALOGDX_TEST_DATA"], "boards")
 COMMAND = str(Path(sys.executable).with_name("analogdx"))
 
@@ -55,10 +57,12 @@ TESTS = {
 
 
 def analogdx(*arguments: object) -> str:
+    """Run the command with these arguments, and return what it prints."""
     return subprocess.run([COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
 def trained(name: str, folder: Path, budget: float, is_whole_list: bool) -> Path:
+    """Return the path of a board's model, and train it first unless the folder holds it."""
     circuit, model = BOARDS / f"{name}_short_list.yaml", folder / f"{name}.model"
     if not model.exists():
         if is_whole_list or TESTS[name].faults:
@@ -70,11 +74,12 @@ def trained(name: str, folder: Path, budget: float, is_whole_list: bool) -> Path
 
 
 def labels_of(model: Path) -> list[str]:
-    with np.load(model) as stored:
-        return [fault["label"] for fault in json.loads(stored["diagnoser"].item())["faults"]]
+    """Return the labels of a model's classes, healthy first."""
+    return [fault["label"] for fault in Diagnoser.load(model).faults]
 
 
 def capture(name: str, kind: str, fault: str, path: Path, rng: np.random.Generator) -> None:
+    """Write a random board's capture. `kind` is `healthy`, `listed` or `broken`, and says how `fault` is worded."""
     test, board = TESTS[name], Board.read(BOARDS / f"{name}.cir")
     board.vary(rng)
     for description in fault.split("; ") if kind == "broken" else []:
@@ -141,6 +146,7 @@ def deck_matches(deck: Path, capture_file: Path, test: Test) -> bool:
 
 
 def measure(name: str, folder: Path, options: argparse.Namespace) -> Counter:
+    """Diagnose one circuit's boards, and return how often each kind of board had each outcome."""
     model = trained(name, folder, options.budget, options.whole_list)
     labels = labels_of(model)
     with (BOARDS / "broken.tsv").open() as file:
@@ -183,6 +189,7 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> Counter:
 
 
 def report(title: str, counts: Counter) -> None:
+    """Print the outcomes for each kind of board."""
     for kind in sorted({kind for kind, _ in counts}):
         outcomes = {outcome: count for (each, outcome), count in sorted(counts.items()) if each == kind}
         print(f"{title}, {sum(outcomes.values())} {kind}: {outcomes}", flush=True)

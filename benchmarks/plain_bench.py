@@ -25,6 +25,7 @@ class Board:
 
     @classmethod
     def read(cls, path: Path) -> "Board":
+        """Return the board of a netlist, without its analysis."""
         board, is_inside = cls(), False
         for line in path.read_text().splitlines()[1:]:
             is_inside = (is_inside or line.lower().startswith(".subckt")) and not line.lower().startswith(".ends")
@@ -44,6 +45,7 @@ class Board:
             words[-1] = f"{float(number) * _PREFIXES[prefix] * factor:.6e}"
 
     def add(self, kind: str, *words: object) -> None:
+        """Add a part. `kind` is its SPICE letter, and `words` are its nets and its value or model."""
         name = f"{kind}added{len(self.parts)}"
         self.parts[name] = [name, *map(str, words)]
 
@@ -110,6 +112,7 @@ class Board:
             self.add("R", *self.bridged_nets(label), between(0.05, 2) if kind == "short" else between(1e3, 1e6))
 
     def text(self) -> str:
+        """Return the netlist, with a title and without an analysis."""
         return "\n".join(["board", *(" ".join(words) for words in self.parts.values()), *self.cards])
 
 

@@ -33,6 +33,8 @@ BOARDS = 20
 
 @dataclass(frozen=True)
 class Condition:
+    """One state of a board and its bench. `factors` scale parts, and `added` is a line of netlist."""
+
     truth: str = "healthy"
     factors: dict[str, float] = field(default_factory=dict)
     added: str = ""
@@ -43,6 +45,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Circuit:
+    """A netlist with its generator's resistance in `ohms`. The capture is the last `kept` seconds of its run."""
+
     netlist: str
     source: str
     output: str
@@ -85,6 +89,7 @@ CIRCUITS = {
 
 
 def board_text(circuit: Circuit, condition: Condition, deck: Deck, instances: object, rng: np.random.Generator) -> str:
+    """Return the ngspice deck of a random board in this condition, which writes its traces to the file `cut`."""
     factors = {p.name: 1 + np.clip(rng.normal(), -3, 3) * (0.1 if p.kind == "c" else 0.05) / 3 for p in deck.passives}
     for name, factor in (factors | condition.factors).items():
         parameter = find_parameter(name, deck, instances)
@@ -115,7 +120,7 @@ def board_text(circuit: Circuit, condition: Condition, deck: Deck, instances: ob
 
 
 def capture(text: str, folder: Path, rng: np.random.Generator) -> tuple[Path, Path]:
-    """With the input's channel and without. Each channel has 8 bits over a range that just holds it."""
+    """Return a deck's captures with the input's channel and without. Each has 8 bits on a range that just holds it."""
     if not folder.exists():
         folder.mkdir()
         (folder / "board.cir").write_text(text)
@@ -135,6 +140,7 @@ def capture(text: str, folder: Path, rng: np.random.Generator) -> tuple[Path, Pa
 
 
 def model_for(netlist: Path, ohms: float, coupling: str, folder: Path) -> Diagnoser:
+    """Return a model of the file that `init` writes, with this generator's resistance and this coupling."""
     if not (model := folder / f"{netlist.stem}_{ohms}_{coupling}.npz").exists():
         init(netlist, file := model.with_suffix(".yaml"))
         text = re.sub(r"resistance: \d+ #", f"resistance: {ohms} #", file.read_text(), count=1)
@@ -144,6 +150,7 @@ def model_for(netlist: Path, ohms: float, coupling: str, folder: Path) -> Diagno
 
 
 def measure(name: str, circuit: Circuit, folder: Path) -> None:
+    """Diagnose boards in each of a circuit's conditions, and print the verdicts."""
     netlist = Path(os.environ["ANALOGDX_TEST_DATA"], "netlists", name, circuit.netlist)
     deck, instances = flatten(read_netlist(netlist), {}, Workers())
     for number, (title, condition) in enumerate(circuit.conditions.items()):

@@ -142,7 +142,8 @@ def test_a_spike_a_slow_drift_or_noise_before_the_stimulus_is_not_the_response(d
 
 def test_an_oscillator_and_a_response_within_the_noise_have_no_onset():
     assert "already moving" in aligned(0.001 * NOISE + (TIME % 100 > 20)).complaint
-    assert aligned(0.15 * NOISE + 0.8 * response(TIME - 60)).by_onset is None
+    for noise in np.random.default_rng(0).normal(0, 0.06, (10, 415)):
+        assert aligned(noise + 0.8 * response(TIME[85:] - 60), time=TIME[85:]).by_onset is None
     assert aligned(0.001 * NOISE + 0.8 * response(TIME - 60)).by_onset is not None
 
 

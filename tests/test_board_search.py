@@ -101,8 +101,10 @@ def test_a_gap_in_a_faults_range_is_bisected(simulator):
     def errors(_, z):
         return 20 * np.tanh(5 * (z[0] - 0.9)), 12 * np.tanh(5 * (z[0] - 0.9)) ** 2
 
-    fit = StandIn(simulator, errors, along_first(-1.7, -1.6, -1.5, -1.4, 0.1, 1.7)).fit(1)
-    assert fit.reproduces
+    boards = StandIn(simulator, errors, along_first(-1.7, -1.6, -1.5, -1.4, 0.1, 1.7))
+    first_round = BoardFit(boards, boards.comparison, 1, AS_STATED).next_job().values
+    assert boards.spaces[1].coordinates(first_round)[1:, 0] == pytest.approx([0.9], abs=0.16)
+    assert boards.fit(1).reproduces
 
 
 def test_a_stored_run_that_fits_is_simulated_again_where_no_step_from_it_does(simulator):

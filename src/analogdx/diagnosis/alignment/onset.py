@@ -37,6 +37,7 @@ def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> t
     early = trace[time < start - bench.jitter - bench.step]
     early = np.median([early[:-2], early[1:-1], early[2:]], axis=0)  # a median of three passes over a single spike
     moves_early = bool(len(early) and np.abs(early - np.median(early)).max() > rest_band)
+    # Where noise alone could pass the onset level, the crossing would fall anywhere.
     if bench.start > start or _ONSET_LEVEL * np.ptp(trace) < rest_band / 2:
         return None, moves_early
     seen, usual = _crossing(time, trace, np.median(trace[:_FEWEST_AT_REST])), _crossing(bench.axis, nominal, nominal[0])
