@@ -9,7 +9,7 @@ B is fitted by ridge regression. It has no part along u, so straightening a comp
 of x is that of e. The logarithms of the faulty values can be further columns of x, so that they can be estimated too.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -64,9 +64,15 @@ class CurvedMixture:
 
     def log_densities(self, readings: NDArray, class_count: int) -> NDArray[np.float64]:
         """Return readings × classes of log density, for a mixture that was fitted with the instrument's noise."""
-        pieces = np.array_split(readings, -(-len(readings) * self.means.size // _NUMBERS_AT_ONCE))
-        scores = [self.isotropic_scores(self.errors(piece), np.zeros(1)) for piece in pieces]
-        return log_sum_by_class(np.concatenate(scores), self.classes, class_count)
+        # Single precision is enough beside the noise, and twice as fast.
+        quick = replace(self, **{name: getattr(self, name).astype("f4") for name in ("means", "leading_axes", "curvatures")})
+        eigenvalues, eigenvectors = self._eigensystems
+        whiteners, distances = (eigenvectors / np.sqrt(eigenvalues)[:, None]).astype("f4"), []
+        for piece in np.array_split(readings.astype("f4"), -(-len(readings) * self.means.size // _NUMBERS_AT_ONCE)):
+            whitened = quick.errors(piece) @ whiteners
+            distances.append(np.einsum("knd,knd->nk", whitened, whitened))
+        scores = log_kernel(np.vstack(distances), self.dimensions) - np.log(eigenvalues).sum(axis=1) / 2
+        return log_sum_by_class(scores + self.log_weights, self.classes, class_count)
 
     def errors(self, points: NDArray) -> NDArray[np.float64]:
         """Return e as components × points × columns. An unknown value counts as 0, so its e is minus its prediction."""
@@ -77,7 +83,8 @@ class CurvedMixture:
         """Return points × components of weighted log density, with each point's noise added in every direction."""
         eigenvalues, eigenvectors = self._eigensystems
         variances = np.maximum(eigenvalues, 0)[:, None] + noise_variances[:, None]
-        distances = (np.square(errors[..., : self.dimensions] @ eigenvectors) / variances).sum(axis=2)
+        turned = errors[..., : self.dimensions] @ eigenvectors
+        distances = np.einsum("knd,knd->kn", turned, turned / variances)
         return (log_kernel(distances, self.dimensions) - np.log(variances).sum(axis=2) / 2).T + self.log_weights
 
     @cached_property

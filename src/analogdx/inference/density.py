@@ -27,7 +27,8 @@ def shortlist(scores: NDArray, margin: float, most: int) -> NDArray[np.bool_]:
 
 def log_sum_by_class(scores: NDArray, classes: NDArray[np.intp], class_count: int) -> NDArray[np.float64]:
     """Return rows × classes of log Σ exp(score) over each class's columns. `classes` labels the columns, in order."""
-    present, starts = np.unique(classes, return_index=True)
+    present, starts, sizes = np.unique(classes, return_index=True, return_counts=True)
+    largest = np.maximum.reduceat(scores, starts, axis=1)
     sums = np.full((len(scores), class_count), -np.inf)
-    sums[:, present] = np.logaddexp.reduceat(scores, starts, axis=1)
+    sums[:, present] = largest + np.log(np.add.reduceat(np.exp(scores - largest.repeat(sizes, axis=1)), starts, axis=1))
     return sums

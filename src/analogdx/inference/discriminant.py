@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-_NODES, _MOST_ROWS = 500, 60_000
+_FEWEST_NODES, _MOST_NODES, _MOST_ROWS = 100, 500, 60_000
 # Variances are raised by the first before scaling, and points beyond the second radius are moved closer.
 _VARIANCE_FLOOR, _RADIUS = 10.0, 3.0
 # This is added to the ELM's outputs, which are too rough to rule a class out.
@@ -44,12 +44,12 @@ class Discriminant:
         # Whitening by the fourth root lets faint directions count without letting the noise take over.
         scales = axes / (variances + _VARIANCE_FLOOR) ** 0.25
         scales /= np.sqrt(np.sum((variances + 1) / np.sqrt(variances + _VARIANCE_FLOOR)))
-        C = 4e4 / len(readings) ** 0.5
-        elm = ELMClassifier(_NODES, C=C, gain=2.0, scaling="shared", precision="double", random_state=0)
+        nodes, C = int(np.clip(len(readings) // 8, _FEWEST_NODES, _MOST_NODES)), 4e4 / len(readings) ** 0.5
+        elm = ELMClassifier(nodes, C=C, gain=2.0, scaling="shared", precision="double", random_state=0)
         elm.fit(_compressed((readings - centre) @ scales), classes)
         # The ELM's own scaling is affine, so its images of the origin and the unit vectors fold it into the weights.
         origin, *units = elm.hidden_input(np.eye(len(centre) + 1, len(centre), -1)) @ elm.hidden_.weights
-        outputs, sizes = np.zeros((_NODES, class_count)), np.bincount(classes)[elm.classes_]
+        outputs, sizes = np.zeros((nodes, class_count)), np.bincount(classes)[elm.classes_]
         outputs[:, elm.classes_] = elm.coef_ * sizes.mean() / sizes
         return cls(centre, scales, np.array(units) - origin, origin + elm.hidden_.biases, outputs)
 

@@ -52,14 +52,17 @@ def local_log_density(runs: ProjectedRuns, readings: NDArray) -> NDArray[np.floa
     centre, (count, size) = runs.means.mean(axis=0), runs.means.shape
     points, upper, diagonal = runs.means - centre, np.triu_indices(size), np.arange(size)
     products, neighbours = points[:, upper[0]] * points[:, upper[1]], min(round(3 * count**0.5), count - 1)
+    squares, stride = np.square(points).sum(axis=1), max(neighbours // 24, 1)  # a subsample finds the edge as well
 
     def at(places: NDArray) -> NDArray:
         # Squared distances count from the nearest run's, so that the weights cannot all underflow.
-        distances = np.square(points).sum(axis=1) - 2 * places @ points.T
+        distances = squares - 2 * places @ points.T
         nearest = distances.min(axis=1)
         distances -= nearest[:, None]
-        widths = np.maximum(np.partition(distances, neighbours, axis=1)[:, neighbours] / 2, _NARROWEST_WINDOW)
-        weights = np.exp(np.maximum(-distances / (2 * widths[:, None]), -50))
+        edges = np.partition(distances[:, ::stride], neighbours // stride, axis=1)[:, neighbours // stride]
+        widths = np.maximum(edges / 2, _NARROWEST_WINDOW)
+        distances *= -0.5 / widths[:, None]
+        weights = np.exp(distances.clip(-50, out=distances), out=distances)
         log_mean_weights = np.log(weights.mean(axis=1)) - (nearest + np.square(places).sum(axis=1)) / (2 * widths)
         weights /= weights.sum(axis=1, keepdims=True)
         means, blur, covariances = weights @ points, widths / (widths - 1), np.empty((len(places), size, size))

@@ -30,10 +30,9 @@ class Readings:
 
     @classmethod
     def on_grid(cls, samples: NDArray, noises: NDArray, steps: NDArray) -> Self:
-        """Return boards that were sampled at the model's own times, by channels with about these noises and steps."""
-        quanta = np.array([[find_quantum(*each) for each in zip(board, steps, strict=True)] for board in samples])
-        count = len(samples)
-        return cls(samples, 0 * samples, quanta, np.zeros(count), np.ones(count), np.tile(noises, (count, 1)))
+        """Return boards that were sampled at the model's own times, by channels with these noises and steps."""
+        ones = np.ones(len(samples))
+        return cls(samples, np.zeros(samples.shape), np.outer(ones, steps), 0 * ones, ones, np.outer(ones, noises))
 
     def take(self, rows: slice | list[int]) -> Self:
         """Return the readings of some of the boards."""

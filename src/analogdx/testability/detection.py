@@ -16,6 +16,7 @@ from analogdx.inference.calibration import Screening
 from analogdx.inference.detection import threshold_interval
 from analogdx.inference.held_out import weighted_share
 from analogdx.measurement.adc import Channel
+from analogdx.processes import in_threads
 from analogdx.simulation.budget import Budget, charges
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Responses, Simulator
@@ -23,7 +24,9 @@ from analogdx.testability.detection_limits import find_detection_limits
 from analogdx.testability.results import Detection
 from analogdx.testability.settings import TestabilitySettings
 
-_BUDGET_SHARE, _ENOUGH_HEALTHY, _MOST_TESTED = 0.05, 10_000, 15_000
+_BUDGET_SHARE, _ROWS_AT_ONCE = 0.05, 1000
+# More boards than these, of healthy and of all faults together, would hardly narrow the intervals.
+_ENOUGH_HEALTHY, _ENOUGH_FAULTY = 6000, 12_000
 
 
 def healthy_runs_needed(simulator: Simulator, settings: TestabilitySettings) -> int:
@@ -37,14 +40,19 @@ def assess_detection(
 ) -> Detection:
     """Set the test for a false-alarm `rate`, and count what it catches among boards that it was not fitted to."""
     faults, channels = simulator.testbench.faults, with_bench_errors(simulator, channels)
-    is_fitted = responses.ranks % 3 != 2
+    is_used = (responses.classes == 0) | (responses.ranks < _ENOUGH_FAULTY / len(faults))
+    is_used &= responses.shares[responses.classes] > 0
+    is_fitted = is_used & (responses.ranks % 3 != 2)
     model = fit_model(simulator, responses.take(is_fitted), [channels], rate)
 
     def screen(waveforms: NDArray, ids: NDArray) -> list[Screening]:
-        return model.screen(measure(channels, as_real(waveforms), ids))
+        def screen_rows(rows: slice) -> list[Screening]:
+            return model.screen(measure(channels, as_real(waveforms[rows]), ids[rows]))
 
-    is_needed = (responses.classes == 0) | (responses.ranks < 3 * _MOST_TESTED / len(faults))
-    tested = responses.take(~is_fitted & is_needed & (responses.shares[responses.classes] > 0))
+        pieces = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ids), _ROWS_AT_ONCE)]
+        return [each for piece in in_threads(screen_rows, pieces, simulator.workers.cores) for each in piece]
+
+    tested = responses.take(is_used & ~is_fitted)
     screenings, is_healthy = screen(tested.waveforms, tested.ids), tested.classes == 0
     fails, sizes = np.array([each.fails for each in screenings]), np.bincount(tested.classes)
     priors = np.append(0, [fault.weight for fault in faults[1:]]) * responses.shares

@@ -25,7 +25,7 @@ from analogdx.testability.results import DetectionLimit
 
 DETECTED = 0.9
 """The share of boards on which a deviation must be caught to count as detected."""
-_BUDGET_SHARE, _FEWEST_MOVES, _MOST_MOVES = 0.1, 12, 300
+_BUDGET_SHARE, _FEWEST_MOVES, _MOST_MOVES = 0.1, 12, 120
 _SMALLEST_MOVE, _LARGEST_MOVE = 1e-3, math.log(10)
 _GRID = np.geomspace(_SMALLEST_MOVE, 2 * _LARGEST_MOVE, 600)
 _WIDTHS, _OUTLIERS = np.geomspace(0.02, 0.35, 8), 0.01

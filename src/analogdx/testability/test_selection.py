@@ -77,6 +77,7 @@ class _Search:
     budget: Budget
     trials: list[Trial] = field(default_factory=list)
     untried: list[str] = field(default_factory=list)
+    present_accuracies: dict[tuple[int, ...], Estimate] = field(default_factory=dict)
 
     def best_probes(self) -> Iterator[Modification]:
         """Yield the best single probe, the best set of probes, and the best set of voltages."""
@@ -157,8 +158,10 @@ class _Search:
         if not (survey := self._survey(simulator, counts, is_fresh=True)):
             return None
         held_out = cross_validate(survey.runs, survey.priors, simulator.workers.cores)
-        before = cross_validate(self.survey.first_runs(counts), self.survey.priors, simulator.workers.cores).accuracy()
-        after, pairwise = held_out.accuracy(), held_out.pairwise_accuracy()
+        if (key := tuple(counts)) not in self.present_accuracies:
+            present = cross_validate(self.survey.first_runs(counts), self.survey.priors, simulator.workers.cores)
+            self.present_accuracies[key] = present.accuracy()
+        before, after, pairwise = self.present_accuracies[key], held_out.accuracy(), held_out.pairwise_accuracy()
         np.fill_diagonal(pairwise, 1.0)
         gain = after.mean - before.mean  # with Newcombe's interval for a difference of two shares
         low = gain - math.hypot(after.mean - after.low, before.high - before.mean)
