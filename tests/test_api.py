@@ -218,9 +218,9 @@ def test_a_model_diagnoses_one_capture_or_its_path_and_raises_if_it_cannot(model
 
 
 def test_the_testability_of_a_mapping_is_what_the_command_prints_for_its_file(analogdx_command, folder):
-    found = analogdx.assess_testability(RC, "found.json", budget=1, boards="boards.npz")
-    assert BoardSample.is_in(folder / "boards.npz")
-    status, printed = analogdx_command("testability", "rc.yaml", "--json", "--budget", 1, "--boards", "again.npz")
+    found = analogdx.assess_testability(RC, "found.json", budget=1, cache="runs.npz")
+    assert BoardSample.is_in(folder / "runs.npz")
+    status, printed = analogdx_command("testability", "rc.yaml", "--json", "--budget", 1, "--cache", "again.npz")
     assert (status, json.loads(printed)) == (0, json.loads(Path("found.json").read_text()))
     assert BoardSample.is_in(folder / "again.npz")
     assert (found.states, len(repr(found)) < 200) == (3, True)

@@ -48,5 +48,7 @@ def test_another_kind_of_file_is_refused_and_kept(analogdx, write_circuit, tmp_p
     (notes := tmp_path / "notes").write_text("mine")
     with pytest.raises(AnalogdxError, match="notes: is not a file of simulated boards"):
         BoardSample(notes)
-    error, _ = analogdx("train", write_circuit(YAML, NETLIST), "-o", tmp_path / "model", "--boards", notes)
+    error, _ = analogdx("train", write_circuit(YAML, NETLIST), "-o", tmp_path / "model", "--cache", notes)
     assert (f"{notes}: " in error, notes.read_text()) == (True, "mine")
+    error, _ = analogdx("train", write_circuit(YAML, NETLIST), "-o", tmp_path / "new", "--cache", tmp_path / "new")
+    assert "as the cache and as another file" in error

@@ -87,7 +87,7 @@ def train(
     output: StrPath | None = None,
     *,
     budget: float | None = None,
-    boards: StrPath | None = None,
+    cache: StrPath | None = None,
     seed: int = 0,
     cores: int | None = None,
 ) -> Diagnoser:
@@ -97,14 +97,14 @@ def train(
         circuit: The path of a circuit file, or a mapping of its keys as `read_circuit` describes.
         output: Where to store the model.
         budget: The processor seconds to spend on simulation, in place of the circuit's `diagnoser.budget`.
-        boards: A file that keeps the simulated boards, so that `train` and `assess_testability` simulate them only
+        cache: A file that keeps the simulated boards, so that `train` and `assess_testability` simulate them only
             once. The result is the same without it.
         seed: The seed of all random draws.
         cores: How many processor cores to use. By default all are used.
     """
     from analogdx.pipeline.train import train
 
-    return train(circuit, optional_path(output), **_sampling_options(budget, boards, seed, cores))
+    return train(circuit, optional_path(output), **_sampling_options(budget, cache, seed, cores))
 
 
 def assess_testability(
@@ -112,7 +112,7 @@ def assess_testability(
     output: StrPath | None = None,
     *,
     budget: float | None = None,
-    boards: StrPath | None = None,
+    cache: StrPath | None = None,
     seed: int = 0,
     cores: int | None = None,
 ) -> Assessment:
@@ -123,15 +123,15 @@ def assess_testability(
     """
     from analogdx.pipeline.testability import testability
 
-    return testability(circuit, optional_path(output), **_sampling_options(budget, boards, seed, cores))
+    return testability(circuit, optional_path(output), **_sampling_options(budget, cache, seed, cores))
 
 
-def _sampling_options(budget: float | None, boards: StrPath | None, seed: int, cores: int | None) -> dict[str, Any]:
+def _sampling_options(budget: float | None, cache: StrPath | None, seed: int, cores: int | None) -> dict[str, Any]:
     """Return the checked keyword arguments that the stages `train` and `testability` share."""
     from analogdx.config.arguments import check_arguments
 
     given = check_arguments(budget=budget, seed=seed, cores=cores)
-    return given.model_dump(exclude={"protocol"}) | {"boards": optional_path(boards), "keep_boards": True}
+    return given.model_dump(exclude={"protocol"}) | {"cache": optional_path(cache), "updates_cache": True}
 
 
 def diagnose(

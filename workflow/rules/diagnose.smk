@@ -2,7 +2,7 @@ rule train:
     """Train the circuit's diagnoser."""
     input:
         bench=bench,
-        boards=rules.simulate_boards.output.boards,
+        cache=rules.simulate_shared_runs.output.cache,
     output:
         model=f"{CIRCUIT}/diagnoser.npz",
     params:

@@ -1,9 +1,9 @@
-rule simulate_boards:
+rule simulate_shared_runs:
     """Simulate the boards that training, testability and the robustness curves share."""
     input:
         bench=bench,
     output:
-        boards=f"{CIRCUIT}/boards.npz",
+        cache=f"{CIRCUIT}/shared_runs.npz",
     params:
         circuit=lambda w: str(plan.files[w.circuit]),
         rerun_on_campaign=lambda w: plan.campaign(w.circuit),
@@ -14,9 +14,9 @@ rule simulate_boards:
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,
-        rerun_on_code=plan.code("simulate_boards"),
+        rerun_on_code=plan.code("simulate_shared_runs"),
     log:
-        f"{LOGS}/{{circuit}}/simulate_boards.log",
+        f"{LOGS}/{{circuit}}/simulate_shared_runs.log",
     threads: workflow.cores
     priority: 2
     resources:
@@ -31,7 +31,7 @@ rule testability:
     """Find which faults the test can tell apart and detect, and what to measure next."""
     input:
         bench=bench,
-        boards=rules.simulate_boards.output.boards,
+        cache=rules.simulate_shared_runs.output.cache,
     output:
         assessment=f"{CIRCUIT}/testability.json",
     params:
@@ -58,7 +58,7 @@ rule simulate_robustness:
     """Simulate the circuit with more noise, smaller faults, other tolerances and other subcircuits."""
     input:
         bench=bench,
-        boards=rules.simulate_boards.output.boards,
+        cache=rules.simulate_shared_runs.output.cache,
     output:
         index=f"{CIRCUIT}/conditions/index.csv",
     params:

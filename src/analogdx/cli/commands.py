@@ -26,7 +26,7 @@ BudgetOption = Annotated[
         min=1, max=100_000, metavar="SECONDS", help="The processor time to spend, in place of the file's budget."
     ),
 ]
-BoardsOption = Annotated[
+CacheOption = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
@@ -89,7 +89,7 @@ def testability(
     circuit: CircuitArgument,
     as_json: JsonOption = False,
     budget: BudgetOption = None,
-    boards: BoardsOption = None,
+    cache: CacheOption = None,
     cores: CoresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -101,7 +101,7 @@ def testability(
     from analogdx.report.testability_tables import assessment_contents
     from analogdx.report.testability_text import testability_findings, told_apart
 
-    found = testability(circuit, budget=budget, seed=seed, cores=cores, boards=boards, keep_boards=True)
+    found = testability(circuit, budget=budget, seed=seed, cores=cores, cache=cache, updates_cache=True)
     sentences = [told_apart(found), *testability_findings(found), *step_notes(found.steps)]
     print(as_json_text(found) if as_json else as_text(sentences, assessment_contents(found)))
 
@@ -111,7 +111,7 @@ def train(
     circuit: CircuitArgument,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     budget: BudgetOption = None,
-    boards: BoardsOption = None,
+    cache: CacheOption = None,
     cores: CoresOption = None,
     seed: SeedOption = 0,
 ) -> None:
@@ -119,7 +119,7 @@ def train(
     from analogdx.pipeline.train import train
     from analogdx.report.diagnosis_text import training_lines
 
-    model = train(circuit, output, budget=budget, seed=seed, cores=cores, boards=boards, keep_boards=True)
+    model = train(circuit, output, budget=budget, seed=seed, cores=cores, cache=cache, updates_cache=True)
     print(*training_lines(model), sep="\n")
 
 

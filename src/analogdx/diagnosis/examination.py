@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -77,6 +78,9 @@ class Examiner:
     """Diagnoses boards with one model. `seconds` replaces the default budget of simulation for each."""
 
     def __init__(self, model: Diagnoser, seconds: float | None = None, cores: int | None = None) -> None:
+        for name, value, kind in (("budget", seconds, Real), ("cores", cores, Integral)):
+            if value is not None and not (isinstance(value, kind) and 0 < value < np.inf):
+                raise AnalogdxError(f"{name}: must be a positive {'whole ' if kind is Integral else ''}number")
         self.model, self.seconds, self.cores = model, seconds, cores
 
     @cached_property

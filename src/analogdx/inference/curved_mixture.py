@@ -65,7 +65,9 @@ class CurvedMixture:
     def log_densities(self, readings: NDArray, class_count: int) -> NDArray[np.float64]:
         """Return readings × classes of log density, for a mixture that was fitted with the instrument's noise."""
         # Single precision is enough beside the noise, and twice as fast.
-        quick = replace(self, **{name: getattr(self, name).astype("f4") for name in ("means", "leading_axes", "curvatures")})
+        quick = replace(
+            self, **{name: getattr(self, name).astype("f4") for name in ("means", "leading_axes", "curvatures")}
+        )
         eigenvalues, eigenvectors = self._eigensystems
         whiteners, distances = (eigenvectors / np.sqrt(eigenvalues)[:, None]).astype("f4"), []
         for piece in np.array_split(readings.astype("f4"), -(-len(readings) * self.means.size // _NUMBERS_AT_ONCE)):

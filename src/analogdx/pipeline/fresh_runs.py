@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analogdx.config.circuit import CircuitFile
 from analogdx.dataset import Dataset
+from analogdx.errors import AnalogdxError
 from analogdx.measurement.adc import Channel
 from analogdx.ownership import check_output
 from analogdx.simulation.board_sample import BoardSample
@@ -31,13 +32,15 @@ def fresh_simulator(
 
 
 @contextmanager
-def shared_sample(boards: Path | None, is_kept: bool, others: Sequence[Path | None] = ()) -> Iterator[BoardSample]:
-    """Give the sample with the runs of the file `boards`. If it `is_kept`, write it back there with the new runs.
+def shared_sample(cache: Path | None, is_updated: bool, others: Sequence[Path | None] = ()) -> Iterator[BoardSample]:
+    """Give the sample with the runs of the file `cache`. If it `is_updated`, write it back there with the new runs.
 
-    `others` are the stage's other files, none of which `boards` may be.
+    `others` are the stage's other files, none of which `cache` may be.
     """
-    if boards and is_kept:
-        check_output(boards, others, is_same_kind=BoardSample.is_in)
-    yield (sample := BoardSample(boards))
-    if boards and is_kept:
-        sample.save(boards)
+    if cache and is_updated:
+        if cache.resolve() in (each.resolve() for each in others if each):
+            raise AnalogdxError(f"{cache}: is given as the cache and as another file too")
+        check_output(cache, is_same_kind=BoardSample.is_in)
+    yield (sample := BoardSample(cache))
+    if cache and is_updated:
+        sample.save(cache)

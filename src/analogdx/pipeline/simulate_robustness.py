@@ -23,7 +23,7 @@ def simulate_robustness(
     conditions: Path,
     levels: dict[str, Any],
     bench: Sequence[Path] = (),
-    boards: Path | None = None,
+    cache: Path | None = None,
     budget: float | None = None,
     runs: int | None = None,
     seed: int = 0,
@@ -31,7 +31,7 @@ def simulate_robustness(
 ) -> None:
     """Write a data set for each condition into `conditions`, and list each in `index` with its attainable accuracy."""
     settings, rows = load_circuit(circuit, runs=runs).within(budget), []
-    wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(boards)
+    wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(cache)
     with located(circuit), threadpool_limits(1):
         simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
         for each in simulate_conditions(simulator, settings.testability, wanted, sample, channels):

@@ -24,21 +24,22 @@ def testability(
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
-    boards: Path | None = None,
-    keep_boards: bool = False,
+    cache: Path | None = None,
+    updates_cache: bool = False,
 ) -> Assessment:
     """Return the assessment of the circuit's test, and write it to `assessment` as JSON if that is given.
 
     With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
-    `boards` are not simulated again, and `keep_boards` adds the new ones to it.
+    `cache` are not simulated again, and `updates_cache` adds the new ones to it.
     """
     source = CircuitSource.of(circuit)
     if assessment:
         check_output(assessment, [source.path, *bench], suffix=".json")
     settings = load_circuit(source, runs=runs).within(budget)
-    with shared_sample(boards, keep_boards, [source.path, assessment]) as sample, located(source), threadpool_limits(1):
-        simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
-        found = assess(simulator, settings.testability, sample, channels)
-    if assessment:
-        found.save(assessment)
+    with shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
+        with located(source), threadpool_limits(1):
+            simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+            found = assess(simulator, settings.testability, sample, channels)
+        if assessment:
+            found.save(assessment)
     return found

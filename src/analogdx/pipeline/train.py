@@ -24,21 +24,22 @@ def train(
     runs: int | None = None,
     seed: int = 0,
     cores: int | None = None,
-    boards: Path | None = None,
-    keep_boards: bool = False,
+    cache: Path | None = None,
+    updates_cache: bool = False,
 ) -> Diagnoser:
     """Return a diagnoser for the circuit, and write it to `model` if that is given.
 
     With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
-    `boards` are not simulated again, and `keep_boards` adds the new ones to it.
+    `cache` are not simulated again, and `updates_cache` adds the new ones to it.
     """
     source = CircuitSource.of(circuit)
     if model:
         check_output(model, [source.path, *bench], is_same_kind=Diagnoser.is_in)
     settings = load_circuit(source, runs=runs).within(budget)
-    with shared_sample(boards, keep_boards, [source.path, model]) as sample, located(source), threadpool_limits(1):
-        simulator, channels = fresh_simulator(settings, bench, settings.diagnoser.budget, seed, cores)
-        diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
-    if model:
-        diagnoser.save(model)
+    with shared_sample(cache, updates_cache, [source.path, model]) as sample:
+        with located(source), threadpool_limits(1):
+            simulator, channels = fresh_simulator(settings, bench, settings.diagnoser.budget, seed, cores)
+            diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
+        if model:
+            diagnoser.save(model)
     return diagnoser

@@ -13,9 +13,9 @@ from analogdx.simulation.board_sample import BoardSample
 from analogdx.testability.assessment import survey_counts
 
 
-def simulate_boards(
+def simulate_shared_runs(
     circuit: Path,
-    boards: Path,
+    cache: Path,
     bench: Sequence[Path] = (),
     with_training: bool = True,
     budget: float | None = None,
@@ -32,4 +32,4 @@ def simulate_boards(
             counts = np.maximum(counts, training_counts(simulator, settings.diagnoser)).tolist()
         if BoardSample.stores_runs_of(simulator):
             sample.responses(simulator, counts, "shared boards")
-    sample.save(boards)
+    sample.save(cache)
