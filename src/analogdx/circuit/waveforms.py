@@ -19,6 +19,7 @@ FUNCTION = re.compile(
 _ARGUMENT_COUNTS = {"pulse": range(2, 9), "sin": range(3, 7), "exp": range(2, 7), "pwl": range(2, 10**6, 2)}
 _MODULATED = ("am", "sffm")
 _NEVER = 1e9
+_POINTS_A_CYCLE = 256
 # ngspice searches a PWL's corners at every step, so a longer one would be slow.
 _MOST_SPELT_OUT = 5000
 
@@ -195,6 +196,17 @@ class Waveform:
         least_gap = 1e-12 * period if cycles > 1 else 0.0
         rising = times > np.maximum.accumulate(np.append(-np.inf, times[:-1] + least_gap))
         return times[rising], np.tile(levels, cycles)[rising]
+
+    def outline(self, stop: float) -> NDArray[np.float64]:
+        """Return times and levels up to `stop` that straight lines join, or none unless this is of lines or a sine."""
+        if corners := self.corners(stop):
+            return np.array(corners)
+        if self.kind != "sin":
+            return np.zeros((2, 0))
+        level, amplitude, frequency, delay, damping, degrees = self.padded[:6]
+        elapsed = np.linspace(0, stop, min(round(_POINTS_A_CYCLE * frequency * stop), 2**20) + _POINTS_A_CYCLE)
+        swing = amplitude * np.exp(-damping * elapsed) * np.sin(2 * np.pi * frequency * elapsed + np.radians(degrees))
+        return np.array([delay + elapsed, level + swing])
 
     @property
     def is_stepped_over(self) -> bool:

@@ -17,7 +17,7 @@ from analogdx.inference.calibration import COVERAGE, Calibration
 from analogdx.quantities import format_quantity
 from analogdx.wording import listing
 
-# So many candidates are always listed, and beyond them those of at least this probability.
+# At least 3 candidates are listed, and any other with a probability of 1e-6 or more.
 _FEWEST_SHOWN, _LEAST_SHOWN = 3, 1e-6
 _NORMAL = NormalDist()
 
@@ -35,7 +35,7 @@ class ChangedPart:
 
 @dataclass(frozen=True)
 class Candidate:
-    """Healthy or one listed fault. It is `in_set` if it is among the fewest that hold 95% of the probability."""
+    """Healthy or one listed fault. It is `in_set` if it is among those that include the truth 95% of the time."""
 
     label: str
     probability: float
@@ -81,19 +81,22 @@ class Diagnosis:
         detail = f" ({listing(likeliest, 'or')})" if self.verdict == "faulty" and likeliest else ""
         return f"<Diagnosis of {self.file!r}: {'refused' if self.refused else self.verdict}{detail}>"
 
+    def __str__(self) -> str:
+        return f"{self.file}: {self.verdict}. {self.reason}"
+
 
 def candidates_for(
     model: Diagnoser, calibration: Calibration, chances: NDArray, logs: NDArray, always_in_set: Collection[int] | None
 ) -> list[Candidate]:
     """Return the classes that are worth showing, the likeliest first.
 
-    The set is the smallest one that holds the calibrated share of the probability, with `always_in_set` added. Where
-    that is None, no class is in the set.
+    The set is the smallest one that holds the calibrated share of the probability, with the classes `always_in_set`
+    added. If that is None, no class is in the set. `logs` holds the faulty values as `Screening.logs` does.
     """
     order, groups = np.argsort(-chances, kind="stable"), calibration.groups
     in_set = np.zeros(len(chances), bool)
     if always_in_set is not None:
-        # A few held-out boards cannot calibrate the set, and the likelihoods' floors then stand in for that.
+        # A model with too few runs for an alarm has too few to calibrate the set, so it takes the plain 95%.
         mass = calibration.mass if model.has_alarm else COVERAGE
         least = chances[order[: np.cumsum(chances[order]).searchsorted(mass) + 1]].min()
         # Classes that tie with the last one come in too, or their order would decide.
@@ -116,7 +119,7 @@ def candidates_for(
 
 
 def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart:
-    """Return the median and the interval of a log-normal value, truncated to the fault's range."""
+    """Return the median and the interval of a log-normal value, truncated to the fault's range, or else that range."""
     part, direction, unit = change["target"], change["direction"], change.get("unit", "")
     if change_type(change).is_catastrophic:
         return ChangedPart(part, direction, None, None, unit)
@@ -127,7 +130,7 @@ def _changed_part(change: dict[str, Any], mean: float, variance: float) -> Chang
     # A listed range bounds the value. A single listed value is only what it is near.
     ends = sorted(math.log(abs(each)) for each in (first, last)) if first != last else [-math.inf, math.inf]
     spread = max(math.sqrt(variance), 1e-6)
-    mean = min(max(mean, ends[0] - 2 * spread), ends[1] + 2 * spread)
+    mean = min(max(mean, ends[0] - 2 * spread), ends[1] + 2 * spread)  # so that the range keeps some probability
     low, high = (_NORMAL.cdf((end - mean) / spread) for end in ends)
     shares = (low + (high - low) * share for share in (0.5, (1 - COVERAGE) / 2, (1 + COVERAGE) / 2))
     value, *interval = (math.copysign(math.exp(mean + spread * _NORMAL.inv_cdf(share)), first) for share in shares)

@@ -11,25 +11,11 @@ from analogdx.circuit.tolerances import supplies
 from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.measurement.adc import Channel
-from analogdx.measurement.instrument import Instrument
 from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity
 from analogdx.simulation.simulator import Simulator
 
-# Where the circuit file does not say, an oscilloscope may be this far off. The offset is a share of the swing.
-_GAIN_ERROR, _OFFSET_SHARE, _LEAST_OFFSET = 0.02, 0.02, {"V": 0.02, "A": 0.0}
-_POINTS_A_CYCLE, _MOST_SLOWER = 256, 8
-
-
-def gain_error_of(instrument: Instrument) -> float:
-    """Return the largest error of gain that a diagnoser allows the instrument."""
-    return _GAIN_ERROR if instrument.gain_error is None else instrument.gain_error
-
-
-def offset_of(instrument: Instrument, probe: Probe, swing: float) -> float:
-    """Return the largest offset that a diagnoser allows a channel whose signal has this swing."""
-    stated = instrument.offset.of(probe)
-    return max(float(f"{_OFFSET_SHARE * swing:.2g}"), _LEAST_OFFSET[probe.unit]) if stated is None else stated
+_MOST_SLOWER = 8
 
 
 def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list[Channel]:
@@ -38,7 +24,7 @@ def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list
         return list(channels)
     instrument, swings = simulator.testbench.settings.instrument, np.ptp(simulator.selection.nominal.waveforms, axis=1)
     return [
-        replace(channel, gain_error=gain_error_of(instrument), offset=offset_of(instrument, probe, swing))
+        replace(channel, gain_error=instrument.assumed_gain_error, offset=instrument.assumed_offset(probe, swing))
         for probe, channel, swing in zip(simulator.testbench.probes, channels, swings, strict=True)
     ]
 
@@ -49,6 +35,7 @@ def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
     window, source = testbench.measurement.as_transient(), testbench.source
     noises = np.array([each.noise for each in channels])
     period = window.settle_period or (source and source.waveform and source.waveform.period) or 0.0
+    end = 2 * (window.stop + period) if window.settle_period else window.stop
     bench = BenchSetup(
         probes=[probe.name for probe in testbench.probes],
         units=[probe.unit for probe in testbench.probes],
@@ -60,7 +47,9 @@ def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
         period=period,
         is_running=bool(window.settle_period),
         slowest_step=window.step * _most_slower(nominal / noises[:, None]),
-        stimulus=_outline(source, 2 * (window.stop + period) if window.settle_period else window.stop),
+        stimulus=source.waveform.outline(end)
+        if source and source.kind == "v" and source.waveform
+        else np.zeros((2, 0)),
         input_names=["in", "input", "stimulus", *_names_of(source)],
         is_loaded=bool(testbench.settings.stimulus.resistance),
         input_delay=0.0,
@@ -104,20 +93,6 @@ def _most_slower(traces: NDArray) -> int:
             break
         slower *= 2
     return slower
-
-
-def _outline(source: Element | None, stop: float) -> NDArray[np.float64]:
-    """Return `BenchSetup.stimulus` up to the time `stop`."""
-    if not source or source.kind != "v" or not (waveform := source.waveform):
-        return np.zeros((2, 0))
-    if corners := waveform.corners(stop):
-        return np.array(corners)
-    if waveform.kind != "sin":
-        return np.zeros((2, 0))
-    level, amplitude, frequency, delay, damping, degrees = waveform.padded[:6]
-    elapsed = np.linspace(0, stop, min(round(_POINTS_A_CYCLE * frequency * stop), 2**20) + _POINTS_A_CYCLE)
-    swing = amplitude * np.exp(-damping * elapsed) * np.sin(2 * np.pi * frequency * elapsed + np.radians(degrees))
-    return np.array([delay + elapsed, level + swing])
 
 
 def _describe(

@@ -66,7 +66,7 @@ class Diagnoser:
 
     @property
     def false_alarm_rate(self) -> float:
-        """The largest share of healthy boards that raise the alarm."""
+        """The share of healthy boards that the alarm is set to reject."""
         return self.triggered.calibrations[0].false_alarms
 
     def diagnose(

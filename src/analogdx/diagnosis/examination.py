@@ -56,6 +56,8 @@ def boards_in(
     model: Diagnoser, name: str, capture: Capture, channels: Mapping[str, str], triggered: bool = False
 ) -> Iterator[Board | Finding]:
     """Yield the capture's board, or one for each run of a stepped simulation. One that cannot be used is a refusal."""
+    if not isinstance(channels, Mapping):
+        raise AnalogdxError('channels: give a dict, as in {"v(out)": "CH2"}')
     runs: dict[str, list] = {}
     for trace in capture.channels:
         base, run = re.fullmatch(r"(.*?)( ?@\d+|)", trace.name, re.DOTALL).groups()  # type: ignore[union-attr]
@@ -94,9 +96,10 @@ class Examiner:
         self, source: Capture | str | PathLike[str], channels: Mapping[str, str], triggered: bool
     ) -> Diagnosis:
         """Return the diagnosis of a capture of one board, and raise an AnalogdxError in place of a refusal."""
-        name, capture = (
-            ("capture", source) if isinstance(source, Capture) else (str(source), read_capture(Path(source)))
-        )
+        if not isinstance(source, Capture | str | PathLike):
+            raise AnalogdxError("give one path or Capture; `Capture.from_arrays` makes one, and `diagnose` takes many")
+        name = "capture" if isinstance(source, Capture) else str(source)
+        capture = source if isinstance(source, Capture) else read_capture(Path(source))
         board, *others = boards_in(self.model, name, capture, channels, triggered)
         if others:
             raise AnalogdxError(f"{name}: holds {len(others) + 1} runs; `analogdx.diagnose` answers each of them")

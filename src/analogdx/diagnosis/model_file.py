@@ -1,7 +1,7 @@
 """The model file: a NumPy archive without a pickle, which holds `format_version`, JSON under `diagnoser`, and arrays.
 
 In the JSON, {"@": name} stands for the array of that name. The schema below lists the keys of each record, in the order
-of its class's fields. Python's names can therefore change, but a change to these keys needs a new format.
+of its class's fields. Those fields can be renamed but never reordered, and a change to the keys needs a new format.
 """
 
 import json
@@ -91,7 +91,7 @@ def read_model(path: Path) -> Diagnoser:
                 problem = f"format {version} needs a newer analogdx; this one reads {FORMAT_VERSION}"
             else:
                 tree = json.loads(stored["diagnoser"].item(), object_hook=_resolver(cache(stored.__getitem__)))
-                if _is_consistent(model := _build(tree if version == 3 else _migrated(tree), "diagnoser")):
+                if _is_consistent(model := _build(tree if version >= 3 else _migrated(tree), "diagnoser")):
                     return model
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error):
         pass
@@ -99,7 +99,7 @@ def read_model(path: Path) -> Diagnoser:
 
 
 def _resolver(array: Callable[[str], Any]) -> Callable[[dict[str, Any]], Any]:
-    """Return a JSON hook that loads arrays, and renames the keys of formats 1 and 2, whose records have an "@" too."""
+    """Return a JSON hook that loads arrays. It also renames old keys, in records that name their class under "@"."""
 
     def resolve(item: dict[str, Any]) -> Any:
         if item.keys() == {"@"}:
@@ -114,7 +114,7 @@ def _migrated(tree: dict[str, Any]) -> dict[str, Any]:
     bench = {"jitter": 0.0, "input_gain": None} | tree["bench"]
     for model in filter(None, (tree["triggered"], tree["by_phase"])):
         model["priors"] = tree["shares"] * [fault["weight"] for fault in tree["faults"]]
-        model["likelihood"]["projection"] = model["likelihood"] | {"scales": bench["noises"]}
+        model["likelihood"]["projection"] = model["likelihood"] | {"scales": bench["noises"]}  # it held the axes itself
     return {"circuit": None} | tree | {"bench": bench}
 
 

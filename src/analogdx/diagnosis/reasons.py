@@ -55,7 +55,7 @@ def _bench_first(found: Conclusion) -> str:
         return ""
     seen = f"The input is {found.amplitude:.2g} times the model's stimulus"
     if not found.boards:
-        return f"{seen}. Check the generator and the probe factor."
+        return f"{seen}, or has another shape. Check the generator's amplitude and frequency, and the probe factor."
     if all(board.job.change.amplitude == 1 for board in found.boards.values()):
         return f"{seen}, and the fault would load the generator that much."
     return f"{seen}, so the board was simulated at that amplitude. Check the generator and the probe factors."
@@ -112,4 +112,4 @@ def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]
 
 
 def _alarm(rate: float) -> str:
-    return f"a test that wrongly rejects at most {100 * rate:.2g}% of healthy boards"
+    return f"a test that wrongly rejects about {100 * rate:.2g}% of healthy boards"

@@ -11,7 +11,7 @@ class DiagnoserSettings(Settings):
     budget: Seconds = 90.0
     """The processor seconds that training spends on simulation."""
     false_alarms: FalseAlarms = 0.01
-    """At most this share of healthy boards is called faulty."""
+    """The share of healthy boards that may be called faulty. It holds on average over trainings."""
     boards: OneOrMore[RelativePath] = Field(default_factory=list)
     """The captures that the workflow diagnoses. Their names may hold `*`."""
     reference: RelativePath | None = None

@@ -20,8 +20,8 @@ COVERAGE = 0.95
 """The share of boards whose true class must be in the set, and whose true value must be in its interval."""
 # A capture may be this many times as far off as is usual, since a real bench is never quite the simulated one.
 _ALLOWANCE = 4.0
-# The usual distance is that of the first share of held-out boards. The limit on residuals passes the second share.
-_USUAL_SHARE, _PASSED_SHARE = 0.8, 0.996
+_USUAL_SHARE = 0.8  # this share of a class's held-out boards lies within its usual distance
+_PASSED_SHARE = 0.996  # this share of all held-out boards passes the test of the residual
 
 
 @dataclass(frozen=True)
@@ -36,36 +36,39 @@ class Calibration:
     threshold: float
     """The log odds of a fault above which the alarm is raised."""
     false_alarms: float
+    """The false-alarm rate that the threshold is set for."""
     largest_distances: NDArray[np.float64]
     """For each class, the squared distance up to which it explains a capture."""
     largest_residual: float
     groups: NDArray[np.intp]
     accuracy: float
+    """The held-out accuracy. `groups` has each class's ambiguity group, as `find_groups` gives it."""
 
     @classmethod
     def fit(
-        cls, evidence: Evidence, truth: NDArray, voter: Discriminant, shares: NDArray, priors: NDArray, rate: float
+        cls, evidence: Evidence, truth: NDArray, elm: Discriminant, shares: NDArray, priors: NDArray, rate: float
     ) -> Self:
-        """Calibrate for a false-alarm `rate`. The classes have `shares` in a benchmark, and `priors` on real boards."""
+        """Calibrate for a false-alarm `rate`. `shares` are the measured shares of runs, which `priors` include."""
         from analogdx.inference.ambiguity_groups import find_groups  # a diagnosis must not wait for SciPy
         from analogdx.inference.held_out import HeldOutScores
 
-        votes = voter.log_votes(evidence.denoised)
+        votes = elm.log_votes(evidence.denoised)
         blend = Blend.fit(evidence.log_likelihoods, votes, truth, priors)
         held_out = HeldOutScores(blend.scores(evidence.log_likelihoods, votes), truth, shares)
         chances, weights = posteriors(held_out.scores, priors), priors[truth] / np.bincount(truth)[truth]
+        # The set must reach past the classes ahead of the true one. The extra 1% is a margin for the sample's size.
         ahead = np.sum(chances, axis=1, where=chances > chances[np.arange(len(truth)), truth, None])
         mass = np.quantile(ahead, COVERAGE + 0.01, method="inverted_cdf", weights=weights)
         threshold, false_alarms = false_alarm_threshold(fault_log_odds(chances[truth == 0]), rate)
-        # A class that is off a board's shortlist has an infinite distance.
+        # A distance is infinite off the shortlist, and the added 0 serves a class that is left with none.
         own = [evidence.distances[truth == index, index] for index in range(len(priors))]
         usual = [np.quantile(np.append(each[np.isfinite(each)], 0), _USUAL_SHARE) for each in own]
         least = evidence.denoised.shape[1] + 3  # about what that share is within, for a class that is modelled well
         return cls(
             noise_variance=float(np.median(evidence.noise_variances)),
-            discriminant=voter,
+            discriminant=elm,
             blend=blend,
-            mass=float(np.clip(mass, COVERAGE, 0.9999)),
+            mass=float(np.clip(mass, COVERAGE, 0.9999)),  # a mass of 1 would take in every class
             threshold=threshold,
             false_alarms=false_alarms,
             largest_distances=_ALLOWANCE * np.maximum(usual, least),

@@ -6,7 +6,8 @@ component. With u the standardised leading principal components of a piece, and 
     x = μ + Bᵀq(u) + e,    where e ~ t(0, Σ).
 
 B is fitted by ridge regression. It has no part along u, so straightening a component keeps its volume, and the density
-of x is that of e. The logarithms of the faulty values can be further columns of x, so that they can be estimated too.
+of x is that of e, which includes the spread along u. x is in units of the noise. The logarithms of the faulty values
+can be further columns of x. Σ includes the noise if the runs have `variances`, which a diagnoser's do not.
 """
 
 from dataclasses import dataclass, replace
@@ -20,7 +21,8 @@ from analogdx.inference.density import log_sum_by_class
 from analogdx.inference.projection import ProjectedRuns
 from analogdx.inference.student_t import log_kernel
 
-_LEADING, _MOST_COMPONENTS, _RIDGE, _NUMBERS_AT_ONCE = 6, 16, 1e-3, 2**18
+_LEADING, _MOST_COMPONENTS = 6, 16  # the length of u, and the limit for one class
+_RIDGE, _NUMBERS_AT_ONCE = 1e-3, 2**18
 _PAIRS = np.triu_indices(_LEADING)
 # A quadratic is not extrapolated beyond this many standard deviations.
 _FARTHEST = 4.0
@@ -41,7 +43,7 @@ class CurvedMixture:
     covariances: NDArray[np.float64]
     """Σ."""
     residuals: NDArray[np.float64]
-    """The mean of the runs' `residuals`. It is large for a free oscillation, which no coordinates can follow."""
+    """The mean square of what the coordinates leave out of a run. It is large for a free oscillation."""
 
     @property
     def dimensions(self) -> int:
@@ -56,7 +58,8 @@ class CurvedMixture:
         for index in np.unique(runs.classes):
             own = np.flatnonzero(runs.classes == index)
             for piece in _bisect(runs.means[own], min(round(len(own) ** 0.5 / 5), _MOST_COMPONENTS)):
-                mean, axes, curvature, covariance = _fit_component(table[rows := own[piece]], size)
+                rows = own[piece]
+                mean, axes, curvature, covariance = _fit_component(table[rows], size)
                 covariance[diagonal] += runs.variances[rows].mean(axis=0)
                 log_weight = np.log(len(rows) / len(own))
                 components.append((index, log_weight, mean, axes, curvature, covariance, runs.residuals[rows].mean()))
@@ -109,12 +112,13 @@ def _fit_component(table: NDArray, size: int) -> tuple[NDArray, NDArray, NDArray
     leading_axes[:, :used] = axes[:, :used] / np.sqrt(variances[:used])
     leading = offsets[:, :size] @ leading_axes
     products = _products(leading)
+    # Linear terms are fitted too, so that B takes only the curvature. Their part stays in e.
     terms = np.hstack([leading, products - products.mean(axis=0)])
     curvature = np.linalg.solve(terms.T @ terms + _RIDGE * count * np.eye(terms.shape[1]), terms.T @ offsets)[_LEADING:]
     curvature[:, :size] -= curvature[:, :size] @ axes[:, :used] @ axes[:, :used].T
     errors = offsets - terms[:, _LEADING:] @ curvature
     along = leading @ (leading.T @ errors) / count
-    # A regression fits its own runs better than new ones. Akaike's final prediction error corrects for that.
+    # What is not along u is a residual, which is larger on new runs by Akaike's final prediction error.
     fitted = used * (used + 3) / 2 + 1
     across = (errors - along).T @ (errors - along) * (count + fitted) / max(count - fitted, 1) ** 2
     mean = table.mean(axis=0) - products.mean(axis=0) @ curvature

@@ -15,11 +15,11 @@ def fault_log_odds(probabilities: NDArray) -> NDArray[np.float64]:
 
 
 def false_alarm_threshold(healthy_log_odds: NDArray, rate: float) -> tuple[float, float]:
-    """Return the threshold that at most a share `rate` of healthy boards exceeds, and the rate that it guarantees.
+    """Return the threshold that a share `rate` of healthy boards exceeds, and the rate that it is really set for.
 
-    This is the split-conformal quantile, so the rate holds on new boards whatever the scores' distribution. With n
-    boards it cannot be below 1 / (n + 1). The threshold is never negative, so no alarm is raised on a board that is
-    more probably healthy than not.
+    This is the split-conformal quantile, so the rate holds on average over sets of boards, whatever the scores'
+    distribution. With n boards it cannot be below 1 / (n + 1). The threshold is never negative, so no alarm is raised
+    on a board that is more probably healthy than not.
     """
     rank = max(math.floor(rate * (len(healthy_log_odds) + 1)), 1)
     return _nth_highest(healthy_log_odds, rank), max(rate, rank / (len(healthy_log_odds) + 1))

@@ -1,12 +1,15 @@
 """The likelihood of a capture under each class, and the estimate of each class's faulty values.
 
 The mixture holds no noise, so a capture with the covariance C is scored by each component with Σ + C. Given the
-capture's error e, a faulty value's logarithm z follows by Gaussian conditioning:
+capture's error e, a faulty value's logarithm z follows from the component's prediction ẑ by Gaussian conditioning:
 
     mean = ẑ + Σzx (Σ + C)⁻¹ e,    variance = Σzz − Σzx (Σ + C)⁻¹ Σxz.
 
-A fault that is listed at one value has no spread in z to learn from. Its value is instead the Bayesian linear
-regression of e on the sensitivity dx/dz. The estimates of a class's components are averaged by their likelihood.
+A fault that is listed at one value has no spread in z to learn from. With its sensitivity s = dx/dz, it has
+
+    variance = 1 / (0.3⁻² + sᵀ(Σ + C)⁻¹ s),    mean = ẑ + variance · sᵀ(Σ + C)⁻¹ e.
+
+The estimates of a class's components are averaged by their likelihood.
 """
 
 from dataclasses import dataclass
@@ -22,7 +25,7 @@ from analogdx.inference.readings import Readings
 from analogdx.inference.student_t import log_density, whiten
 
 # The full covariance is slow, so it only scores the components that isotropic noise puts within this log likelihood.
-_MARGIN, _MOST_COMPONENTS = 25.0, 40
+_MARGIN, _MOST_LISTED = 25.0, 40
 # This is the prior standard deviation of z about a single listed value, which a real fault is only near.
 _LISTED_DEVIATION = 0.3
 _NUMBERS_AT_ONCE = 2**20
@@ -34,7 +37,7 @@ class Evidence:
 
     log_likelihoods: NDArray[np.float64]
     distances: NDArray[np.float64]
-    """For each class, the squared Mahalanobis distance to its nearest component."""
+    """For each class, the squared Mahalanobis distance to its nearest component. Off the shortlist it is ∞."""
     residuals: NDArray[np.float64]
     """What the coordinates cannot express, as a multiple of what the likeliest component expects."""
     noise_variances: NDArray[np.float64]
@@ -63,11 +66,12 @@ class Likelihood:
         return Evidence(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def _score(self, readings: Readings) -> tuple[NDArray, ...]:
+        """Return the fields of `Evidence`, in order."""
         seen, mixture, size = observe(self.projection, readings), self.mixture, self.mixture.dimensions
         errors, everyone = mixture.errors(seen.points), np.arange(len(readings))
         scores = mixture.isotropic_scores(errors, np.median(np.einsum("ndd->nd", seen.covariances), axis=1))
-        is_listed = shortlist(scores, _MARGIN, _MOST_COMPONENTS)
-        # The alarm rests on healthy's likelihood, however small that is.
+        is_listed = shortlist(scores, _MARGIN, _MOST_LISTED)
+        # The alarm rests on healthy's likelihood, however small that is. Its components come first.
         is_listed[everyone, scores[:, mixture.classes == 0].argmax(axis=1)] = True
 
         # From here on, arrays have a row for each pair of a board and a component on its shortlist.
@@ -88,7 +92,7 @@ class Likelihood:
             means, squares = moments[..., 1] / moments[..., 0], moments[..., 2] / moments[..., 0]
         log_values = np.stack([means, np.maximum(squares - means**2, 0)], axis=-1)
 
-        best = np.lexsort((-exact, boards))[boards.searchsorted(everyone)]
+        best = np.lexsort((-exact, boards))[boards.searchsorted(everyone)]  # each board's likeliest pair
         noises = (seen.covariances @ np.linalg.solve(factors[best].mT, whitened[best, :, None]))[..., 0]
         residuals = seen.residuals / (1 + mixture.residuals[components[best]] / seen.noise_variances)
         return by_class, distances, residuals, seen.noise_variances, log_values, seen.points - noises
@@ -104,5 +108,8 @@ class Likelihood:
             shift, information = np.sum(links * whitened, axis=1), np.square(links).sum(axis=1)
             conditional = np.maximum(covariances[components, column, column] - information, 0)
             variance = np.where(is_single, 1 / (_LISTED_DEVIATION**-2 + information), conditional)
-            estimates[:, :, change] = np.where(is_single, variance * shift, shift) - errors[:, column], variance
+            estimates[:, :, change] = (
+                np.where(is_single, variance * shift, shift) - errors[:, column],
+                variance,
+            )  # e = −ẑ
         return estimates

@@ -17,6 +17,8 @@ DEFAULT_NOISE_SHARE = 0.005
 _DEFAULT_JITTER_SHARE = 0.02
 # A probe that sees no signal still has the noise of the instrument's most sensitive range.
 _LOWEST_DEFAULT_NOISE = {"V": 1e-4, "A": 1e-7}
+# Where the circuit file does not say, a real oscilloscope may be this far off. The offset is a share of the swing.
+_USUAL_GAIN_ERROR, _USUAL_OFFSET_SHARE, _LEAST_USUAL_OFFSET = 0.02, 0.02, {"V": 0.02, "A": 0.0}
 
 
 class Levels(Settings):
@@ -84,6 +86,16 @@ class Instrument(Settings):
             if low == high:
                 raise AnalogdxError(f"the two ends for {name} must differ")
         return ranges
+
+    @property
+    def assumed_gain_error(self) -> float:
+        """The largest error of gain that a diagnoser allows for."""
+        return _USUAL_GAIN_ERROR if self.gain_error is None else self.gain_error
+
+    def assumed_offset(self, probe: Probe, swing: float) -> float:
+        """Return the largest offset that a diagnoser allows for, on a probe whose signal has this swing."""
+        usual = max(float(f"{_USUAL_OFFSET_SHARE * swing:.2g}"), _LEAST_USUAL_OFFSET[probe.unit])
+        return usual if (stated := self.offset.of(probe)) is None else stated
 
     def jitter_for(self, step: float) -> float:
         """Return the trigger's jitter in seconds, for samples that are `step` seconds apart."""

@@ -1,6 +1,6 @@
 """The coverage and false alarms of a pass or fail test.
 
-The test is the diagnoser's own screening, fitted by the same code to two thirds of the survey and tried on the rest.
+The test is the diagnoser's own screening, fitted by the same code to two thirds of the boards and tried on the rest.
 """
 
 import math
@@ -30,9 +30,10 @@ _ENOUGH_HEALTHY, _ENOUGH_FAULTY = 6000, 12_000
 
 
 def healthy_runs_needed(simulator: Simulator, settings: TestabilitySettings) -> int:
-    """Return how many more healthy boards the test needs. A fifth of them set the threshold, which takes 1 / rate."""
-    allowed = settings.budget * _BUDGET_SHARE / charges(simulator)[0]
-    return int(min(np.clip(5 / settings.false_alarms, allowed, 4 * allowed + 60), _ENOUGH_HEALTHY))
+    """Return how many more healthy boards to simulate for the test, which may take four times its share of time."""
+    affordable = settings.budget * _BUDGET_SHARE / charges(simulator)[0]
+    needed = 5 / settings.false_alarms  # a threshold takes 1 / rate boards, and it gets a fifth of all
+    return int(min(np.clip(needed, affordable, 4 * affordable + 60), _ENOUGH_HEALTHY))
 
 
 def assess_detection(
@@ -55,13 +56,13 @@ def assess_detection(
     tested = responses.take(is_used & ~is_fitted)
     screenings, is_healthy = screen(tested.waveforms, tested.ids), tested.classes == 0
     fails, sizes = np.array([each.fails for each in screenings]), np.bincount(tested.classes)
-    priors = np.append(0, [fault.weight for fault in faults[1:]]) * responses.shares
+    weights = np.append(0, [fault.weight for fault in faults[1:]]) * responses.shares
 
-    # Other healthy boards would have given another threshold, and that widens the coverage's interval.
+    # Other healthy boards would have given another threshold, so that error is added to the interval in quadrature.
     log_odds = np.array([each.log_odds if each.is_familiar else np.inf for each in screenings])
-    calibration, coverage = model.calibrations[0], weighted_share(fails, tested.classes, priors)
+    calibration, coverage = model.calibrations[0], weighted_share(fails, tested.classes, weights)
     least, most = (
-        weighted_share(log_odds > threshold, tested.classes, priors).mean
+        weighted_share(log_odds > threshold, tested.classes, weights).mean
         for threshold in threshold_interval(log_odds[is_healthy], calibration.false_alarms)
     )
     low = coverage.mean - math.hypot(coverage.mean - coverage.low, max(coverage.mean - least, 0))

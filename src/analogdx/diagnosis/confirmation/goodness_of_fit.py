@@ -19,7 +19,6 @@ from numpy.typing import NDArray
 
 from analogdx.diagnosis.alignment.lag import best_lags
 from analogdx.diagnosis.alignment.phase import advanced, phase_lags
-from analogdx.diagnosis.bench_from_circuit import gain_error_of, offset_of
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.inference.readings import Readings
 from analogdx.measurement.instrument import Instrument
@@ -96,7 +95,7 @@ class Comparison:
 
         # An edge that is a little late would otherwise pull the offset to its limit.
         weights = np.where(self._near_edges, 0, self._allowances[1] ** -2)
-        limits, left, most = self._offsets, self.samples - waveforms, gain_error_of(self.instrument)
+        limits, left, most = self._offsets, self.samples - waveforms, self.instrument.assumed_gain_error
         centred = waveforms - mean(waveforms)
         gains = (mean(centred * left) / (mean(centred**2) + 1e-300)).clip(-most, most)
         # Where the offset cannot make up a difference in level, the gain must.
@@ -121,7 +120,7 @@ class Comparison:
     def _offsets(self) -> NDArray[np.float64]:
         """Probes × 1: the largest offset. It grows with the range that the capture was taken on."""
         probes, swings = map(Probe.parse, self.bench.probes), np.ptp(self.samples, axis=1)
-        offsets = [offset_of(self.instrument, probe, swing) for probe, swing in zip(probes, swings, strict=True)]
+        offsets = [self.instrument.assumed_offset(probe, swing) for probe, swing in zip(probes, swings, strict=True)]
         return (offsets + self.readings.quanta[0])[:, None]
 
     @cached_property

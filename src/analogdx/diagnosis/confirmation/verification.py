@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.alignment.resampling import Aligned
-from analogdx.diagnosis.bench_from_circuit import gain_error_of
 from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
@@ -27,11 +26,11 @@ def verify(simulator: BoardSimulator, aligned: Aligned, screening: Screening, se
     budget = seconds or max(_SECONDS, _RUNS * float(np.median(simulator.circuit.seconds)))
     seen = aligned.input_gain / (model.bench.input_gain or 1) if aligned.input_gain else 1.0
     spread = simulator.amplitude_spread + _READING_ERROR
-    amplitude = 1.0 if abs(seen - 1) <= spread + gain_error_of(instrument) else seen
+    amplitude = 1.0 if abs(seen - 1) <= spread + instrument.assumed_gain_error else seen
     # The alarm was calibrated only for captures like the training runs, at the amplitudes that those had.
     has_alarm = screening.is_familiar and model.has_alarm and abs(seen - 1) <= spread
     is_alarmed = has_alarm and screening.raises_alarm
-    gain, slack = aligned.input_gain, 1 + 2 * (spread + gain_error_of(instrument))
+    gain, slack = aligned.input_gain, 1 + 2 * (spread + instrument.assumed_gain_error)
     input_range = (gain / slack, gain * slack) if gain else (0.0, np.inf)
 
     # A small input may come from a fault that loads the generator. Otherwise the generator gives what was seen.
