@@ -283,7 +283,7 @@ def test_a_model_is_one_versioned_file_without_a_pickle(analogdx, rc, tmp_path):
     assert f"{circuit}: " in analogdx("train", circuit, "-o", circuit)[0]
     code, printed = analogdx("train", circuit, "-o", tmp_path / "old", "--budget", 1)
     assert (code, "at least 2 ms of the running circuit" in printed) == (0, True)
-    assert f"at most {100 * Diagnoser.load(tmp_path / 'old').false_alarm_rate:.2g}%" in printed
+    assert f"about {100 * Diagnoser.load(tmp_path / 'old').false_alarm_rate:.2g}%" in printed
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

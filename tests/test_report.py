@@ -58,6 +58,7 @@ def test_the_summary_names_parts_that_imitate_each_other_with_their_remedy_and_t
         hidden_faults=["R2+50%"],
         parts_of={label: [label[:2]] for label in ("R1+50%", "R1-50%", "C1+50%", "C1-50%", "R2+50%")},
         search=SimpleNamespace(advice=[current]),
+        effort=SimpleNamespace(fewest_runs=50),
     )
     assert told_apart(assessment) == (
         "The 6 classes (healthy and 5 faults) give 3 responses that can be told apart."
@@ -83,11 +84,20 @@ def test_only_a_confirmed_candidate_is_printed_with_a_value():
 
     candidates = [candidate("R1", 0.98, True), candidate("R2", 0.02, False), candidate("R3", 1e-5, False)]
     lines = list(diagnosis_lines(Diagnosis("a.csv", "faulty", "Why.", candidates, confirmed=["R1 high"])))
-    assert lines[2:-1] == [
+    assert lines[2:5] == [
         "    Probability  Class    Estimated value (95% interval)",
         "  *       98.0%  R1 high  1.5 kΩ (1.4 kΩ to 1.6 kΩ)",
         "           2.0%  R2 high  not confirmed by simulation",
     ]
+    assert "R3" not in "".join(lines)
+    assert "A class is not confirmed if" in lines[6]
+
+
+def test_every_starred_candidate_is_printed_however_many_there_are():
+    candidates = [Candidate(f"R{number} open", 0.05, [], number < 13, []) for number in range(20)]
+    lines = list(diagnosis_lines(Diagnosis("a.csv", "healthy", "Why.", candidates)))
+    assert sum(line.startswith("  *") for line in lines) == 13
+    assert "7 more" in lines[-1]
 
 
 def test_the_twin_tests_verdict_follows_its_scores():

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analogdx.circuit.parameters import FaultResistor
+from analogdx.circuit.parameters import Amplitude, FaultResistor
 from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
 from analogdx.config.circuit import load_circuit
@@ -52,7 +52,8 @@ def _nominal_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
     yield f"Engine    {selection.engine}" + (f", since {selection.reason}" if selection.reason else "")
     yield "Nominal response"
     for probe, waveform, noise in zip(testbench.probes, nominal.waveforms, nominal.noise, strict=True):
-        yield f"  {probe.name}  {_levels(waveform, probe.unit)}, under {format_quantity(noise, probe.unit)} of noise"
+        added = f"the instrument adds {format_quantity(noise, probe.unit)} RMS of noise"
+        yield f"  {probe.name}  {_levels(waveform, probe.unit)}; {added}"
     if nominal.outcome in _OUTCOMES:
         yield f"  note: the nominal circuit {_OUTCOMES[nominal.outcome]}"
 
@@ -91,11 +92,14 @@ def _levels(waveform: np.ndarray, unit: str) -> str:
 
 
 def _parts(testbench: Testbench) -> Iterator[str]:
-    """Yield a line for each part and supply of the board, with its value and its healthy range."""
-    yield "Parts"
+    """Yield a line for each part, supply and condition of the board, with its value and its healthy range."""
+    yield "Parts and conditions"
     for name, each in testbench.population.variations.items():
-        if not isinstance(parameter := each.parameter, FaultResistor):
-            healthy = spread(parameter.nominal, each.low, each.high, parameter.unit)
+        parameter = each.parameter
+        healthy = spread(parameter.nominal, each.low, each.high, parameter.unit)
+        if isinstance(parameter, Amplitude):
+            yield f"  {name:<12} {parameter.nominal:>10.0%}  {healthy} of the stimulus's stated swing"
+        elif not isinstance(parameter, FaultResistor):
             matched = f", matched within {100 * each.mismatch:g}%" if each.group else ""
             yield f"  {name:<12} {format_quantity(parameter.nominal, parameter.unit):>10}  {healthy}{matched}"
     for part in map(testbench.deck.part, select(["junctions"], testbench.deck)):

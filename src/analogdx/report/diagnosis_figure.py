@@ -33,7 +33,7 @@ def save_diagnosis_figure(bench: BenchSetup, finding: Finding, path: Path) -> No
         for (index, is_close_up), ax in zip(panels, axes, strict=True):
             if not is_close_up:
                 low, high = band[:, index, :shown]
-                label = "99% of healthy boards"
+                label = "99% of healthy boards,\nat the model's input amplitude"
                 ax.fill_between(time, low, high, color=HEALTHY_COLOUR, alpha=0.2, linewidth=0, label=label)
             if simulated is not None and diagnosis.explanation:
                 label = f"simulation: {diagnosis.explanation.label}"

@@ -8,10 +8,12 @@ from analogdx.report.tables import Table
 from analogdx.report.terminal import wrapped
 from analogdx.wording import listing, percent
 
-_MOST_CANDIDATES_SHOWN = 10
+# Beyond this many rows, only the candidates in the 95% set are shown.
+_USUAL_ROWS = 10
 _LEAST_PROBABILITY_SHOWN = 0.001
 # No diagnosis is certain, so none is printed as 100.0%.
 _HIGHEST_PROBABILITY_SHOWN = 0.999
+_NOT_CONFIRMED = "not confirmed by simulation"
 
 
 def training_lines(model: Diagnoser) -> Iterator[str]:
@@ -19,7 +21,7 @@ def training_lines(model: Diagnoser) -> Iterator[str]:
     yield f"The model was trained on {model.runs:,} simulated boards in {len(model.faults)} classes."
     yield f"It names the right class for {percent(model.accuracy)} of the boards that were kept back to test it."
     if model.has_alarm:
-        yield f"It is set to call at most {100 * model.false_alarm_rate:.2g}% of healthy boards faulty."
+        yield f"It is set to call about {100 * model.false_alarm_rate:.2g}% of healthy boards faulty."
     else:
         yield wrapped(
             "Too few healthy boards were simulated to set a false-alarm rate, so the model will miss any fault that the"
@@ -44,7 +46,7 @@ def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _candidate_lines(diagnosis: Diagnosis) -> Iterator[str]:
     likely = [each for each in diagnosis.candidates if each.in_set or each.probability >= _LEAST_PROBABILITY_SHOWN]
-    shown = likely[:_MOST_CANDIDATES_SHOWN]
+    shown = [each for rank, each in enumerate(likely) if each.in_set or rank < _USUAL_ROWS]
     remarks = [_value_or_remark(candidate, diagnosis) for candidate in shown]
     width = max(len("Class"), *(len(candidate.label) for candidate in shown))
     last_heading = "Estimated value (95% interval)" if any(remarks) else ""
@@ -54,8 +56,14 @@ def _candidate_lines(diagnosis: Diagnosis) -> Iterator[str]:
         probability = percent(min(candidate.probability, _HIGHEST_PROBABILITY_SHOWN))
         yield f"  {mark} {probability:>11}  {candidate.label:<{width}}  {remark}".rstrip()
     yield "  The true class is among those marked * in about 95% of diagnoses."
+    if _NOT_CONFIRMED in remarks:
+        yield wrapped(
+            "A class is not confirmed if no simulated board of it was found that reproduces the capture. It keeps some"
+            " probability, because the search may have missed such a board or not have tried that class.",
+            "  ",
+        )
     if len(likely) > len(shown):
-        yield f"  Use --json to see {len(likely) - len(shown)} more."
+        yield f"  Use --json to see {len(likely) - len(shown)} more, without a star."
 
 
 def _value_or_remark(candidate: Candidate, diagnosis: Diagnosis) -> str:
@@ -63,7 +71,7 @@ def _value_or_remark(candidate: Candidate, diagnosis: Diagnosis) -> str:
     if diagnosis.verdict != "faulty" or not diagnosis.confirmed or candidate.label in diagnosis.confirmed:
         return ", ".join(filter(None, map(value_text, candidate.changes)))
     is_healthy = not candidate.changes
-    return "fits only with a set-up error" if is_healthy and diagnosis.setup_errors else "not confirmed by simulation"
+    return "fits only with a set-up error" if is_healthy and diagnosis.setup_errors else _NOT_CONFIRMED
 
 
 def diagnosis_table(diagnoses: Sequence[Diagnosis]) -> Table:

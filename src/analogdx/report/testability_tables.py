@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from analogdx.evaluation.scores import Estimate
 from analogdx.inference.ambiguity_groups import TOLD_APART
 from analogdx.report.tables import Table
-from analogdx.report.testability_text import best_advice, budget_note
+from analogdx.report.testability_text import best_advice, budget_note, remedy_for_faults, remedy_for_parts
 from analogdx.report.text_blocks import CodeBlock, Heading
 from analogdx.testability.detection_limits import DETECTED
 from analogdx.testability.results import Assessment
@@ -35,11 +35,10 @@ def assessment_contents(assessment: Assessment) -> Iterator[Heading | Table | Co
 
 def ambiguity_table(assessment: Assessment) -> Table | None:
     """Return a table of the ambiguity groups of parts and of faults, or None if there are none."""
-    rows = [["parts", ", ".join(group), ""] for group in assessment.part_groups]
+    rows = [["parts", ", ".join(group), remedy_for_parts(group, assessment)] for group in assessment.part_groups]
     for group in assessment.fault_groups:
-        remedies = [each.change for each in assessment.search.advice if group in each.separates]
         kind = "hidden" if set(group) & set(assessment.hidden_faults) else "faults"
-        rows.append([kind, ", ".join(group), min(remedies, key=len, default="")])
+        rows.append([kind, ", ".join(group), remedy_for_faults(group, assessment)])
     if not rows:
         return None
     note = " ".join(_GROUP_KINDS[kind] for kind in dict.fromkeys(row[0] for row in rows))
@@ -77,9 +76,9 @@ def advice_table(assessment: Assessment) -> Table | None:
         for each in search.advice
     ]
     note = (
-        f"The search tried {len(search.trials)} single changes. The best ones and their combinations were then scored"
-        " on newly simulated boards. The gain is in percentage points over the present test, given the same number of"
-        " runs. Brackets hold 95% intervals, and a gain whose interval includes 0 may be due to chance."
+        f"The best of {len(search.trials)} single changes, and their combinations, were scored again on newly simulated"
+        " boards. The gain is in percentage points over the present test, given the same number of runs. Brackets hold"
+        " 95% intervals, and a gain whose interval includes 0 may be due to chance."
     )
     header = ["Change to the test", "Voltages only", "Runs a class", "Accuracy", "Gain in points"]
     headings = {"Runs a class": "Runs per class", "Gain in points": "Gain"}
@@ -107,7 +106,7 @@ def detection_table(assessment: Assessment) -> Table:
     escapes = sorted(detection.escapes.items(), key=lambda item: -item[1].mean)
     rows += [[f"Escapes of {label}", _share(rate)] for label, rate in escapes if rate.mean]
     note = (
-        "A false alarm is a healthy board that fails the test. The threshold was set to allow at most"
+        "A false alarm is a healthy board that fails the test. The threshold was set to allow about"
         f" {100 * detection.false_alarm_rate:.2g}% of them, and they were then counted on other boards. Fault"
         " coverage is the share of faulty boards that fail, with each fault counted by its weight (how likely it is)."
         " An escape is a faulty board that passes. A fault that never escaped has no row."

@@ -10,7 +10,9 @@ from analogdx.wording import listing, percent
 _MOST_GROUPS_NAMED = 2
 # A difference in accuracy, or an interval's width, that is too small to remark on.
 _SMALL_DIFFERENCE = 0.03
-_MORE_BUDGET = "Four times the testability.budget would about halve it."
+# With fewer runs of a class, two classes that are alike often fail to be significantly so, and are counted apart.
+_FEWEST_RUNS_FOR_GROUPS = 50
+_MORE_BUDGET = "Four times the budget (--budget, or the key testability.budget) would about halve it."
 
 
 def told_apart(assessment: Assessment) -> str:
@@ -23,6 +25,11 @@ def told_apart(assessment: Assessment) -> str:
         sentences = [f"The {classes} all give the same response."]
     else:
         sentences = [f"The {classes} give {assessment.distinct_states} responses that can be told apart."]
+    if assessment.distinct_states > 1 and (fewest := assessment.effort.fewest_runs) < _FEWEST_RUNS_FOR_GROUPS:
+        sentences.append(
+            f"That count may be too high: with as few as {fewest} runs of a class, classes or groups that are counted"
+            " apart may really be one group."
+        )
 
     confusions = _confusions(assessment)
     remedies = {names: _simplest_remedy(groups, assessment.search.advice) for names, groups in confusions.items()}
@@ -31,8 +38,8 @@ def told_apart(assessment: Assessment) -> str:
         remedy = remedies[names]
         ending = f", but {_action(remedy)} separates them." if remedy else "."
         sentences.append(f"{listing(names)} cannot be distinguished{ending}")
-    if (more := len(confusions) - _MOST_GROUPS_NAMED) > 0:
-        sentences.append(f"There {'is 1 more such group' if more == 1 else f'are {more} more such groups'}.")
+    if len(confusions) > _MOST_GROUPS_NAMED:
+        sentences.append(f"In all, {sum(map(len, confusions.values()))} groups of faults look alike.")
     if assessment.hidden_faults:
         sentences.append(f"Tolerances and noise make {listing(assessment.hidden_faults)} look like a healthy board.")
 
@@ -64,6 +71,31 @@ def _confusions(assessment: Assessment) -> dict[tuple[str, ...], list[list[str]]
             names = [label for label in assessment.parts_of if label in group]
         confusions.setdefault(tuple(dict.fromkeys(names)), []).append(group)
     return confusions
+
+
+def remedy_for_faults(group: list[str], assessment: Assessment) -> str:
+    """Return the change to the test that separates a group of faults, in words for a table.
+
+    Where the summary names a remedy for this group together with others, it is that one.
+    """
+    advice = assessment.search.advice
+    named_together = next((groups for groups in _confusions(assessment).values() if group in groups), [group])
+    return _remedy_text(_simplest_remedy(named_together, advice) or _simplest_remedy([group], advice))
+
+
+def remedy_for_parts(parts: list[str], assessment: Assessment) -> str:
+    """Return the change to the test that separates a group of parts, in words for a table.
+
+    The search scores only the listed faults, so it says nothing of parts whose listed faults can be told apart.
+    """
+    for names, groups in _confusions(assessment).items():
+        if set(names) == set(parts):
+            return _remedy_text(_simplest_remedy(groups, assessment.search.advice))
+    return "not tested"
+
+
+def _remedy_text(remedy: Advice | None) -> str:
+    return remedy.change if remedy else "nothing that was tried"
 
 
 def _simplest_remedy(groups: Sequence[list[str]], advice: Sequence[Advice]) -> Advice | None:
@@ -113,11 +145,19 @@ def _attainable_finding(assessment: Assessment) -> str:
 def _detection_finding(detection: Detection) -> str:
     coverage = detection.coverage
     finding = (
-        f"A pass or fail test that is set to reject at most {100 * detection.false_alarm_rate:.2g}% of healthy boards"
+        f"A pass or fail test that is set to reject about {100 * detection.false_alarm_rate:.2g}% of healthy boards"
         f" catches {percent_with_interval(coverage.mean, coverage.low, coverage.high)} of faulty boards."
     )
     if any(rate.mean for rate in detection.escapes.values()):
         finding += f" The other {percent(1 - coverage.mean)} escape, which means that they pass as healthy."
+    measured = detection.false_alarms
+    if not measured.low <= detection.false_alarm_rate <= measured.high:
+        finding += (
+            f" In fact it rejected {percent_with_interval(measured.mean, measured.low, measured.high)} of healthy"
+            " boards. The set rate holds only on average, because the threshold rests on few healthy boards."
+        )
+    if measured.high < detection.false_alarm_rate:
+        finding += " The threshold is also never so low that it rejects a board that is more probably healthy than not."
     return finding
 
 
@@ -147,9 +187,9 @@ def _outcome(advice: Advice, assessment: Assessment) -> str:
     if advice.gain.low <= 0:
         return f"{outcome}, which is not a significant gain."
     before = advice.accuracy.mean - advice.gain.mean
-    # With few runs every test scores lower, so beside the attainable accuracy a gain could look like a loss.
+    # With few runs every test scores lower, so its accuracy cannot be set beside the attainable one. Its gain can.
     if before < assessment.attainable.accuracy - _SMALL_DIFFERENCE:
-        return f"{outcome}, against {percent(before)} for the present test with equally few runs to learn from."
+        return f"On newly simulated boards, that raised the accuracy by {100 * advice.gain.mean:.1f} percentage points."
     return f"{outcome}."
 
 
@@ -159,7 +199,9 @@ def budget_note(assessment: Assessment) -> str:
     width = best.high - best.low
     sentences = [f"The analysis had a budget of {effort.budget:g} s of processor time."]
     if effort.spent > 1.1 * effort.budget:
-        sentences.append(f"It took about {effort.spent:.0f} s, because every class needs a minimum number of runs.")
+        sentences.append(
+            f"Its runs are estimated to cost {effort.spent:.0f} s, because every class needs a minimum number of them."
+        )
     sentences += [
         f"The estimate rests on {effort.runs:,} runs, with at least {effort.fewest_runs:,} of each class.",
         f"Its interval is {100 * width:.1f} percentage points wide. About {100 * best.sampling_width:.1f} come from"
@@ -168,6 +210,8 @@ def budget_note(assessment: Assessment) -> str:
     ]
     if width > _SMALL_DIFFERENCE:
         sentences.append(_MORE_BUDGET)
-    if untried := assessment.search.untried:
-        sentences.append(f"The budget did not allow trying {len(untried)} of the possible changes to the test.")
+    tried = {trial.change for trial in assessment.search.trials}
+    possible = tried.union(assessment.search.untried)
+    if tried != possible:
+        sentences.append(f"Within the budget, the search tried {len(tried)} of {len(possible)} changes to the test.")
     return " ".join(sentences)
