@@ -162,6 +162,12 @@ def test_a_mistake_in_a_mapping_has_the_message_that_it_has_in_a_file(folder, ol
     [
         (lambda: analogdx.simulate(RC, protocol="papre"), "^protocol: unknown value 'papre'; the nearest is 'paper'"),
         (lambda: analogdx.simulate("rc.yaml", engine="spice"), "^engine: unknown .* the nearest is 'ngspice'"),
+        (lambda: analogdx.simulate(RC, protocol="scope"), "'scope'; the choices are 'bench', 'paper'$"),
+        (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "kind": "reversed"}]}), "choices are 'high', 'low'"),
+        (lambda: analogdx.check(RC | {"tolerances": {"resistors": 5}}), 'resistors: 5 is ambiguous.* 500%.* "5%"'),
+        (lambda: analogdx.check(RC | {"tolerances": {"resistors": 1}}), 'resistors: 1 is ambiguous.* 100%.* "1%"'),
+        (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "deviation": 50}]}), "50 is ambiguous.* 5000%"),
+        (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "between": [-20, -5]}]}), "-20 is ambiguous"),
         (lambda: analogdx.simulate(RC, cores=-1), "^cores: "),
         (lambda: analogdx.train("rc.yaml", budget=0), "^budget: "),
         (lambda: analogdx.simulate(RC | {"probes": {"v(out)"}}), "^the circuit: probes: is of the type set"),
@@ -215,6 +221,8 @@ def test_a_model_diagnoses_one_capture_or_its_path_and_raises_if_it_cannot(model
     assert all(len(repr(each)) < 200 for each in (model, slow, from_path))
     with pytest.raises(AnalogdxError, match=r"lost\.csv: no such file"):
         model.diagnose("lost.csv")
+    with pytest.raises(AnalogdxError, match=r"^channels: give a dict"):
+        analogdx.diagnose(model, slow, channels="v(out)=CH1")
 
 
 def test_the_testability_of_a_mapping_is_what_the_command_prints_for_its_file(analogdx_command, folder):

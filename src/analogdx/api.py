@@ -31,8 +31,8 @@ def read_circuit(path: StrPath) -> dict[str, Any]:
     """Return the keys of a circuit file as a dict, which can be changed and used in place of the file.
 
     The keys are checked. Values stay text as they were written, and paths become absolute. Any value may be replaced
-    by text such as "4.7k" or "5%", or by a plain number. A number for a percentage is a fraction, so 0.05 is 5%.
-    `netlist` may be replaced by the text of a netlist.
+    by text such as "4.7k" or "5%", or by a plain number. A number for a percentage is a fraction, so 0.05 is 5%, and
+    one beyond ±1 is refused as ambiguous. `netlist` may be replaced by the text of a netlist.
     """
     from analogdx.config.editable import editable_keys
 
@@ -42,7 +42,8 @@ def read_circuit(path: StrPath) -> dict[str, Any]:
 def guess_circuit(netlist: StrPath) -> dict[str, Any]:
     """Return the keys that `analogdx init` would write for a netlist, which is a path or the netlist's text.
 
-    The stimulus, the probe and the window are guesses, so look at them before you use the result.
+    The stimulus, the probe and the window are guesses, so look at them before you use the result. The values are text,
+    as those of `read_circuit` are.
     """
     from analogdx.pipeline.init import guess_keys
 

@@ -4,6 +4,10 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+# The least similarity, from 0 to 1, at which a name counts as a misspelling. R9 and R1 have just this much.
+_LEAST_SIMILARITY = 0.5
+_MOST_CHOICES_LISTED = 30
+
 
 class AnalogdxError(ValueError):
     """A problem that the user can put right.
@@ -17,14 +21,24 @@ class SimulationError(AnalogdxError):
 
 
 def unknown(what: str, name: str, valid: Iterable[str]) -> AnalogdxError:
-    """Return the error for a name that is not among the `valid` ones, which suggests the nearest.
+    """Return the error for a name that is not among the `valid` ones. It suggests the nearest, or else lists them.
 
     `what` says what the name should stand for, such as `part`.
     """
     spelling = {option.lower(): option for option in valid}
-    nearest = difflib.get_close_matches(name.lower(), spelling, n=1, cutoff=0)
-    hint = f"; the nearest is '{spelling[nearest[0]]}'" if nearest else "; there is none to choose from"
-    return AnalogdxError(f"unknown {what} '{name}'{hint}")
+    nearest = difflib.get_close_matches(name.lower(), spelling, n=1, cutoff=_LEAST_SIMILARITY)
+    choices = [f"'{option}'" for option in spelling.values()]
+    if nearest:
+        hint = f"the nearest is '{spelling[nearest[0]]}'"
+    elif not choices:
+        hint = "there is none to choose from"
+    elif len(choices) == 1:
+        hint = f"the only choice is {choices[0]}"
+    else:
+        hint = f"the choices are {', '.join(choices[:_MOST_CHOICES_LISTED])}"
+        if len(choices) > _MOST_CHOICES_LISTED:
+            hint += f" and {len(choices) - _MOST_CHOICES_LISTED:,} more"
+    return AnalogdxError(f"unknown {what} '{name}'; {hint}")
 
 
 @contextmanager

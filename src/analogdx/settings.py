@@ -17,7 +17,7 @@ class Settings(BaseModel):
     """The base class of every section of a YAML file.
 
     A section cannot be changed once it is read. Its keys and keywords may be in any letter case, and an unknown key is
-    refused with the nearest known one.
+    refused with the nearest known one, or with a list of them.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -61,7 +61,23 @@ def _quantity(given: Any) -> Any:
 
 
 def _percent(given: Any) -> Any:
+    if isinstance(given, int | float) and abs(given) > 1:
+        raise _ambiguous_fraction(given)
     return read_percent(given) if isinstance(given, str) else given
+
+
+def _tolerance(given: Any) -> Any:
+    # A deviation may be 100%, but a tolerance may not, so here a plain 1 is surely meant as 1%.
+    if given == 1:
+        raise _ambiguous_fraction(given)
+    return _unsigned(given)
+
+
+def _ambiguous_fraction(number: float) -> AnalogdxError:
+    return AnalogdxError(
+        f"{number} is ambiguous: a plain number is a fraction, so it would mean {100 * number:.12g}%;"
+        f' write the percentage as text, as in "{number}%"'
+    )
 
 
 def _unsigned(given: Any) -> Any:
@@ -90,8 +106,8 @@ Quantity = Annotated[float, BeforeValidator(_quantity)]
 """A number, which may be written with a SPICE prefix, as in `4.7k`."""
 Count = Annotated[int, Field(gt=0), BeforeValidator(_quantity)]
 Percent = Annotated[float, BeforeValidator(_percent)]
-"""A fraction, which may be written as a percentage, as in `5%`."""
-Tolerance = Annotated[Percent, Field(ge=0, lt=1), BeforeValidator(_unsigned)]
+"""A fraction, which may be written as a percentage, as in `5%`. Beyond ±100%, it must be written so."""
+Tolerance = Annotated[Percent, Field(ge=0, lt=1), BeforeValidator(_tolerance)]
 """A fraction below 1 that applies to either side, and may be written as `±5%`."""
 EitherWay = Annotated[Quantity, Field(ge=0), BeforeValidator(_unsigned)]
 """A quantity that applies to either side, and may be written as `±2m`."""

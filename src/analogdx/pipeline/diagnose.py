@@ -76,9 +76,12 @@ def _read_boards(
     with progress_bar(len(captures), "reading", "capture", delay=_SECONDS_WITHOUT_A_BAR) as bar:
         for capture in captures:
             try:
-                boards += boards_in(model, capture.name, capture.read(), channels, triggered)
+                content = capture.read()
             except AnalogdxError as error:
                 boards.append(refusal(capture.name, str(error).removeprefix(f"{capture.name}: ")))
+            else:
+                # This refuses a bad capture by itself. An error that it raises is the caller's, and stops the call.
+                boards += boards_in(model, capture.name, content, channels, triggered)
             bar.update()
     return boards
 
