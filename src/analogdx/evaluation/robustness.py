@@ -13,7 +13,13 @@ from analogdx.evaluation.splits import FEWEST_RUNS, Split
 from analogdx.settings import OneOrMore, Percent, Positive, Settings
 
 Axis = Literal["none", "noise", "fault_size", "tolerance", "training_size", "subcircuits"]
-"""The condition that is varied. `none` is the circuit as its file describes it."""
+"""The condition that is varied. `none` is the circuit as its file describes it.
+
+With `subcircuits`, the models are trained on that circuit, but tested on one whose subcircuits are replaced as the
+circuit file's `testability.tested_with` says. The other conditions take their levels from `RobustnessSettings`.
+"""
+# No class is cut below one row to fit on and one to validate on. The third of its fewest runs is a test row.
+_FEWEST_TRAINING_ROWS = FEWEST_RUNS - 1
 _MOST_VALUES = 4
 
 
@@ -52,7 +58,7 @@ def subsample_training(split: Split, labels: NDArray, share: float, sort_keys: N
     """
     rows = split.train[np.argsort(sort_keys[split.train])]
     by_class = (rows[labels[rows] == label] for label in np.unique(labels[rows]))
-    kept = [each[: max(round(share * len(each)), FEWEST_RUNS - 1)] for each in by_class]
+    kept = [each[: max(round(share * len(each)), _FEWEST_TRAINING_ROWS)] for each in by_class]
     return Split(np.sort(np.concatenate(kept)), split.test)
 
 

@@ -1,4 +1,13 @@
-"""The derived ELM, in which each hidden node also gives the derivatives of its sigmoid as columns of H."""
+"""The derived ELM, in which each hidden node also gives the derivatives of its sigmoid as columns of H.
+
+H is the hidden layer's output, with a row for each input row, and the output weights are fitted to it as in `elm`.
+`hidden.HiddenLayer` computes the derivatives. The classes here only offer `derivatives` as a parameter, which the plain
+ELM fixes at 0.
+
+Each class lists the plain estimator first among its bases, so that its methods and scikit-learn's mixins come first.
+That estimator has no `__init__` of its own, so Python finds the one of `_DerivedELM` before that of their shared base
+`_ELM`. scikit-learn reads the parameters from that signature.
+"""
 
 from typing import Any
 

@@ -20,15 +20,19 @@ from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
 
 _MOST_CLASSES_WITH_NUMBERS = 20
 _MOST_CLASSES_IN_LEGEND = 40
-_MARKERS = "^vsDPX"
+_FAULT_MARKERS = "^vsDPX"
+_PROTOCOL_MARKERS = {"bench": "o", "paper": "s"}
 
 
 def draw_accuracies(ax: Axes, scores: pd.DataFrame, titles: Mapping[str, str]) -> list[str]:
     """Draw each model's accuracy and 95% interval under each protocol, and return the models from the top down."""
-    models, protocols = scores.model.unique().tolist(), scores.groupby("protocol", sort=False)
-    for offset, ((protocol, rows), marker) in enumerate(zip(protocols, "os", strict=False)):
-        heights = np.array([models.index(model) for model in rows.model]) + 0.24 * (offset - (len(protocols) - 1) / 2)
-        colour = PROTOCOL_COLOURS[protocol]
+    models = scores.model.unique().tolist()
+    protocols = scores.groupby("protocol", sort=False)
+    for index, (protocol, rows) in enumerate(protocols):
+        # Each model has one row, and the protocols' marks are spread evenly about its middle.
+        offset = 0.24 * (index - (len(protocols) - 1) / 2)
+        heights = np.array([models.index(model) for model in rows.model]) + offset
+        colour, marker = PROTOCOL_COLOURS[protocol], _PROTOCOL_MARKERS[protocol]
         ax.hlines(heights, 100 * rows.accuracy_low, 100 * rows.accuracy_high, color=colour)
         ax.plot(100 * rows.accuracy, heights, marker, color=colour, markersize=4, label=PROTOCOL_TITLES[protocol])
     ax.set_yticks(range(len(models)), [titles[model] for model in models])
@@ -42,23 +46,27 @@ def accuracy(results: CircuitResults) -> CaptionedFigure:
     figure = new_figure(0.24 * results.benchmark.model.nunique() + 0.9)
     ax = figure.add_subplot()
     models = draw_accuracies(ax, results.benchmark, results.titles)
-    if best := results.testability and results.testability.attainable:
+    best = results.testability.attainable if results.testability else None
+    if best:
         ax.axvspan(100 * best.low, 100 * best.high, color="k", alpha=0.1, linewidth=0)
         ax.axvline(100 * best.accuracy, **ATTAINABLE_STYLE)
-    claims = {model: each.accuracy for model, each in results.published.items() if each.accuracy and model in models}
-    if claims:
-        ax.plot(
-            [100 * each for each in claims.values()], [models.index(m) - 0.15 for m in claims], "k*", label="published"
-        )
+    published = {
+        model: 100 * each.accuracy for model, each in results.published.items() if each.accuracy and model in models
+    }
+    if published:
+        heights = [models.index(model) - 0.15 for model in published]  # a little above the model's own marks
+        ax.plot(list(published.values()), heights, "k*", label="published")
     figure.legend(loc="outside upper center", ncols=4)
     caption = "Each mark is a model's mean accuracy on the test runs, and the bar through it is the 95% interval."
     if best:
         caption += " The dashed line is the estimated attainable accuracy, and the grey band is its 95% interval."
+    if published:
+        caption += " A star is the accuracy that was published for that model."
     return CaptionedFigure("accuracy", caption, figure)
 
 
 def confusion_matrices(results: CircuitResults) -> Iterator[CaptionedFigure]:
-    """Yield the featured model's confusion matrix under each protocol."""
+    """Yield one model's confusion matrix under each protocol: H-DELM's if it was run, and else the best model's."""
     for protocol, dataset in results.datasets.items():
         model, classes = results.featured_model(protocol), dataset.classes
         counts = results.confusion[(results.confusion.protocol == protocol) & (results.confusion.model == model)]
@@ -91,22 +99,28 @@ def _panel_title(results: CircuitResults, model: str, protocol: str) -> str:
 
 
 def accuracy_surfaces(results: CircuitResults) -> Iterator[CaptionedFigure]:
-    """Yield, for each protocol, a figure of each hierarchical model's test accuracy over the grid of C and L."""
+    """Yield, for each protocol, a figure of each hierarchical model's test accuracy over the grid of C and L.
+
+    C is the inverse of the ridge penalty on the output weights, and L is the number of hidden nodes.
+    """
     if results.surfaces is None:
         return
     attainable = 100 * results.benchmark.attainable.iloc[0]
     for protocol, table in results.surfaces.groupby("protocol", sort=False):
         figure = new_figure(3.2)
         models = table.groupby("model", sort=False)
-        floor = min(np.floor(10 * table.accuracy.min()) * 10, 90)
+        # The accuracy's axis starts at the multiple of 10% below the lowest score, and spans at least 90% to 100%.
+        floor = min(10 * np.floor(10 * table.accuracy.min()), 90)
         shows_attainable = floor < attainable
         for position, (model, points) in enumerate(models, start=1):
             grid = 100 * points.pivot(index="n_hidden", columns="C", values="accuracy")
             ax = figure.add_subplot(1, len(models), position, projection="3d")
             x, y = np.meshgrid(np.log10(grid.columns), grid.index)
             ax.plot_surface(x, y, grid.to_numpy(), cmap="viridis", vmin=floor, vmax=100, edgecolor="k", linewidth=0.2)
-            if shows_attainable:  # along the two far walls
-                ax.plot([x.min(), x.max(), x.max()], [y.max(), y.max(), y.min()], [attainable] * 3, **ATTAINABLE_STYLE)
+            if shows_attainable:
+                # The line runs through three corners of the box, along the two walls that lie behind the surface.
+                corners = [(x.min(), y.max()), (x.max(), y.max()), (x.max(), y.min())]
+                ax.plot(*np.transpose(corners), np.full(len(corners), attainable), **ATTAINABLE_STYLE)
             ax.set(xlabel="log₁₀ C", ylabel="Hidden nodes, L", zlabel="Test accuracy (%)", zlim=(floor, 100))
             ax.set_title(_panel_title(results, model, protocol), y=0.98)
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -114,7 +128,8 @@ def accuracy_surfaces(results: CircuitResults) -> Iterator[CaptionedFigure]:
             ax.view_init(elev=22, azim=-125)
             ax.set_box_aspect(None, zoom=0.88)
         caption = (
-            f"The surfaces show the mean test accuracy for each C and L{results.under(protocol)}. They were not used to"
+            f"The surfaces show the mean test accuracy for each C and L{results.under(protocol)}. L is the number of"
+            " hidden nodes, and a larger C means a weaker penalty on the output weights. The surfaces were not used to"
             " choose any model's settings."
         )
         if shows_attainable:
@@ -128,7 +143,7 @@ def feature_maps(results: CircuitResults) -> CaptionedFigure | None:
         return None
     styles = {results.dataset.healthy: (HEALTHY_COLOUR, "o")}
     for labels, colour in zip(results.labels_by_part.values(), cycle(COLOURS)):
-        styles |= {label: (colour, marker) for label, marker in zip(labels, cycle(_MARKERS))}
+        styles |= {label: (colour, marker) for label, marker in zip(labels, cycle(_FAULT_MARKERS))}
     model = results.titles[results.codes.model.iloc[0]]
     titles = {"samples": "The samples", "code": f"The features that {model} learns"}
     figure = new_figure(3.6)

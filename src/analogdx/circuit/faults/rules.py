@@ -38,7 +38,7 @@ class FaultRule(Settings):
     together: "tuple[FaultRule, FaultRule] | None" = None
     """Two rules for double faults. Each fault of the first is combined with each of the second."""
     weight: Positive = 1.0
-    """How likely each of the rule's faults is, relative to the other faults."""
+    """How likely each of the rule's faults is, relative to a healthy board, whose weight is 1."""
     weights: dict[str, Positive] = Field(default_factory=dict)
     """A further factor on the weight for some parts or groups, as in `capacitors: 5`."""
 
