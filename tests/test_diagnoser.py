@@ -221,6 +221,17 @@ def test_a_healthy_board_on_a_square_wave_passes_at_any_phase_of_its_edges(tmp_p
     assert np.mean(alarms) <= 0.1  # 28% if the time origin is taken as exact
 
 
+def test_an_input_that_the_board_delays_far_gives_its_size_and_not_its_phase(tmp_path, save):
+    netlist = "t\nVin in 0 SIN(0 1 1k)\nC2 in 0 1u\nR1 in out 1k\nC1 out 0 100n\n"
+    model = trained(tmp_path, netlist, RC_YAML.replace("budget: 4", "budget: 2") + "stimulus: {resistance: 50}\n")
+    time, speed = np.arange(0, 2e-3, 8e-6), 2e3j * np.pi
+    at_input = np.exp(speed * time) / (1 + 50 * (speed * 1e-6 + 1 / (1e3 + 1 / (speed * 1e-7))))
+    traces = at_input.imag, (at_input / (1 + speed * 1e-4)).imag
+    for found in diagnose(model, [save(time, *(size * each for each in traces)) for size in (1, 1.5)]):
+        assert (found.verdict, "by phase" in found.notes[0]) == ("healthy", True)
+    assert found.reason.startswith("The input is 1.5 times")
+
+
 def test_testability_gives_the_coverage_that_the_diagnoser_has(tmp_path):
     yaml = RLC_YAML.replace("+10%, +100%", "+5%, +30%").replace("budget: 8", "budget: 4")
     model = Diagnoser.load(trained(tmp_path, RLC, yaml + "testability: {budget: 8, probes: none, amplitude: 0}\n"))

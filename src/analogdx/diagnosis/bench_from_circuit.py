@@ -121,7 +121,8 @@ def _describe(
     stretch = f"at least {length} of the running circuit" if bench.is_running else single_shot
     yield f"Capture    {stretch}, with a sample every {pace} or less"
     if bench.aligns_by_phase:
-        yield "Trigger    anywhere; a fault that only shifts the phase is found only if you capture the input too"
+        outcome = "found only if you capture the input too" if bench.aligns_on_input else "not found"
+        yield f"Trigger    anywhere; a fault that only shifts the phase is {outcome}"
     else:
         jitter, other = (
             format_quantity(bench.jitter, "s"),

@@ -68,3 +68,8 @@ class BenchSetup:
     def aligns_by_phase(self) -> bool:
         """Whether a capture without the input can be aligned by its phase alone."""
         return self.is_running and self.periods > 0
+
+    @property
+    def aligns_on_input(self) -> bool:
+        """Whether the input's trace gives time zero. Phase does better if a board can delay it by 2% of a period."""
+        return not self.aligns_by_phase or self.input_delay <= 0.02 * self.period

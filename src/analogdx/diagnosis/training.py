@@ -84,7 +84,7 @@ def _instruments(bench: BenchSetup, stated: Sequence[Channel]) -> list[Sequence[
 
 def _with_input_delay(bench: BenchSetup, readings: Readings) -> Readings:
     """Return the readings with the uncertain time origin that aligning on a loaded input leaves."""
-    return replace(readings, timing=readings.timing + bench.input_delay / bench.step)
+    return replace(readings, timing=readings.timing + bench.input_delay / bench.step * bench.aligns_on_input)
 
 
 def _put_in_phase(bench: BenchSetup, waveforms: NDArray) -> NDArray[np.float64]:

@@ -60,17 +60,17 @@ def align(bench: BenchSetup, capture: Capture, stated: Mapping[str, str], trigge
     note = f"The capture gave {listing(sources)}, and was aligned"
     complaint = _complaint(bench, channels, bool(stated))
     if match and match.correlation < _LEAST_CORRELATION:
-        complaint = "The input channel does not show the model's stimulus."
-    elif match:
+        complaint, match = "The input channel does not show the model's stimulus.", None
+    gain = match.gain if match and not bench.probed_input else None
+    if match and bench.aligns_on_input:
         readings = _resample(bench, capture.time, channels, match.zero, match.standard_error)
-        gain = None if bench.probed_input else match.gain
         return Aligned(readings, False, f"{note} on the input.", complaint, gain)
     if needs_time_zero:
-        return _align_without_input(bench, capture.time, channels, note, complaint)
+        return replace(_align_without_input(bench, capture.time, channels, note, complaint), input_gain=gain)
     zero = capture.time[0] - bench.start
     zero += bench.step * phase_lags(bench, _resample(bench, capture.time, channels, zero).samples)[0]
     readings = with_shift_variance(bench, _resample(bench, capture.time, channels, zero))
-    return Aligned(readings, True, f"{note} by phase.", complaint)
+    return Aligned(readings, True, f"{note} by phase.", complaint, gain)
 
 
 def _complaint(bench: BenchSetup, channels: Sequence[Trace], is_stated: bool) -> str:
