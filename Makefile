@@ -36,7 +36,8 @@ setup: bytecode
 bytecode: $(COMPILED)
 	@$(PYTHON) -m compileall -q src
 
-$(COMPILED): $(READY) src/analogdx/models/smo.py src/analogdx/simulation/engines/linear/kernel.py
+$(COMPILED): $(READY) src/analogdx/models/smo.py src/analogdx/simulation/engines/linear/kernel.py \
+	src/analogdx/simulation/engines/nonlinear/kernel.py
 	@$(PYTHON) scripts/compile.py
 	@touch $@
 

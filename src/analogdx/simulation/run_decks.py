@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+from numpy.typing import NDArray
+
 from analogdx.circuit.deck import Deck
 from analogdx.circuit.draws import Draws
 from analogdx.circuit.parameters import InstanceParameter, Parameter
@@ -38,6 +41,15 @@ def with_instance_values(setup: Setup, values: Iterable[tuple[Parameter, float]]
     deck = setup.deck.with_elements(*(replace(setup.deck.elements[new.key], rest=new.rest) for new in differing))
     cards = dict(zip(before.cards, after.cards, strict=True))
     return replace(deck, cards=tuple(cards.get(card, card) for card in deck.cards))
+
+
+def alike_in_instance_values(draws: Draws, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Return these rows in groups that have the same parameters of subcircuit instances, and so the same flat deck."""
+    columns = [column for column, each in enumerate(draws.parameters) if isinstance(each, InstanceParameter)]
+    if not columns:
+        return [rows]
+    _, kinds = np.unique(draws.values[rows][:, columns], axis=0, return_inverse=True)
+    return [rows[kinds == kind] for kind in range(kinds.max() + 1)]
 
 
 @lru_cache(maxsize=2)

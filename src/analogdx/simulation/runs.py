@@ -41,7 +41,7 @@ class UnstableError(SimulationError):
 
 @dataclass(frozen=True)
 class Solver:
-    """How finely and how carefully ngspice solves a run."""
+    """How finely and how carefully a run is solved. Only `level` applies to engines other than ngspice."""
 
     level: int = 0
     """The fineness of the time step. Level 0 is ngspice's default, and each further level about halves the error."""
@@ -103,7 +103,7 @@ class Runs:
     outcomes: NDArray[np.uint8]
     """The `Outcome` of each run."""
     rescued: NDArray[np.bool_]
-    """Whether each run needed the safer solver options."""
+    """Whether each run needed a second chance: ngspice's safer options, or ngspice in place of its own engine."""
     causes: dict[int, str] = field(default_factory=dict)
     """Why a run gave no measurement, by row."""
 

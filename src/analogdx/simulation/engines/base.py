@@ -37,7 +37,7 @@ class Method:
     """The name of the engine."""
     solver: Solver
     error: float | None = None
-    """The pilots' largest error against finely stepped ngspice, as a share of the noise. None if it is not known."""
+    """The pilots' largest error against a much finer run, as a share of the noise. None if it is not known."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -69,6 +69,8 @@ class Engine(ABC):
     """The most runs that one call of `simulate` is given."""
     is_fragile: ClassVar[bool] = False
     """Whether a run can hang or crash. Such runs are made in worker processes, and stored as they finish."""
+    is_automatic: ClassVar[bool] = True
+    """Whether `auto` may choose the engine. If not, a circuit file has to name it."""
     tunes_solver: ClassVar[bool] = False
     """Whether the pilots choose the engine's solver settings. If not they only check it, and may be skipped."""
     has_fixed_cost: ClassVar[bool] = True

@@ -10,7 +10,7 @@ statements and not by their names as text, since the workflow follows imports to
 from typing import TYPE_CHECKING, Protocol
 
 from analogdx.errors import AnalogdxError
-from analogdx.simulation.engines import linear, ngspice
+from analogdx.simulation.engines import linear, ngspice, nonlinear
 
 if TYPE_CHECKING:
     from analogdx.simulation.engines.base import Engine
@@ -26,7 +26,7 @@ class EnginePackage(Protocol):
         """Import the engine and return it."""
 
 
-PACKAGES: list[EnginePackage] = [ngspice, linear]
+PACKAGES: list[EnginePackage] = [ngspice, linear, nonlinear]
 """Every engine. `auto` tries those other than the reference in this order."""
 REFERENCE = ngspice.NAME
 """The name of the engine that can run any circuit, and that the others are checked against."""

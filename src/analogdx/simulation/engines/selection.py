@@ -45,7 +45,8 @@ def choose_engine(testbench: Testbench, workers: Workers) -> EngineSelection:
     asked, setup = testbench.settings.engine, testbench.setup(HEALTHY)
     reasons: list[str] = []
     if asked == AUTO:
-        for engine in (engine_named(name) for name in engine_names() if name != REFERENCE):
+        others = (engine_named(name) for name in engine_names() if name != REFERENCE)
+        for engine in (each for each in others if each.is_automatic):
             if not (reason := why_not_preferred(engine, setup)):
                 nominal, reason = _confirmed_nominal(testbench, engine, workers)
                 if nominal:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.parameters import InstanceParameter
 from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep, Transient
 from analogdx.simulation.engines.base import Engine, Method, Pilots
@@ -17,6 +16,7 @@ from analogdx.simulation.engines.linear import NAME
 from analogdx.simulation.engines.linear.equations import Equations, equations_of
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.ngspice.comparison import error_against_ngspice
+from analogdx.simulation.run_decks import alike_in_instance_values
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
 from analogdx.simulation.workers import Workers
 
@@ -100,14 +100,9 @@ def _respond(setup: Setup, draws: Draws) -> tuple[NDArray, NDArray[np.bool_]]:
 
 def _groups(setup: Setup, draws: Draws, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
     """Yield groups of rows that share their subcircuits' parameters, and whose arrays take a few megabytes."""
-    columns = [column for column, each in enumerate(draws.parameters) if isinstance(each, InstanceParameter)]
-    kinds = np.zeros_like(rows)
-    if columns:
-        _, kinds = np.unique(draws.values[rows][:, columns], axis=0, return_inverse=True)
     numbers_per_run = max(4 * len(setup.deck.elements), len(setup.probes) * setup.measurement.samples)
     if setup.measurement.is_small_signal:
         states = sum(part.kind in "cl" for part in setup.deck.elements.values())
         numbers_per_run = max(numbers_per_run, states**2)
-    for kind in range(kinds.max() + 1):
-        alike = rows[kinds == kind]
+    for alike in alike_in_instance_values(draws, rows):
         yield from np.array_split(alike, min(math.ceil(len(alike) * numbers_per_run / _NUMBERS_AT_ONCE), len(alike)))

@@ -107,7 +107,7 @@ class Equations:
 
     def _stamp(self, element: Element) -> None:
         """Add one element's terms to the matrices."""
-        _check_understood(element)
+        check_linear(element)
         kind, value = element.kind, self._value(element)
         if kind == "k":
             return self._couple(element, value)
@@ -171,7 +171,7 @@ def equations_of(setup: Setup, deck: Deck, values: Mapping[str, Value], stop: fl
     return Equations(deck, values, sources), sources
 
 
-def _check_understood(element: Element) -> None:
+def check_linear(element: Element) -> None:
     """Raise an `UnsupportedError` unless the element is linear and every word of its line is understood."""
     if element.kind in "vi":
         known = _SOURCE_LEVEL.fullmatch(AC_PART.sub("", FUNCTION.sub("", element.rest)).strip())

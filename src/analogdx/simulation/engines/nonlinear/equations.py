@@ -1,0 +1,149 @@
+"""A circuit's equations by modified nodal analysis, f(x, t) + d q(x)/dt = 0, recorded on a tape.
+
+The unknowns x are node voltages and branch currents. A device gives its currents f and charges q as functions of a few
+*controls*, each a voltage between two nodes or a branch's current. The Jacobians G = ∂f/∂x and C = ∂q/∂x follow by
+symbolic differentiation, so no device has hand-written derivatives.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from analogdx.circuit.deck import GROUND
+from analogdx.simulation.engines.nonlinear.tape import Signal, Stage, Tape, Value, derivatives, log, maximum, select
+
+Pins = Sequence[str]
+"""Two names of unknowns. A current flows from the first to the second, and a voltage is the first less the second."""
+
+
+@dataclass(frozen=True)
+class Control:
+    """A quantity that devices depend on."""
+
+    value: Value
+    signs: Mapping[int, float]
+    """The unknowns that it is the sum of, each with its sign."""
+    excess: Value = 0.0
+    """How far the true value lies beyond `value`, where Newton's step was limited."""
+
+
+@dataclass(frozen=True)
+class Storage:
+    """One charge or flux: the rows of q that it adds to, its value, and its derivative by each unknown."""
+
+    signs: Mapping[int, float]
+    value: Value
+    gradient: Mapping[int, Value]
+
+
+class Equations:
+    """The terms of f, q, G and C, which devices add to."""
+
+    def __init__(self) -> None:
+        self.tape = Tape()
+        self.time, self.is_new_step = self.tape.input(Stage.ITERATION), self.tape.input(Stage.ITERATION)
+        self.indices: dict[str, int] = {}
+        self.unknowns: list[Signal] = []
+        self.previous: list[Signal] = []
+        """The unknowns at the last accepted time."""
+        self.branches: dict[int, list[int]] = {}
+        """The two nodes of each unknown that is a current, where ground is −1."""
+        self.currents: dict[int, list[Value]] = defaultdict(list)
+        self.conductances: dict[tuple[int, int], list[Value]] = defaultdict(list)
+        self.storages: list[Storage] = []
+        self.remembered: dict[Signal, Value] = {}
+        """Each junction's limited voltage, by the input that carries it to the next iteration."""
+        self.excesses: list[Value] = []
+
+    def index(self, name: str) -> int:
+        """Return the number of an unknown, and add it if it is new. Ground is −1."""
+        if name != GROUND and name not in self.indices:
+            self.indices[name] = len(self.unknowns)
+            self.unknowns.append(self.tape.input(Stage.ITERATION))
+            self.previous.append(self.tape.input(Stage.ITERATION))
+        return self.indices.get(name, -1)
+
+    def across(self, pins: Pins) -> Control:
+        """Return the voltage between two nodes."""
+        return Control(self._difference(self.unknowns, pins), self._signs(pins))
+
+    def through(self, key: str) -> Control:
+        """Return the current in the branch of the element with this key."""
+        return self.across(branch_pins(key))
+
+    def junction(self, pins: Pins, slope: Value, saturation: Value, breakdown: Value | None = None) -> Control:
+        """Return a junction's voltage, limited so that Newton's method does not overshoot its exponential.
+
+        The current is `saturation` × exp(v / `slope`), and rises in the same way below −`breakdown`.
+        """
+        voltage, last = self.across(pins), self.tape.input(Stage.ITERATION)
+        if not voltage.signs:
+            return voltage
+        before = select(self.is_new_step, self._difference(self.previous, pins), last)
+        critical = slope * log(slope / (2**0.5 * saturation))
+        limited = _limited(voltage.value, before, slope, critical)
+        if breakdown is not None:
+            mirrored = -breakdown - voltage.value
+            cut = mirrored - _limited(mirrored, -breakdown - before, slope, critical)
+            limited += cut
+        self.remembered[last] = limited
+        self.excesses.append(voltage.value - limited)
+        return Control(limited, voltage.signs, self.excesses[-1])
+
+    def add_current(self, pins: Pins, current: Value, *controls: Control) -> None:
+        """Add a current between two nodes, which is a function of the controls."""
+        value, gradient = _linearised(current, controls)
+        for row, sign in self._signs(pins).items():
+            self.currents[row].append(sign * value)
+            for column, slope in gradient.items():
+                self.conductances[row, column].append(sign * slope)
+
+    def add_charge(self, pins: Pins, charge: Value, *controls: Control) -> None:
+        """Add a charge between two nodes, which is a function of the controls."""
+        value, gradient = _linearised(charge, controls)
+        if gradient and self._signs(pins):
+            self.storages.append(Storage(self._signs(pins), value, gradient))
+
+    def add_voltage(self, key: str, pins: Pins, voltage: Value, *controls: Control) -> None:
+        """Add a branch that holds a voltage between two nodes, and whose current is a new unknown."""
+        current, across = self.through(key), self.across(pins)
+        self.branches[self.index(branch_pins(key)[0])] = [self.index(pin) for pin in pins]
+        self.add_current(pins, current.value, current)
+        self.add_current(branch_pins(key), across.value, across)
+        self.add_current(branch_pins(key), -voltage, *controls)
+
+    def add_resistance(self, pins: Pins, ohms: Value) -> None:
+        """Add a linear resistor."""
+        voltage = self.across(pins)
+        self.add_current(pins, voltage.value / ohms, voltage)
+
+    def _signs(self, pins: Pins) -> dict[int, float]:
+        plus, minus = map(self.index, pins)
+        return {index: sign for index, sign in ((plus, 1.0), (minus, -1.0)) if index >= 0 and plus != minus}
+
+    def _difference(self, values: Sequence[Signal], pins: Pins) -> Value:
+        return sum((sign * values[index] for index, sign in self._signs(pins).items()), 0.0)
+
+
+def branch_pins(key: str) -> Pins:
+    """Return the pins that stand for the current, and for the equation, of an element's branch."""
+    return f"{key}#branch", GROUND
+
+
+def _linearised(function: Value, controls: Sequence[Control]) -> tuple[Value, dict[int, Value]]:
+    """Return a function's value, continued in a straight line beyond any limited control, and its gradient."""
+    by_node = {each.value: each for each in controls if isinstance(each.value, Signal)}
+    gradient: dict[int, Value] = {}
+    for control, slope in zip(by_node.values(), derivatives(function, list(by_node)), strict=True):
+        if slope != 0:
+            function += slope * control.excess
+            for column, sign in control.signs.items():
+                gradient[column] = gradient.get(column, 0.0) + sign * slope
+    return function, gradient
+
+
+def _limited(voltage: Value, before: Value, slope: Value, critical: Value) -> Value:
+    """Return the voltage at which the exponential gives the current that its tangent at `before` predicted."""
+    start = maximum(before, critical)
+    rise = (voltage - start) / slope
+    return select(rise - 2.0, start + slope * log(1.0 + rise), voltage)
