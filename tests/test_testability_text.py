@@ -61,4 +61,4 @@ def test_false_alarms_that_differ_from_the_set_rate_are_pointed_out(low, high, i
     detection = replace(FOUND.detection, false_alarms=Estimate((low + high) / 2, low, high))
     said = " ".join(testability_text.testability_findings(replace(FOUND, detection=detection)))
     assert "reject about 1% of healthy boards" in said
-    assert ("rests on few healthy boards" in said) == is_said
+    assert ("In fact it rejected" in said) == is_said

@@ -152,12 +152,12 @@ def _detection_finding(detection: Detection) -> str:
         finding += f" The other {percent(1 - coverage.mean)} escape, which means that they pass as healthy."
     measured = detection.false_alarms
     if not measured.low <= detection.false_alarm_rate <= measured.high:
-        finding += (
-            f" In fact it rejected {percent_with_interval(measured.mean, measured.low, measured.high)} of healthy"
-            " boards. The set rate holds only on average, because the threshold rests on few healthy boards."
-        )
-    if measured.high < detection.false_alarm_rate:
-        finding += " The threshold is also never so low that it rejects a board that is more probably healthy than not."
+        rate = percent_with_interval(measured.mean, measured.low, measured.high)
+        finding += f" In fact it rejected {rate} of healthy boards."
+    if measured.low > detection.false_alarm_rate:
+        finding += " The set rate holds only on average, because the threshold rests on few healthy boards."
+    elif measured.high < detection.false_alarm_rate:
+        finding += " The rate can be lower than it is set, since the alarm spares a board that is probably healthy."
     return finding
 
 
