@@ -29,6 +29,8 @@ class Outcome(IntEnum):
     UNSETTLED = 3
     UNSTABLE = 4
     FAILED = 5
+    UNSOLVED = 6
+    """The engine has left the run to the reference. No finished run ends so."""
     PENDING = 0
 
 
