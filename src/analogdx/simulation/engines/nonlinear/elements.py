@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from analogdx.circuit.deck import Deck, Element
+from analogdx.circuit.devices import stated_settings
 from analogdx.circuit.parameters import (
     Amplitude,
     DeviceParameter,
@@ -14,7 +15,9 @@ from analogdx.circuit.parameters import (
     Temperature,
     temperature_of,
 )
-from analogdx.circuit.waveforms import Waveform
+from analogdx.circuit.stimulus import AC_PART
+from analogdx.circuit.waveforms import NUMBER, Waveform
+from analogdx.quantities import read_spice_value
 from analogdx.simulation.engines.linear.equations import check_linear
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.behavioural import add_behavioural, add_polynomial, current_in
@@ -24,24 +27,28 @@ from analogdx.simulation.engines.nonlinear.tape import Signal, Stage, Value, exp
 
 # These cards and options steer only ngspice's own solver, or are read elsewhere.
 _HARMLESS_CARD = re.compile(
-    r"\.(?:model|global|param|func) .*"
+    r"\.(?:model|global|param|func|ic|nodeset) .*"
     r"|\.options(?: (?:temp|reltol|abstol|vntol|chgtol|trtol|itl\d|method|maxord|numdgt|plotwinsize) ?= ?\S+)*"
 )
+_NODE_VOLTAGE = re.compile(rf" ?v ?\( ?([^\s(),]+) ?\) ?=? ?({NUMBER})")
 
 
 class CircuitEquations(Equations):
     """The equations of a deck, in which each of `parameters` is an input that differs from board to board.
 
+    With `at_dc`, a source that states a DC value rests at it whatever its waveform, as in ngspice's `.op` and `.ac`.
     It raises an `UnsupportedError` if the deck has anything that this engine does not understand.
     """
 
-    def __init__(self, deck: Deck, parameters: Sequence[Parameter]) -> None:
+    def __init__(self, deck: Deck, parameters: Sequence[Parameter], at_dc: bool = False) -> None:
         super().__init__()
         self.inputs = [self.tape.input(Stage.BOARD) for _ in parameters]
         self.lines: list[tuple[Signal, Waveform]] = []
         """Each waveform that is made of straight lines, with the input that holds its present level."""
         self.sines: list[Waveform] = []
-        self._deck = deck
+        self.small_signal: dict[int, list[tuple[Value, Value]]] = {}
+        """The real and imaginary parts that the sources' AC parts add to each row of f."""
+        self._deck, self._at_dc = deck, at_dc
         self._celsius: Value = temperature_of(deck).nominal
         self._values: dict[str, Value] = {}
         self._amplitudes: dict[str, Value] = {}
@@ -53,6 +60,20 @@ class CircuitEquations(Equations):
             self._take(parameter, value)
         for part in deck.elements.values():
             self._add(part)
+        self.held = self._node_voltages(".ic")
+        """The voltages that `.ic` cards give, by unknown."""
+        self.guesses = self._node_voltages(".nodeset")
+        """The voltages that `.nodeset` cards give, by unknown."""
+
+    def _node_voltages(self, keyword: str) -> dict[int, float]:
+        voltages: dict[int, float] = {}
+        for card in (card for card in self._deck.cards if card.split()[0] == keyword):
+            if _NODE_VOLTAGE.sub("", card) != keyword:
+                raise UnsupportedError(f"it does not know the card '{card}'")
+            # ngspice passes over ground, and a node that the circuit does not have.
+            known = ((node, volts) for node, volts in _NODE_VOLTAGE.findall(card) if node in self.indices)
+            voltages |= {self.indices[node]: read_spice_value(volts) for node, volts in known}
+        return voltages
 
     def _take(self, parameter: Parameter, value: Signal) -> None:
         match parameter:
@@ -86,7 +107,9 @@ class CircuitEquations(Equations):
         if part.kind == "r":
             self.add_resistance(pins, value)
         elif part.kind == "c":
-            self.add_charge(pins, value * self.across(pins).value, self.across(pins))
+            volts = stated_settings(part.rest).get("ic")
+            stated = None if volts is None else value * volts
+            self.add_charge(pins, value * self.across(pins).value, self.across(pins), stated=stated)
         elif part.kind == "l":
             self._add_inductor(part)
         elif part.kind != "k":  # a coupling is part of its inductors' fluxes
@@ -99,6 +122,19 @@ class CircuitEquations(Equations):
                 self.add_voltage(part.key, pins, level, *controls)
             else:
                 self.add_current(pins, level, *controls)
+            if part.kind in "vi":
+                self._add_phasor(part)
+
+    def _add_phasor(self, source: Element) -> None:
+        if not (stated := AC_PART.search(source.rest)):
+            return
+        numbers = [read_spice_value(each) for each in re.findall(NUMBER, stated[0])]
+        size, degrees = (*numbers, *(1.0, 0.0)[len(numbers) :])
+        # A drawn amplitude takes the place of both the magnitude and the phase.
+        real = self._amplitudes.get(source.key, size * math.cos(math.radians(degrees)))
+        imaginary = 0.0 if source.key in self._amplitudes else size * math.sin(math.radians(degrees))
+        for row, sign in self._signs(branch_pins(source.key)[::-1] if source.kind == "v" else source.nodes).items():
+            self.small_signal.setdefault(row, []).append((sign * real, sign * imaginary))
 
     def _add_inductor(self, part: Element) -> None:
         inductances = {part.key: self._value(part)}
@@ -110,13 +146,16 @@ class CircuitEquations(Equations):
                 inductances[other.key] = self._value(coupling) * sqrt(self._value(part) * self._value(other))
         flux = total(henries * self.through(key).value for key, henries in inductances.items())
         self.add_voltage(part.key, part.nodes, 0.0)
-        self.add_charge(branch_pins(part.key), -flux, *map(self.through, inductances))
+        amperes = {key: stated_settings(self._deck.elements[key].rest).get("ic") for key in inductances}
+        terms = [inductances[key] * each for key, each in amperes.items() if each is not None]
+        stated = -total(terms) if terms else None
+        self.add_charge(branch_pins(part.key), -flux, *map(self.through, inductances), stated=stated)
 
     def _value(self, part: Element) -> Value:
         return self._values.get(part.key, part.value or 0.0)
 
     def _source_level(self, source: Element) -> Value:
-        if not (waveform := source.waveform):
+        if not (waveform := source.waveform) or (self._at_dc and source.value is not None):
             return self._value(source)
         swing: Value = 0.0
         if waveform.kind == "sin":

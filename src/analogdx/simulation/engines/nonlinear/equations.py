@@ -34,6 +34,8 @@ class Storage:
     signs: Mapping[int, float]
     value: Value
     gradient: Mapping[int, Value]
+    stated: Value | None = None
+    """The value that the part's own `IC=` gives it in a run from initial conditions, or None if it has none."""
 
 
 class Equations:
@@ -48,6 +50,8 @@ class Equations:
         """The unknowns at the last accepted time."""
         self.branches: dict[int, list[int]] = {}
         """The two nodes of each unknown that is a current, where ground is −1."""
+        self.outer_nodes: dict[int, int] = {}
+        """The pin that each inner node of a device lies behind, where ground is −1."""
         self.currents: dict[int, list[Value]] = defaultdict(list)
         self.conductances: dict[tuple[int, int], list[Value]] = defaultdict(list)
         self.storages: list[Storage] = []
@@ -62,6 +66,12 @@ class Equations:
             self.unknowns.append(self.tape.input(Stage.ITERATION))
             self.previous.append(self.tape.input(Stage.ITERATION))
         return self.indices.get(name, -1)
+
+    def inner_node(self, name: str, pin: str) -> str:
+        """Add a device's inner node, which lies behind the node `pin`, and return its name."""
+        outer = self.index(pin)
+        self.outer_nodes[self.index(name)] = outer
+        return name
 
     def across(self, pins: Pins) -> Control:
         """Return the voltage between two nodes."""
@@ -98,11 +108,11 @@ class Equations:
             for column, slope in gradient.items():
                 self.conductances[row, column].append(sign * slope)
 
-    def add_charge(self, pins: Pins, charge: Value, *controls: Control) -> None:
-        """Add a charge between two nodes, which is a function of the controls."""
+    def add_charge(self, pins: Pins, charge: Value, *controls: Control, stated: Value | None = None) -> None:
+        """Add a charge between two nodes, which is a function of the controls. `stated` is its initial condition."""
         value, gradient = _linearised(charge, controls)
         if gradient and self._signs(pins):
-            self.storages.append(Storage(self._signs(pins), value, gradient))
+            self.storages.append(Storage(self._signs(pins), value, gradient, stated))
 
     def add_voltage(self, key: str, pins: Pins, voltage: Value, *controls: Control) -> None:
         """Add a branch that holds a voltage between two nodes, and whose current is a new unknown."""

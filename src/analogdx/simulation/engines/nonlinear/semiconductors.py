@@ -110,7 +110,7 @@ def add_transistor(
     )
     collector, emitter = (_behind(equations, part, pin, p[name]) for pin, name in ((0, "rc"), (2, "re")))
     outer_base = part.nodes[1]
-    base = outer_base if p["rb"] == 0 else f"{part.key}#1"
+    base = outer_base if p["rb"] == 0 else equations.inner_node(f"{part.key}#1", outer_base)
     # A PNP is an NPN with every voltage and current reversed.
     order = 1 if model_body(deck, part).startswith("npn") else -1
     to_emitter, to_collector = (base, emitter)[::order], (base, collector)[::order]
@@ -183,7 +183,8 @@ def _behind(equations: Equations, part: Element, pin: int, ohms: Value) -> str:
     """Add a pin's series resistance if it has one, and return the node behind it."""
     if ohms == 0:
         return part.nodes[pin]
-    equations.add_resistance((part.nodes[pin], inner := f"{part.key}#{pin}"), ohms)
+    inner = equations.inner_node(f"{part.key}#{pin}", part.nodes[pin])
+    equations.add_resistance((part.nodes[pin], inner), ohms)
     return inner
 
 
