@@ -6,7 +6,7 @@ filled in. It answers the questions that the rest of the program has, so that no
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -33,7 +33,10 @@ class Window(Settings):
     samples: Annotated[Count, Field(ge=2, le=MAX_SAMPLES)] = 400
     """The number of samples that each probe records."""
     settle: bool | None = None
-    """Whether to record the steady state and not the switch-on. True by default if the window holds a whole period."""
+    """Whether to record the steady state and not the switch-on. True by default if the window holds a whole period.
+
+    If no source repeats, the steady state is the circuit's own oscillation, and the first probe triggers the window.
+    """
     initial_conditions: bool | None = None
     """Whether to start from the netlist's initial conditions, not its operating point. By default if it says `uic`."""
 
@@ -75,6 +78,8 @@ class Measurement(ABC):
     """Whether a solver steps through time for it, so that its error depends on the size of the step."""
     is_small_signal: ClassVar[bool] = False
     """Whether its samples are complex gains of the circuit linearised about its operating point."""
+    timing_tolerance: ClassVar[float] = 0.0
+    """How early or late an engine's sample may be, as a share of its time after the trigger."""
 
     samples: int
     """The number of samples that each probe records."""
@@ -97,6 +102,11 @@ class Measurement(ABC):
     def has_trigger(self) -> bool:
         """Whether the samples are timed from a trigger, which is a little early or late in each run."""
         return False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the circuit is measured in its steady state, and not from switch-on."""
+        return bool(self.settle_period)
 
     @abstractmethod
     def describe(self) -> tuple[str, str]:
@@ -193,9 +203,36 @@ class Transient(Measurement):
         highest = max(math.ceil(math.log10(0.5 / self.step)), lowest + 1)
         return AcSweep(10.0**lowest, 10.0**highest)
 
-    def under_paper_protocol(self) -> Self:
+    def under_paper_protocol(self) -> "Transient":
         """Return the same window, seen from switch-on and at the solver's own time points."""
-        return replace(self, protocol="paper", settle_period=None)
+        return Transient(self.start, self.stop, self.samples, None, "paper", self.initial_conditions)
+
+
+@dataclass(frozen=True)
+class FreeRunning(Transient):
+    """A window on the steady state of a circuit whose sources do not repeat, such as an oscillator.
+
+    The circuit is switched on, is disturbed a little so that it leaves an unstable operating point, and runs until it
+    is steady. Time zero is then a rising edge of the first probe, by the rule of `edge_trigger`, and the samples are
+    those of an exactly periodic waveform. A circuit that comes to rest gives flat samples.
+    """
+
+    kind = "measurement of a free-running circuit"
+    # The period is itself a result, and any error in it moves the late edges by more than the noise would hide.
+    timing_tolerance = 1e-4
+
+    switch_on_time: float = 0.0
+    """The time from switch-on until every source has its final level, in seconds."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the circuit is measured in its steady state, which it always is."""
+        return True
+
+    def describe(self) -> tuple[str, str]:
+        """Return a heading and a line with the window's samples, its times and its trigger."""
+        times = span([self.start, self.stop], "s")
+        return "Window", f"{self.samples} samples, {times}, running freely, triggered as the first probe rises"
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.parameters import InstanceParameter
 from analogdx.circuit.selection import with_board
 from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
+from analogdx.circuit.switch_on import switch_on_time
 from analogdx.circuit.tolerances import list_variations, spread_variations
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, located, unknown
-from analogdx.measurement.measurements import AcSweep, Measurement, Transient, Window
+from analogdx.measurement.measurements import AcSweep, FreeRunning, Measurement, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.seeds import draw_ids
 from analogdx.simulation import notes
@@ -152,7 +153,8 @@ def _find_stimulus(settings: CampaignSettings, deck: Deck, netlist: Netlist) -> 
     """Return the source that drives the circuit, or None if there is no signal and the circuit moves by itself."""
     asked = settings.stimulus
     if not (asked.source or asked.waveform or settings.sweep or Drive.of(deck).waveforms):
-        if _from_initial_conditions(settings.window, netlist) or held_nodes(deck) or depends_on_time(deck):
+        is_released = _from_initial_conditions(settings.window, netlist) or held_nodes(deck)
+        if is_released or depends_on_time(deck) or (settings.window.settle and deck.sources):
             if asked.resistance:
                 raise AnalogdxError("stimulus.resistance: no source has a signal, so there is no generator")
             return None
@@ -188,12 +190,17 @@ def _transient(window: Window, deck: Deck, source_key: str | None, netlist: Netl
             " is a prefix missing, as in 5m?"
         )
     period = drive.period
+    given = _from_initial_conditions(window, netlist)
     if window.settle and not period:
-        raise AnalogdxError("window.settle: the sources do not repeat together, so there is nothing to settle to")
+        if (ends := switch_on_time(deck)) is None:
+            raise AnalogdxError(
+                "window.settle: the sources neither repeat together nor step once and rest,"
+                " so there is nothing to settle to"
+            )
+        return deck, FreeRunning(window.start, stop, window.samples, initial_conditions=given, switch_on_time=ends)
     fits = period is not None and period <= (stop - window.start) * (1 + 1e-9)
     if not (fits if window.settle is None else window.settle):
         period = None
     if period:
         deck = stimulus.with_each_waveform(deck, Waveform.running)
-    given = _from_initial_conditions(window, netlist)
     return deck, Transient(window.start, stop, window.samples, period, initial_conditions=given)

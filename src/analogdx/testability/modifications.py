@@ -150,7 +150,7 @@ def _typed(value: float) -> str | int:
 
 def _window(window: Transient, span: float) -> dict[str, Any]:
     typed = {"start": _typed(window.start), "stop": _typed(window.start + span), "samples": window.samples}
-    typed["settle"] = bool(window.settle_period)
+    typed["settle"] = window.is_settled
     return typed | {"initial_conditions": True} if window.initial_conditions else typed
 
 
