@@ -8,14 +8,18 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.deck import GROUND, Element
 from analogdx.circuit.tolerances import supplies
+from analogdx.diagnosis.alignment.own_edge import trigger_error
 from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.measurement.adc import Channel
+from analogdx.measurement.edge_trigger import rising_crossings
 from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity
 from analogdx.simulation.simulator import Simulator
 
 _MOST_SLOWER = 8
+# A capture of a free-running circuit should be several windows long, so it may have this many times fewer samples.
+_SLOWER_IF_FREE_RUNNING = 4
 
 
 def with_bench_errors(simulator: Simulator, channels: Sequence[Channel]) -> list[Channel]:
@@ -45,7 +49,7 @@ def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
         noises=noises,
         quanta=np.array([each.step for each in channels]),
         period=period,
-        is_running=bool(window.settle_period),
+        is_running=window.is_settled,
         slowest_step=window.step * _most_slower(nominal / noises[:, None]),
         stimulus=source.waveform.outline(end)
         if source and source.kind == "v" and source.waveform
@@ -57,7 +61,8 @@ def bench_of(simulator: Simulator, channels: Sequence[Channel]) -> BenchSetup:
         jitter=testbench.population.jitter,
         input_gain=1.0,
     )
-    return replace(_with_input(simulator, bench), description=list(_describe(simulator, bench, source, channels)))
+    bench = _with_own_trigger(bench) if bench.is_free_running else _with_input(simulator, bench)
+    return replace(bench, description=list(_describe(simulator, bench, source, channels)))
 
 
 def _names_of(source: Element | None) -> list[str]:
@@ -66,6 +71,18 @@ def _names_of(source: Element | None) -> list[str]:
         return []
     plus, minus = source.nodes
     return [source.name, f"v({plus})" if minus == GROUND else f"v({plus},{minus})"]
+
+
+def _with_own_trigger(bench: BenchSetup) -> BenchSetup:
+    """Return the bench of a free-running circuit, whose captures have no stimulus and trigger on their own edge."""
+    trace = bench.nominal[0]
+    rises = rising_crossings(bench.axis, trace, (trace.min() + trace.max()) / 2, bench.noises[0])
+    return replace(
+        bench,
+        stimulus=np.zeros((2, 0)),
+        input_delay=trigger_error(bench.axis, trace, rises[0]) if len(rises) else 0.0,
+        slowest_step=max(bench.slowest_step, _SLOWER_IF_FREE_RUNNING * bench.step),
+    )
 
 
 def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
@@ -100,7 +117,11 @@ def _describe(
 ) -> Iterator[str]:
     testbench, settings = simulator.testbench, simulator.testbench.settings
     resistance, load = format_quantity(settings.stimulus.resistance, "Ω"), settings.instrument.load
-    if source and source.waveform:
+    if source and source.waveform and bench.is_free_running:
+        yield f"Start      {source.name} {source.waveform.shown[:200]}, after which the circuit runs freely"
+    elif bench.is_free_running:
+        yield "Generator  none; the circuit runs freely"
+    elif source and source.waveform:
         yield f"Generator  {source.name} {source.waveform.shown[:200]}, through {resistance}"
     else:
         yield "Generator  none; the circuit is released from its initial conditions"
@@ -120,7 +141,9 @@ def _describe(
     single_shot = f"{start} to {stop} after the {'stimulus starts' if source else 'release'}"
     stretch = f"at least {length} of the running circuit" if bench.is_running else single_shot
     yield f"Capture    {stretch}, with a sample every {pace} or less"
-    if bench.aligns_by_phase:
+    if bench.is_free_running:
+        yield f"Trigger    anywhere; capture two cycles of {bench.probes[0]} or more, even on a slow board"
+    elif bench.aligns_by_phase:
         outcome = "found only if you capture the input too" if bench.aligns_on_input else "not found"
         yield f"Trigger    anywhere; a fault that only shifts the phase is {outcome}"
     else:

@@ -32,7 +32,10 @@ class BenchSetup:
     is_loaded: bool
     """Whether the generator has a resistance, so that the board changes its signal."""
     input_delay: float
-    """How far that, or AC coupling, may shift the input's channel against the stimulus."""
+    """How far that, or AC coupling, may shift the input's channel against the stimulus.
+
+    On a free-running circuit, it is how far the trigger on the first probe may be off.
+    """
     description: list[str]
     jitter: float = 0.0
     """How far time zero may be from the start of the stimulus."""
@@ -63,6 +66,11 @@ class BenchSetup:
     def probed_input(self) -> str | None:
         """The probe that sits on the generator's terminals, if one does."""
         return next((probe for probe in self.probes if probe.lower() == self.input_names[-1].lower()), None)
+
+    @property
+    def is_free_running(self) -> bool:
+        """Whether the steady state has no stimulus to follow, so that an edge of the first probe gives time zero."""
+        return self.is_running and not self.period
 
     @property
     def aligns_by_phase(self) -> bool:

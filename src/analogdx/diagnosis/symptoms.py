@@ -33,5 +33,7 @@ def what_to_check(bench: BenchSetup, healthy_band: NDArray, samples: NDArray) ->
     )
     if inside < 0.5 and inside_if_levelled > 0.95:
         return "The trace has a healthy board's shape at another DC level. Check the coupling and the supplies."
+    if bench.is_free_running:
+        return f"Check the circuit, the node and the supplies. {_ELSE}"
     timing = "" if bench.aligns_by_phase else ", the trigger's position"
     return f"Check the circuit, the node{timing} and the stimulus's frequency, shape and offset. {_ELSE}"

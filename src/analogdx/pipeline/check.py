@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,14 @@ from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
 from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
-from analogdx.errors import located
+from analogdx.errors import SimulationError, located
+from analogdx.measurement.edge_trigger import LEAST_SWING
 from analogdx.measurement.instrument import Load
+from analogdx.measurement.measurements import FreeRunning
 from analogdx.quantities import format_quantity
+from analogdx.simulation.engines.ngspice.free_running import period_of
 from analogdx.simulation.engines.selection import choose_engine
+from analogdx.simulation.nominal import Nominal
 from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -56,6 +61,19 @@ def _nominal_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
         yield f"  {probe.name}  {_levels(waveform, probe.unit)}; {added}"
     if nominal.outcome in _OUTCOMES:
         yield f"  note: the nominal circuit {_OUTCOMES[nominal.outcome]}"
+    elif isinstance(testbench.measurement, FreeRunning):
+        yield from _own_oscillation(testbench, nominal, workers)
+
+
+def _own_oscillation(testbench: Testbench, nominal: Nominal, workers: Workers) -> Iterator[str]:
+    """Yield a line with the frequency of a free-running circuit, which its samples alone may not show."""
+    window = testbench.measurement.as_transient()
+    with suppress(SimulationError):
+        if period := workers.call(period_of, testbench.setup(testbench.faults[0], nominal.noise)):
+            cycles = (window.stop - window.start) / period
+            yield f"  It oscillates at {format_quantity(1 / period, 'Hz')}, so the window holds {cycles:.3g} cycles"
+        elif np.ptp(nominal.waveforms[0]) <= LEAST_SWING * nominal.noise[0]:
+            yield "  note: the nominal circuit comes to rest; `settle: false` shows how it gets there"
 
 
 def _unloaded_response(testbench: Testbench, workers: Workers) -> Iterator[str]:

@@ -86,7 +86,8 @@ def _summary(guess: _Guess) -> list[str]:
     proposal, window = guess.proposal, guess.proposal.window
     stimulus = "none: the circuit runs of its own accord"
     if proposal.source and (signal := proposal.waveform or proposal.source.waveform):
-        stimulus = f"{proposal.source.name}, {signal.shown[:200]}, through {proposal.generator_ohms:g} ohms"
+        stimulus = f"{proposal.source.name}, {signal.shown[:200]}, "
+        stimulus += "which only starts it" if proposal.runs_freely else f"through {proposal.generator_ohms:g} ohms"
     times = span([window.start, window.stop], "s")
     return [
         *([f"  board   the parts of {listing(guess.board)}"] if guess.board else []),

@@ -100,13 +100,15 @@ def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> t
     """Return the ngspice deck of one draw, and the time from which its window is counted. Call it in a worker.
 
     `needs_step` says that the setup's solver settings were not chosen for ngspice, so a fine step is used. A settled
-    run is simulated here to find its initial conditions, unless it `failed`, when its deck begins at switch-on.
+    run is simulated here to find its initial conditions, or its trigger if it runs freely. If it `failed`, its deck
+    begins at switch-on.
     """
     deck, analysis = deck_of(setup, draw, 0), analysis_for(setup)
     jitter = abs(float(draw.delays[0]))
-    settles = setup.measurement.settle_period and not failed
+    settles = setup.measurement.is_settled and not failed
     if needs_step:
-        setup = setup.with_solver(level=_FINE_LEVEL, slow_parts=find_slow_parts(setup, deck) if settles else ())
+        shoots = settles and setup.measurement.settle_period
+        setup = setup.with_solver(level=_FINE_LEVEL, slow_parts=find_slow_parts(setup, deck) if shoots else ())
     if not settles:
         return analysis.text(setup, deck, jitter), 0.0
     try:

@@ -154,7 +154,7 @@ def _find_stimulus(settings: CampaignSettings, deck: Deck, netlist: Netlist) -> 
     asked = settings.stimulus
     if not (asked.source or asked.waveform or settings.sweep or Drive.of(deck).waveforms):
         is_released = _from_initial_conditions(settings.window, netlist) or held_nodes(deck)
-        if is_released or depends_on_time(deck) or (settings.window.settle and deck.sources):
+        if is_released or depends_on_time(deck) or settings.window.settle:
             if asked.resistance:
                 raise AnalogdxError("stimulus.resistance: no source has a signal, so there is no generator")
             return None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from analogdx.diagnosis.alignment.channel_choice import choose_channels
 from analogdx.diagnosis.alignment.onset import find_onset
+from analogdx.diagnosis.alignment.own_edge import find_own_edge
 from analogdx.diagnosis.alignment.phase import phase_lags
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.errors import AnalogdxError
@@ -29,6 +30,8 @@ _LEAST_CORRELATION = 0.8
 _NOISE_BEND = 10.0
 # A long step is a hole in the record if a straight line across it misses by more than this share of the swing.
 _MOST_MISSED = 0.02
+# A fault can make an oscillator ten times as slow, so a flat trace must be this many windows long to rule that out.
+_WINDOWS_TO_BE_STOPPED = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,8 @@ class Aligned:
 def align(bench: BenchSetup, capture: Capture, stated: Mapping[str, str], triggered: bool) -> Aligned:
     """Return the capture on the model's time grid, or raise an AnalogdxError if it cannot be put there.
 
-    `stated` maps probes to channels' names. With `triggered`, time zero starts a period even on a running circuit.
+    `stated` maps probes to channels' names. With `triggered`, time zero starts a period even on a running circuit,
+    unless that runs freely.
     """
     _check_sample_rate(bench, capture.time)
     needs_time_zero = triggered or not bench.aligns_by_phase
@@ -61,6 +65,8 @@ def align(bench: BenchSetup, capture: Capture, stated: Mapping[str, str], trigge
     complaint = _complaint(bench, channels, bool(stated))
     if match and match.correlation < _LEAST_CORRELATION:
         complaint, match = "The input channel does not show the model's stimulus.", None
+    if bench.is_free_running:
+        return _align_on_own_edge(bench, capture.time, channels, note, complaint)
     gain = match.gain if match and not bench.probed_input else None
     if match and bench.aligns_on_input:
         readings = _resample(bench, capture.time, channels, match.zero, match.standard_error)
@@ -101,12 +107,26 @@ def _align_without_input(
     return Aligned(_resample(bench, time, channels, 0.0), False, f"{note} on time zero.", complaint, by_onset=by_onset)
 
 
+def _align_on_own_edge(
+    bench: BenchSetup, time: NDArray, channels: Sequence[Trace], note: str, complaint: str
+) -> Aligned:
+    """Trigger on the first probe as a free-running circuit's simulations do. Of a flat trace, take the end."""
+    if not (edge := find_own_edge(bench, time, channels[0].samples)):
+        how = f"{note} on its end, since {bench.probes[0]} shows no edge."
+        if (length := time[-1] - time[0]) < _WINDOWS_TO_BE_STOPPED * bench.samples * bench.step:
+            how += f" A board that oscillates very slowly can look like this for {format_quantity(length, 's', 2)}."
+        return Aligned(_resample(bench, time, channels, time[-1] - bench.axis[-1]), False, how, complaint)
+    error = max(edge.error, bench.input_delay)
+    readings = _resample(replace(bench, period=edge.period), time, channels, edge.zero, error)
+    return Aligned(readings, False, f"{note} on a rising edge of {bench.probes[0]}.", complaint)
+
+
 def _stretch_in_use(bench: BenchSetup, capture: Capture, needs_time_zero: bool) -> Capture:
     """Return the end of a running circuit's long record, since a simulator's record starts at switch-on.
 
     If time zero is needed, return it from the trigger on, since no generator's period is exact.
     """
-    if not bench.is_running:
+    if not bench.is_running or bench.is_free_running:
         return capture
     time, length = capture.time, (bench.samples + 2) * bench.step + bench.period
     at_trigger = needs_time_zero and (time[0] < 0 or is_even(time))
@@ -162,7 +182,7 @@ def _times(bench: BenchSetup, time: NDArray, zero: float) -> NDArray[np.float64]
         wanted -= bench.period * np.floor((wanted[0] - time[0]) / bench.period)
         wanted = time[0] + (wanted - time[0]) % cycle
         return wanted - bench.period * ((wanted > time[-1]) & (cycle > bench.period))
-    if bench.is_running and length + slack >= needed:
+    if bench.is_running and bench.period and length + slack >= needed:
         wanted += bench.period * np.ceil((time[0] - slack - wanted[0]) / bench.period)
     if wanted[0] < time[0] - slack or wanted[-1] > time[-1] + slack:
         has, needs = span(time, "s"), span(wanted, "s")

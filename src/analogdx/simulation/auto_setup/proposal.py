@@ -14,6 +14,7 @@ from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, SimulationError
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.auto_setup.inputs import has_signal, rank_inputs
+from analogdx.simulation.auto_setup.oscillation import free_running_test
 from analogdx.simulation.auto_setup.outputs import moving_nodes, named_output, rank_outputs
 from analogdx.simulation.auto_setup.trials import MOST_PERIODS, PLAIN_WINDOW, SAMPLES, Trials
 from analogdx.simulation.auto_setup.windows import ProposedWindow, last_edge, repeating_window, single_shot_window
@@ -31,7 +32,7 @@ class Proposal:
     """A test for the user to look over, with the next best choices."""
 
     source: Element | None
-    """The input. It is None for a circuit that moves by itself, such as a ring-down."""
+    """The input. It is None for a circuit that moves by itself, such as an oscillator or a ring-down."""
     other_sources: list[str]
     waveform: Waveform | None
     """A step to drive the input with, if the netlist gives it no signal."""
@@ -42,11 +43,13 @@ class Proposal:
     initial_conditions: bool
     generator_effect: float
     """How far a generator's resistance moves the output, as a share of its swing."""
+    runs_freely: bool = False
+    """Whether the window shows the circuit's own lasting oscillation. An input then only starts it."""
 
     @property
     def generator_ohms(self) -> float:
         """The resistance to put behind the input: a generator's, unless that would change the output too much."""
-        return GENERATOR_OHMS if self.generator_effect < _MOST_GENERATOR_EFFECT else 0.0
+        return GENERATOR_OHMS if self.generator_effect < _MOST_GENERATOR_EFFECT and not self.runs_freely else 0.0
 
 
 def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
@@ -60,6 +63,7 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         check_operating_point(trials.setup(PLAIN_WINDOW), workers)
     settle = bool(trials.period and stimulus.Drive.of(trials.setup(PLAIN_WINDOW).deck).period)
 
+    free_running = None
     if period := trials.period:
         running = _running(trials, period) if settle else trials
         span = 2 * period + (0.0 if settle else last_edge(trials, MOST_PERIODS * period))
@@ -69,10 +73,21 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         running, span = _with_step_and_span(trials)
         output, *other_outputs = _outputs(running, span)
         window = single_shot_window(running, output, span)
+        if free_running := free_running_test(running, output, window):
+            (running, window), settle = free_running, True
     made_up = running.signal(window.stop) if running.made_up_step else None
-    effect = _generator_effect(running, output, window)
+    effect = 0.0 if free_running else _generator_effect(running, output, window)
     return Proposal(
-        trials.source, others, made_up, output, other_outputs, window, settle, trials.initial_conditions, effect
+        running.source,
+        others,
+        made_up,
+        output,
+        other_outputs,
+        window,
+        settle,
+        trials.initial_conditions,
+        effect,
+        bool(free_running),
     )
 
 

@@ -1,7 +1,7 @@
 """Choosing the window from the response itself."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,8 @@ class ProposedWindow:
     stop: float
     reason: str
     """What the window shows, in words for the user."""
+    cycle: float = 0.0
+    """The period of the circuit's own oscillation or ringing, if that is what the window shows."""
 
 
 def last_edge(trials: Trials, stop: float) -> float:
@@ -71,7 +73,7 @@ def single_shot_window(trials: Trials, output: str, span: float) -> ProposedWind
     Starting from `span` seconds, it looks further until the response comes to rest, and then closer until the response
     is well resolved.
     """
-    begins, first_span = _first_edge(trials, span), span
+    begins, first_span = first_edge(trials, span), span
     # Every edge that the netlist's own analysis would see belongs in the window.
     ends = 0.0 if trials.made_up_step else last_edge(trials, span)
     span = max(span, 2 * begins)
@@ -103,7 +105,7 @@ def single_shot_window(trials: Trials, output: str, span: float) -> ProposedWind
     return ProposedWindow(0.0, first_span, "a guess, since the response does not come to rest")
 
 
-def _first_edge(trials: Trials, span: float) -> float:
+def first_edge(trials: Trials, span: float) -> float:
     """Return when the input first begins to change, or 0 if it has no edge within `span`."""
     signal = trials.signal(span)
     if not (corners := signal and signal.with_defaults(span / SAMPLES, span).corners(span)):
@@ -152,4 +154,5 @@ def _on_oscillation(cycles: NDArray[np.float64]) -> ProposedWindow:
     """Return a window on the first few cycles of an oscillation, given the times at which its cycles start."""
     period = float(np.median(np.diff(cycles)))
     first = max(float(cycles[0]) - period, 0.0)
-    return _covering(first, first + _CYCLES_SHOWN * period, "some cycles of the circuit's own oscillation")
+    window = _covering(first, first + _CYCLES_SHOWN * period, "some cycles of the circuit's own oscillation")
+    return replace(window, cycle=period)

@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck
 from analogdx.errors import SimulationError
-from analogdx.measurement.measurements import AcSweep, Dc, Measurement, Transient
-from analogdx.simulation.engines.ngspice import solver_output, stability
+from analogdx.measurement.measurements import AcSweep, Dc, FreeRunning, Measurement, Transient
+from analogdx.simulation.engines.ngspice import free_running, solver_output, stability
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 from analogdx.simulation.engines.ngspice.steady_state import settle
 from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome, Setup, UnstableError
+
+_TIMES_IN_TOLERANCE = 9
 
 
 class Analysis(ABC):
@@ -76,6 +78,21 @@ class _TransientAnalysis(Analysis):
 
 
 @dataclass(frozen=True)
+class _FreeRunningAnalysis(Analysis):
+    window: FreeRunning
+
+    def text(self, setup: Setup, deck: Deck, jitter: float) -> str:
+        stop = self.window.switch_on_time + self.window.end(jitter)
+        return solver_output.transient_text(setup, free_running.disturbed(deck, self.window), stop)
+
+    def solve(self, setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
+        return free_running.run_freely(setup, deck, self.window, jitter)
+
+    def outcome(self, setup: Setup, deck: Deck, output: SolverOutput) -> Outcome:
+        return output.outcome
+
+
+@dataclass(frozen=True)
 class _SweepAnalysis(Analysis):
     sweep: AcSweep
 
@@ -93,6 +110,7 @@ class _SweepAnalysis(Analysis):
 ANALYSES: dict[type[Measurement], Callable[[Any], Analysis]] = {
     Dc: _OperatingPointAnalysis,
     Transient: _TransientAnalysis,
+    FreeRunning: _FreeRunningAnalysis,
     AcSweep: _SweepAnalysis,
 }
 """The analysis for each type of measurement."""
@@ -111,3 +129,16 @@ def solve(setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
 def samples_of(setup: Setup, output: SolverOutput, delay: float) -> NDArray:
     """Return probes × samples of an output, on the measurement's axis, for a trigger that is `delay` seconds late."""
     return output.at(setup.measurement.sample_points(output.time_zero + delay))
+
+
+def nearest_samples(setup: Setup, output: SolverOutput, delay: float, others: NDArray) -> NDArray:
+    """Return the output's probes × samples, each as near to `others` as the measurement's timing tolerance lets it be.
+
+    A sample may take any value that the output has within that share of its time after the trigger.
+    """
+    measurement = setup.measurement
+    if not measurement.timing_tolerance:
+        return samples_of(setup, output, delay)
+    times, slack = measurement.sample_points(output.time_zero + delay), measurement.timing_tolerance * measurement.axis
+    around = [output.at(times + share * slack) for share in np.linspace(-1, 1, _TIMES_IN_TOLERANCE)]
+    return others.clip(np.min(around, axis=0), np.max(around, axis=0))

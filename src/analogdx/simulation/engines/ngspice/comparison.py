@@ -2,7 +2,8 @@
 
 ngspice has an error of its own, which shrinks with its step. So the step is refined until the two agree, and the error
 is the smallest difference that any step leaves: the minimum over steps of max |ngspice − engine| / noise, where the
-maximum is over probes and samples.
+maximum is over probes and samples. A free-running circuit's samples may also be early or late by the measurement's
+`timing_tolerance`.
 """
 
 from dataclasses import replace
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from analogdx.errors import SimulationError
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Pilots
-from analogdx.simulation.engines.ngspice.analyses import samples_of, solve
+from analogdx.simulation.engines.ngspice.analyses import nearest_samples, solve
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Solver
@@ -42,7 +43,7 @@ def error_against_ngspice(pilots: Pilots, row: int, waveforms: NDArray) -> float
             if level == _LEVELS[0]:
                 raise
             break
-        error = min(error, float((np.abs(samples_of(trial, output, delay) - waveforms) / scale).max()))
+        error = min(error, float((np.abs(nearest_samples(trial, output, delay, waveforms) - waveforms) / scale).max()))
         if error <= ERROR_SHARE_OF_NOISE or not setup.measurement.is_time_stepped:
             break
         density = density or output.points_per_sample(setup.measurement.as_transient())

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from analogdx.circuit.deck import Deck
 from analogdx.errors import SimulationError
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Pilots
-from analogdx.simulation.engines.ngspice.analyses import analysis_for, samples_of, solve
+from analogdx.simulation.engines.ngspice.analyses import analysis_for, nearest_samples, samples_of, solve
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.run_decks import deck_of
@@ -61,10 +61,11 @@ def _refine(setup: Setup, deck: Deck, rough: SolverOutput, jitter: float, limits
     def output_at(level: int) -> SolverOutput:
         return solve(setup.with_solver(level=level), deck, jitter) if level else rough
 
-    def on_screen(output: SolverOutput) -> NDArray:
-        """Return trigger times × probes × samples in units of the noise, clipped to the instrument's widest range."""
-        samples = [samples_of(setup, output, delay) for delay in np.linspace(-jitter, jitter, _TRIGGER_POSITIONS)]
-        return np.clip(samples, limits[:, :1], limits[:, 1:]) / setup.noise_column
+    def error_of(output: SolverOutput, reference: SolverOutput, delay: float) -> float:
+        """Return the largest difference in units of the noise, as far as the instrument's widest range shows it."""
+        samples = samples_of(setup, output, delay)
+        both = np.clip([samples, nearest_samples(setup, reference, delay, samples)], limits[:, :1], limits[:, 1:])
+        return float((np.ptp(both, axis=0) / setup.noise_column).max())
 
     is_fast = rough.points_per_sample(setup.measurement.as_transient()) > _MANY_POINTS_PER_SAMPLE
     outcome = analysis_for(setup).outcome(setup, deck, rough) if is_fast else rough.outcome
@@ -80,7 +81,8 @@ def _refine(setup: Setup, deck: Deck, rough: SolverOutput, jitter: float, limits
             reference = output_at(output.level + _LEVELS_TO_REFERENCE)
         except SimulationError:
             break
-        errors[output.level] = float(np.abs(on_screen(output) - on_screen(reference)).max())
+        delays = np.linspace(-jitter, jitter, _TRIGGER_POSITIONS)
+        errors[output.level] = max(error_of(output, reference, delay) for delay in delays)
         if errors[output.level] <= _TARGET:
             return output.level, errors[output.level]
         if reference.outcome != Outcome.FINE or len(reference.points) * len(deck.elements) > _MOST_WORK:

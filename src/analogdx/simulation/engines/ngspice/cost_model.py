@@ -34,5 +34,5 @@ WORK = WorkCounter()
 
 def seconds_from_size(setup: Setup) -> float:
     """Return about how long a run takes, from its numbers of parts and samples alone."""
-    calls = _CALLS_TO_SETTLE if setup.measurement.settle_period else 1
+    calls = _CALLS_TO_SETTLE if setup.measurement.is_settled else 1
     return calls * (_PER_RUN + _PER_PART_AND_SAMPLE * len(setup.deck.elements) * setup.measurement.samples)

@@ -143,6 +143,14 @@ def run_transient(setup: Setup, deck: Deck, stop: float, restart: bool = False, 
     return _run_until(setup, transient_text(setup, deck, stop, restart, save_all), stop, most_points)
 
 
+def run_at_most(setup: Setup, deck: Deck, stop: float, most_points: int) -> SolverOutput:
+    """Run a transient until `stop` or for so many solver points, and save every node. Call it in a worker."""
+    output = _run_until(setup, transient_text(setup, deck, stop, save_all=True), 0.0, most_points)
+    if output.points[-1] < stop * (1 - 1e-9) and len(output.points) < most_points:
+        raise SimulationError(f"it ended early: {ngspice.complaint()}")
+    return output
+
+
 def run_sweep(setup: Setup, deck: Deck, sweep: AcSweep, save_all: bool = False) -> SolverOutput:
     """Run the AC analysis that `sweep_text` describes, and return its output. Call it in a worker."""
     return _run_until(setup, sweep_text(setup, deck, sweep, save_all), sweep.axis[-1])

@@ -1,0 +1,56 @@
+"""Recognising a circuit that keeps oscillating by itself, so that it can be measured as a scope sees it running."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from analogdx.circuit import stimulus
+from analogdx.circuit.connections import held_nodes
+from analogdx.circuit.switch_on import switch_on_time
+from analogdx.errors import SimulationError
+from analogdx.measurement.measurements import FreeRunning
+from analogdx.simulation.auto_setup.trials import SAMPLES, Trials, round_up
+from analogdx.simulation.auto_setup.windows import ProposedWindow, first_edge
+from analogdx.simulation.engines.ngspice.free_running import period_of
+
+# Tolerances change the period by several percent, so the edges of later cycles say little but where they wandered to.
+_CYCLES_SHOWN = 2
+# A circuit of these kinds of part alone can only ring down.
+_PASSIVE_KINDS = "rclktvi"
+
+
+def free_running_test(trials: Trials, output: str, seen: ProposedWindow) -> tuple[Trials, ProposedWindow] | None:
+    """Return how to start the circuit and a window on its own oscillation, or None unless it keeps oscillating.
+
+    `seen` is the window that would show its response from switch-on.
+    """
+    if all(part.kind in _PASSIVE_KINDS for part in trials.deck.elements.values()):
+        return None
+    span = _CYCLES_SHOWN * seen.cycle if seen.cycle else max(seen.stop, (trials.netlist.stop_time or 0.0) / 4)
+    for started in _ways_to_start(trials, seen):
+        setup = started.setup(span, output)
+        if (ends := switch_on_time(setup.deck)) is None:
+            continue
+        window = FreeRunning(0.0, span, SAMPLES, initial_conditions=started.initial_conditions, switch_on_time=ends)
+        with suppress(SimulationError):
+            if period := trials.workers.call(period_of, replace(setup, measurement=window)):
+                reason = "about two cycles of the circuit's own oscillation"
+                return started, ProposedWindow(0.0, round_up(_CYCLES_SHOWN * period), reason, period)
+    return None
+
+
+def _ways_to_start(trials: Trials, seen: ProposedWindow) -> Iterator[Trials]:
+    """Yield the trials that may leave the circuit oscillating, the most fitting first.
+
+    There are none for a circuit that has a signal input, or that waits for a gate or a trigger.
+    """
+    source = trials.source
+    if not source:
+        yield trials
+    elif trials.made_up_step and stimulus.is_supply(source):
+        # Switching the supply on starts a multivibrator even if its operating point is stable.
+        if not (trials.initial_conditions or held_nodes(trials.deck)):
+            yield trials
+        yield replace(trials, source=None, made_up_step=0.0)
+    elif not trials.made_up_step and seen.cycle and first_edge(trials, seen.stop) < seen.cycle:
+        yield trials
