@@ -20,6 +20,7 @@ from analogdx.inference.density import Density
 from analogdx.inference.local_likelihood import LocalLikelihood
 from analogdx.inference.projection import ProjectedRuns
 from analogdx.pipeline.fresh_runs import fresh_simulator
+from analogdx.simulation.budget import Budget
 from analogdx.testability.bayes_accuracy import cross_validate
 from analogdx.testability.survey import Survey
 
@@ -58,7 +59,7 @@ def alone(density: type[Density], survey: Survey) -> float:
 
 
 def measure(name: str) -> None:
-    simulator, _ = fresh_simulator(load_circuit(ROOT / "config" / "circuits" / f"{name}.yaml"), [], 1, 0, None)
+    simulator, _ = fresh_simulator(load_circuit(ROOT / "config" / "circuits" / f"{name}.yaml"), [], Budget(), 0, None)
     responses = simulator.sample([RUNS[name]] * len(simulator.methods), "densities")
     survey = Survey.of(simulator, responses, simulator.channels(responses))
     print(f"{name}: {len(simulator.methods)} classes of {RUNS[name]} runs")

@@ -3,8 +3,7 @@
 import numpy as np
 
 from analogdx.measurement.measurements import Transient
-from analogdx.simulation.engines.base import Engine, Method
-from analogdx.simulation.engines.ngspice.comparison import error_against_ngspice
+from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.runs import Outcome
 
 NAME = "stand-in"
@@ -31,11 +30,6 @@ class StandInEngine(Engine):
         runs.waveforms[rows] = self.step_responses(setup, draws.take(rows))
         runs.outcomes[rows] = Outcome.FINE
         return {}
-
-    def run_pilots(self, pilots):
-        responses = enumerate(self.step_responses(pilots.setup, pilots.draws))
-        error = max(error_against_ngspice(pilots, row, waveforms) for row, waveforms in responses)
-        return Method(self.name, pilots.setup.solver, error)
 
     def step_responses(self, setup, draws):
         values = dict(zip(draws.parts, draws.values.T, strict=True))

@@ -9,6 +9,7 @@ from analogdx.config.circuit import load_circuit
 from analogdx.errors import AnalogdxError
 from analogdx.pipeline.fresh_runs import fresh_simulator
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.registry import engine_named
 
 NETLIST = "Clamp\nVin in 0 PULSE(0 2 0 10u 10u 1 2)\nR1 in out 1k\nC1 out 0 100n\nD1 out 0 d\n.model d D\n"
@@ -19,21 +20,21 @@ YAML = (
 
 @pytest.fixture
 def simulator(write_circuit):
-    return fresh_simulator(load_circuit(write_circuit(YAML, NETLIST)), [], 1, 0, 1)[0]
+    return fresh_simulator(load_circuit(write_circuit(YAML, NETLIST)), [], Budget(10), 0, 1)[0]
 
 
 def test_stored_runs_are_not_simulated_again_and_change_no_result(simulator, tmp_path, monkeypatch):
-    whole, sample = BoardSample().responses(simulator, [30, 30]), BoardSample()
+    whole, sample = BoardSample().responses(simulator, [30, 30]), BoardSample(will_be_saved=True)
     sample.responses(simulator, [30, 12])
     sample.save(tmp_path / "boards")
-    sample = BoardSample(tmp_path / "boards")
+    sample = BoardSample(tmp_path / "boards", will_be_saved=True)
     np.testing.assert_array_equal(sample.responses(simulator, [30, 30]).waveforms, whole.waveforms)
 
     other_seed = replace(simulator, seed=1)
     reused, fresh = (each.responses(other_seed, [10, 10]) for each in (BoardSample(tmp_path / "boards"), BoardSample()))
     np.testing.assert_array_equal(reused.waveforms, fresh.waveforms)
 
-    monkeypatch.setattr(type(engine_named("ngspice")), "simulate", None)
+    monkeypatch.setattr(type(engine_named(simulator.selection.engine)), "simulate", None)
     np.testing.assert_array_equal(sample.responses(simulator, [15, 20]).waveforms[15:], whole.waveforms[30:50])
 
 

@@ -16,9 +16,11 @@ from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError
 from analogdx.simulation import budget
+from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.engines import registry
 from analogdx.simulation.engines.selection import choose_engine
+from analogdx.simulation.first_runs import budgeted_simulator
 from analogdx.simulation.replay import deck_of_run
 from analogdx.simulation.runs import Outcome
 from analogdx.simulation.simulator import Simulator
@@ -30,7 +32,7 @@ WITH_DIODE = RC_NETLIST.replace(".end", "D1 0 out d\n.model d D")
 
 @pytest.fixture
 def registered(monkeypatch):
-    monkeypatch.setattr(registry, "PACKAGES", [*registry.PACKAGES, stand_in_engine])
+    monkeypatch.setattr(registry, "PACKAGES", [registry.ngspice, registry.linear, stand_in_engine])
 
 
 def engines_of(data):
@@ -75,7 +77,7 @@ def test_auto_gives_the_reason_of_every_engine_that_it_passes_over(registered, b
 
     monkeypatch.setattr(stand_in_engine, "SECONDS_PER_RUN", 1.0)
     choice = choose_engine(build(AUTO_YAML, WITH_DIODE), workers)
-    assert choice.engine == "ngspice" and choice.reason.endswith("parts ngspice is the faster")
+    assert choice.engine == "ngspice" and choice.reason.endswith("parts the stand-in engine is slower than ngspice")
 
 
 def test_budgets_and_replays_follow_from_what_the_engine_says(registered, build, workers):
@@ -113,14 +115,12 @@ def test_an_unknown_engine_is_refused_wherever_its_name_comes_from(build, worker
     with pytest.raises(AnalogdxError, match=refusal):
         deck_of_run(bench, stored, "healthy", 0, workers)
     with pytest.raises(AnalogdxError, match=refusal):
-        Simulator.on_fastest_engine(bench, workers, 0, 1.0, stored)
+        budgeted_simulator(bench, workers, 0, budget.Budget(1), BoardSample(), stored)
 
 
-def test_a_stage_with_many_runs_leaves_ngspice_and_checks_each_class_if_it_can_afford_to(build, workers):
-    bench = build()
-    hasty, careful = (Simulator.on_fastest_engine(bench, workers, 0, seconds).methods for seconds in (1, 100))
-    assert {method.engine for method in hasty + careful} == {"linear"}
-    assert all(method.error is None for method in hasty) and all(0 < method.error <= 0.2 for method in careful)
+def test_a_stage_with_many_runs_leaves_ngspice_and_checks_the_faster_engine(build, workers):
+    methods = budgeted_simulator(build(), workers, 0, budget.Budget(100), BoardSample(), None).methods
+    assert all(method.engine == "linear" and 0 < method.error <= 0.2 for method in methods)
 
 
 def test_runs_that_are_already_known_are_not_simulated_again(build, workers):

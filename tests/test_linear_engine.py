@@ -163,19 +163,19 @@ def test_the_steady_state_of_a_pulse_train_is_what_many_periods_come_to(nominal)
         (".tran 1u 1m uic", "initial conditions"),
     ],
 )
-def test_what_it_does_not_understand_goes_to_ngspice_with_the_reason(build, workers, line, reason):
+def test_what_it_does_not_understand_goes_to_another_engine_with_the_reason(build, workers, line, reason):
     yaml, netlist = RC_YAML + "stimulus: {source: Vin}", RC_NETLIST.replace(".end", line)
     choice = choose_engine(build(yaml.replace("ngspice", "auto"), netlist), workers)
-    assert choice.engine == "ngspice" and reason in choice.reason
+    assert choice.engine != "linear" and reason in choice.reason
     with pytest.raises(AnalogdxError, match="the linear engine cannot run this"):
         choose_engine(build(yaml.replace("ngspice", "linear"), netlist), workers)
 
 
 @pytest.mark.parametrize(("nodes", "hands_over"), [(10, False), (1000, True)])
-def test_a_long_ladder_goes_to_ngspice(build, nodes, hands_over):
+def test_a_long_ladder_goes_to_another_engine(build, nodes, hands_over):
     rungs = "".join(f"R{n} n{n} n{n + 1} 1k\nC{n} n{n + 1} 0 1n\n" for n in range(nodes))
     bench = build(RC_YAML.replace("v(out)", "v(n1)"), f"t\nVin n0 0 PWL(0 0 1u 1)\n{rungs}")
-    assert ("ngspice is the faster" in why_not_preferred(LINEAR, bench.setup(HEALTHY))) == hands_over
+    assert ("slower than ngspice" in why_not_preferred(LINEAR, bench.setup(HEALTHY))) == hands_over
 
 
 def test_auto_records_its_check_and_gives_up_a_class_that_fails_it(campaign, monkeypatch):

@@ -19,6 +19,7 @@ from analogdx.pipeline.fresh_runs import fresh_simulator
 from analogdx.report import testability_text
 from analogdx.report.testability_text import budget_note, told_apart
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import Budget
 from analogdx.testability.modifications import allowed_probes, other_setups
 from analogdx.testability.results import Advice, Search
 from analogdx.testability.robustness import simulate_conditions
@@ -198,7 +199,7 @@ def test_each_condition_changes_what_it_says_and_nothing_else(write_circuit):
     text = circuit("[R1]", "+40%", "{budget: 10, tested_with: {plain: weak}}") + "runs: 60\n"
     settings = load_circuit(write_circuit(text, netlist.replace(".end", models)))
     levels = RobustnessSettings(noise=[30], fault_size=[0.1], tolerance=[3])
-    simulator, _ = fresh_simulator(settings, [], 1, 0, 1)
+    simulator, _ = fresh_simulator(settings, [], Budget(10), 0, 1)
     found = {each.axis: each for each in simulate_conditions(simulator, settings.testability, levels, BoardSample())}
     data = {axis: each.dataset for axis, each in found.items()}
     usual, healthy = data["none"], data["none"].labels == "healthy"

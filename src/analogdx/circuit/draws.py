@@ -88,16 +88,17 @@ class Population:
                 ends = variation.low, variation.high
                 values[:, column] = values[:, column].clip(min(ends), max(ends))
         delays = self.jitter * (2 * uniforms(ids, "trigger")[:, 0] - 1)
-        return self._with_fault(fault, ids, values, delays, severities)
+        return self.with_fault(fault, ids, values, delays, severities)
 
     def typical(self, fault: Fault) -> Draws:
         """Return one draw with every part at its nominal value, and the fault at the median of its range."""
         values = np.array([list(self.nominal.values())])
-        return self._with_fault(fault, np.zeros(1, np.uint64), values, np.zeros(1), np.array([0.5]))
+        return self.with_fault(fault, np.zeros(1, np.uint64), values, np.zeros(1), np.array([0.5]))
 
-    def _with_fault(
+    def with_fault(
         self, fault: Fault, ids: NDArray[np.uint64], values: NDArray, delays: NDArray, severities: NDArray | None
     ) -> Draws:
+        """Return the draws of healthy boards after the fault has been put into their `values`, in place."""
         for change in fault.changes:
             name = change.parameter.name
             column = list(self.variations).index(name)

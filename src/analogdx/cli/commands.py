@@ -231,12 +231,12 @@ def simulate(
 ) -> None:
     """Simulate healthy and faulty boards, and store the data set. After an interruption, the same command resumes."""
     from analogdx.pipeline.simulate import simulate
-    from analogdx.report.campaign_notes import campaign_notes
+    from analogdx.report.campaign_notes import accuracy_summary, campaign_notes
 
     dataset = simulate(circuit, _with_suffix(output, ".npz"), protocol, runs, seed, cores, engine)
     size = f"{len(dataset.labels)} runs in {len(dataset.classes)} classes"
     print(f"Wrote {output}: {size}, simulated by the {dataset.meta['engine']['name']} engine.")
-    for note in campaign_notes(dataset.meta):
+    for note in filter(None, [accuracy_summary(dataset.meta), *campaign_notes(dataset.meta)]):
         print(note)
 
 

@@ -10,6 +10,8 @@ from analogdx.errors import AnalogdxError
 from analogdx.measurement.adc import Channel
 from analogdx.ownership import check_output
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import Budget
+from analogdx.simulation.first_runs import budgeted_simulator
 from analogdx.simulation.recording import channels_of
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
@@ -18,16 +20,22 @@ from analogdx.testability.modifications import check_testability
 
 
 def fresh_simulator(
-    settings: CircuitFile, bench: Sequence[Path], budget: float, seed: int, cores: int | None
+    settings: CircuitFile,
+    bench: Sequence[Path],
+    budget: Budget,
+    seed: int,
+    cores: int | None,
+    sample: BoardSample | None = None,
 ) -> tuple[Simulator, list[Channel] | None]:
     """Return a simulator on the fastest sound engine, and the channels of the `bench` data set if one is given.
 
-    That data set also saves running the pilots again. `budget` is the stage's, in processor seconds.
+    That data set also saves running the pilots and the check again. The simulator charges all its work to the `budget`.
+    The first runs of each class, from which it learns their costs, are kept in the stage's `sample`.
     """
     workers, dataset = Workers(cores), Dataset.load(bench[0]) if bench else None
     testbench = Testbench.build(settings, workers)
     check_testability(testbench, settings.testability, workers)
-    simulator = Simulator.on_fastest_engine(testbench, workers, seed, budget, dataset)
+    simulator = budgeted_simulator(testbench, workers, seed, budget, sample or BoardSample(), dataset)
     return simulator, channels_of(dataset) if dataset else None
 
 
@@ -41,6 +49,6 @@ def shared_sample(cache: Path | None, is_updated: bool, others: Sequence[Path | 
         if cache.resolve() in (each.resolve() for each in others if each):
             raise AnalogdxError(f"{cache}: is given as the cache and as another file too")
         check_output(cache, is_same_kind=BoardSample.is_in)
-    yield (sample := BoardSample(cache))
+    yield (sample := BoardSample(cache, will_be_saved=bool(cache and is_updated)))
     if cache and is_updated:
         sample.save(cache)

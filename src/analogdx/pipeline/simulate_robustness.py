@@ -14,6 +14,7 @@ from analogdx.evaluation.robustness import RobustnessSettings
 from analogdx.files import write_csv
 from analogdx.pipeline.fresh_runs import fresh_simulator
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import Budget
 from analogdx.testability.robustness import simulate_conditions
 
 
@@ -33,7 +34,8 @@ def simulate_robustness(
     settings, rows = load_circuit(circuit, runs=runs).within(budget), []
     wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(cache)
     with located(circuit), threadpool_limits(1):
-        simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+        allowed = Budget(settings.testability.budget, is_firm="budget" in settings.testability.model_fields_set)
+        simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
         for each in simulate_conditions(simulator, settings.testability, wanted, sample, channels):
             name = f"{each.axis}_{each.level:g}.npz"
             each.dataset.save(conditions / name)

@@ -24,5 +24,6 @@ def simulate_shard(
     settings, workers = load_circuit(circuit, runs=runs), Workers(cores)
     with located(circuit):
         testbench = Testbench.build(settings, workers)
-        labels = run_ahead(testbench, workers, protocol, seed, slice(number - 1, None, count), Shards(for_dataset))
+        shards = Shards(for_dataset, least_seconds=0)
+        labels = run_ahead(testbench, workers, protocol, seed, slice(number - 1, None, count), shards)
     write_json(labels, receipt)

@@ -10,6 +10,7 @@ from analogdx.diagnosis.training import training_counts
 from analogdx.errors import located
 from analogdx.pipeline.fresh_runs import fresh_simulator
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import Budget
 from analogdx.testability.assessment import survey_counts
 
 
@@ -24,9 +25,10 @@ def simulate_shared_runs(
     cores: int | None = None,
 ) -> None:
     """Write as many runs of each class as the survey or the training takes. A quick engine's runs are left out."""
-    settings, sample = load_circuit(circuit, runs=runs).within(budget), BoardSample()
+    settings, sample = load_circuit(circuit, runs=runs).within(budget), BoardSample(will_be_saved=True)
     with located(circuit):
-        simulator, _ = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+        allowed = Budget(settings.testability.budget, is_firm="budget" in settings.testability.model_fields_set)
+        simulator, _ = fresh_simulator(settings, bench, allowed, seed, cores, sample)
         counts = survey_counts(simulator, settings.testability)
         if with_training:
             counts = np.maximum(counts, training_counts(simulator, settings.diagnoser)).tolist()

@@ -11,6 +11,7 @@ from analogdx.errors import located
 from analogdx.ownership import check_output
 from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
+from analogdx.simulation.budget import Budget
 from analogdx.testability.assessment import assess
 from analogdx.testability.results import Assessment
 
@@ -38,7 +39,8 @@ def testability(
     settings = load_circuit(source, runs=runs).within(budget)
     with shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
         with located(source), threadpool_limits(1):
-            simulator, channels = fresh_simulator(settings, bench, settings.testability.budget, seed, cores)
+            allowed = Budget(settings.testability.budget, is_firm="budget" in settings.testability.model_fields_set)
+            simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
             found = assess(simulator, settings.testability, sample, channels)
         if assessment:
             found.save(assessment)

@@ -13,6 +13,7 @@ from analogdx.errors import located
 from analogdx.ownership import check_output
 from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
+from analogdx.simulation.budget import Budget
 
 
 @with_paths
@@ -38,7 +39,8 @@ def train(
     settings = load_circuit(source, runs=runs).within(budget)
     with shared_sample(cache, updates_cache, [source.path, model]) as sample:
         with located(source), threadpool_limits(1):
-            simulator, channels = fresh_simulator(settings, bench, settings.diagnoser.budget, seed, cores)
+            allowed = Budget(settings.diagnoser.budget, is_firm="budget" in settings.diagnoser.model_fields_set)
+            simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
             diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
         if model:
             diagnoser.save(model)

@@ -6,7 +6,7 @@ from typing import Any
 
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Method
 from analogdx.simulation.engines.registry import engine_named
-from analogdx.wording import listing
+from analogdx.wording import listing, percent
 
 # A converter's step is pointed out above this share of the healthy swing.
 _COARSE_STEP = 0.05
@@ -52,10 +52,17 @@ def _affected(counts: Mapping[str, int], meta: Mapping[str, Any]) -> str:
 
 
 def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
-    methods = {fault["label"]: Method.from_dict(fault["method"]) for fault in meta["faults"]}
-    if inexact := [label for label, method in methods.items() if method.misses_error_bound]:
+    """Yield notes on the runs that ngspice took over, on errors that are too large, and on what the check found."""
+    faults, bound = meta["faults"], ERROR_SHARE_OF_NOISE
+    methods = {fault["label"]: Method.from_dict(fault["method"]) for fault in faults}
+    handed_over = Counter({fault["label"]: len(fault.get("handed_over_runs", ())) for fault in faults})
+    if classes := _affected(dict(handed_over.most_common()), meta):
+        share = handed_over.total() / (meta["runs"] * len(faults))
+        yield f"The {meta['engine']['name']} engine left {percent(share)} of the runs to ngspice, those of {classes}."
+    estimated = {fault["label"]: fault.get("estimated_error") or 0.0 for fault in faults}
+    if inexact := [label for label, each in methods.items() if each.misses_error_bound or estimated[label] > bound]:
         yield (
-            f"For {listing(inexact)}, the simulator's numerical error stays above {ERROR_SHARE_OF_NOISE:.0%} of the"
+            f"For {listing(inexact)}, the simulator's numerical error stays above {bound:.0%} of the"
             " instrument's noise. A model could learn from that error, so scores may be too high."
         )
     failed = Counter(run["label"] for run in meta["failed_runs"])
@@ -66,3 +73,30 @@ def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
     ]
     if unchecked:
         yield f"The simulator's numerical error could not be measured for {listing(unchecked)}."
+    if labels := _checked(meta, "several stable states"):
+        yield (
+            f"For {listing(labels)}, the circuit has several stable states, as a latch has, and ngspice settles in"
+            " another one. A real board may be in either."
+        )
+    if meta.get("check") and not _checked(meta, "agrees"):
+        yield "ngspice could confirm no board's response in the time that the check has."
+
+
+def accuracy_summary(meta: Mapping[str, Any]) -> str:
+    """Return sentences on the engine's own estimate of its error and on the check, or an empty text for neither."""
+    sentences = []
+    if estimates := [each for fault in meta["faults"] if (each := fault.get("estimated_error")) is not None]:
+        sentences.append(f"The largest estimated error of a run is {max(estimates):.2g} times the noise.")
+    if differences := [each["difference"] for each in meta.get("check", ()) if each["verdict"] == "agrees"]:
+        sentences.append(
+            f"Of {len(meta['check'])} boards that were checked against ngspice, {len(differences)} from"
+            f" {len(_checked(meta, 'agrees'))} of the {len(meta['faults'])} classes agree with it, to within"
+            f" {max(differences):.2g} times the noise."
+        )
+    return " ".join(sentences)
+
+
+def _checked(meta: Mapping[str, Any], verdict: str) -> list[str]:
+    """Return the classes with a board that got this verdict in the check against ngspice."""
+    found = (each for each in meta.get("check", ()) if each["verdict"] == verdict)
+    return list(dict.fromkeys(each["label"] or meta["faults"][0]["label"] for each in found))

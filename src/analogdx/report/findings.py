@@ -1,11 +1,10 @@
 """A circuit's results in plain sentences, each computed from the data."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
 from analogdx.report.audit_text import audit_findings
-from analogdx.report.campaign_notes import campaign_notes
+from analogdx.report.campaign_notes import accuracy_summary, campaign_notes
 from analogdx.report.controls import beats_chance, shuffled_labels_finding
 from analogdx.report.results import CircuitResults
 from analogdx.report.robustness import robustness_findings
@@ -100,12 +99,8 @@ def _data_notes(results: CircuitResults) -> Iterator[str]:
 
 def _engine(results: CircuitResults) -> Iterator[str]:
     engine = results.dataset.meta.get("engine")
-    if engine and engine["name"] != REFERENCE and engine["error"] is not None:
-        bound = math.ceil(100 * engine["error"]) / 100
-        yield (
-            f"{engine_named(engine['name']).summary} On trial runs of each class, they differed from ngspice's by at"
-            f" most {bound:.2f} times the instrument's noise."
-        )
+    if engine and engine["name"] != REFERENCE:
+        yield f"{engine_named(engine['name']).summary} {accuracy_summary(results.dataset.meta)}".strip()
 
 
 def _best_model(results: CircuitResults) -> str:

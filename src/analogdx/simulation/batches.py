@@ -1,91 +1,69 @@
-"""Spreading runs over threads and worker processes, and trying each failed run again."""
+"""Simulating batches: first on their own engines, and then on ngspice the runs that those have left."""
 
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from analogdx.circuit.draws import Draws
-from analogdx.errors import SimulationError
-from analogdx.processes import in_threads
-from analogdx.progress import progress_bar
+from analogdx.progress import announce, progress_bar
 from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.runs import Outcome, Runs, Setup, UnstableError
-from analogdx.simulation.shards import Shards, fingerprint
-from analogdx.simulation.workers import TIMED_OUT, Workers
+from analogdx.simulation.scheduling.batch import Batch
+from analogdx.simulation.scheduling.isolated import Rows, run_isolated
+from analogdx.simulation.scheduling.pooled import run_pooled
+from analogdx.simulation.scheduling.waves import Limit, in_waves
+from analogdx.simulation.shards import Shards
+from analogdx.simulation.workers import Workers
+from analogdx.wording import listing
 
-# The attempts at a run: among others, alone, and alone with the safer solver options.
-_FIRST, _AGAIN, _SAFER = range(3)
-_TASKS_PER_CORE = 4
+__all__ = ["Batch", "run_alone", "run_batches"]
 
-
-@dataclass(frozen=True)
-class Batch:
-    """Draws of one class, with the engine that simulates them and the `Runs` that it fills in."""
-
-    engine: Engine
-    setup: Setup
-    draws: Draws
-    runs: Runs
-
-
-@dataclass(frozen=True)
-class _Task:
-    """The rows of a batch that one thread or worker simulates. `key` names the batch among the shards."""
-
-    batch: Batch
-    rows: NDArray[np.intp]
-    shards: Shards | None
-    key: str
-    attempt: int = _FIRST
-
-    @property
-    def needs_process(self) -> bool:
-        return self.batch.engine.needs_process(self.batch.setup)
-
-    def __call__(self) -> dict[int, str]:
-        batch, setup = self.batch, self.batch.setup
-        if self.attempt == _SAFER:
-            setup = setup.with_solver(safer=True)
-        causes = batch.engine.simulate(setup, batch.draws, batch.runs, self.rows)
-        self.save(self.rows[~np.isin(batch.runs.outcomes[self.rows], (Outcome.PENDING, Outcome.FAILED))], [])
-        return causes
-
-    def save(self, rows: NDArray[np.intp], causes: list[str]) -> None:
-        if self.shards and len(rows):
-            self.shards.save(self.key, self.batch.runs, rows, causes)
+_NO_LIMIT = Limit()
 
 
 def run_batches(
-    batches: Sequence[Batch], workers: Workers, description: str | None = None, shards: Shards | None = None
+    batches: Sequence[Batch],
+    workers: Workers,
+    description: str | None = None,
+    shards: Shards | None = None,
+    limit: Limit = _NO_LIMIT,
+    hands_over: bool = True,
+    stays_here: bool = False,
 ) -> None:
-    """Simulate every run of these batches that is still pending.
+    """Simulate every run of these batches that is still pending, as far as the `limit` allows.
 
-    A run that fails in a worker is tried again alone, then with safer solver options, and is then recorded as failed. A
-    `description` labels a progress bar. `shards` keep a fragile engine's finished runs, and give back those of an
-    earlier call.
+    A `description` labels a progress bar. `shards` keep finished runs, and give back those of an earlier call. Unless
+    it `hands_over`, the runs that an engine leaves stay unsolved. With `stays_here`, only ngspice's runs are made in
+    other processes, so that an engine keeps what it has cached.
     """
+    if shards and shards.has_runs:
+        for batch in (each for each in batches if not each.engine.has_fixed_cost):
+            shards.restore(batch.key, batch.runs)
     total = sum(len(batch.draws) for batch in batches)
-    tasks = [task for batch in batches for task in _tasks(batch, total // (_TASKS_PER_CORE * workers.cores), shards)]
-    queue = deque(task for task in tasks if task.needs_process)
-    done = total - sum(len(task.rows) for task in tasks)
-    with progress_bar(total, description, "run", initial=done) as bar, threadpool_limits(1):
 
-        def run_here(task: _Task) -> None:
-            task.batch.runs.causes.update(task())
-            bar.update(len(task.rows))
+    def finished() -> int:
+        outcomes = np.concatenate([np.zeros(0), *(batch.runs.outcomes for batch in batches)])
+        return int(np.sum((outcomes != Outcome.PENDING) & (outcomes != Outcome.UNSOLVED)))
 
-        in_threads(run_here, [task for task in tasks if not task.needs_process], workers.cores)
-        for task, result in workers.as_completed(queue):
-            left = _what_is_left(task, result)
-            queue.extendleft(left)
-            bar.update(len(task.rows) - sum(len(each.rows) for each in left))
+    with progress_bar(total, description, "run", initial=finished()) as bar, threadpool_limits(1):
+
+        def tick() -> None:
+            if description:
+                with bar.get_lock():
+                    bar.update(max(finished() - bar.n, 0))
+
+        _run_on_own_engines([each for each in batches if not each.engine.is_fragile], workers, shards, tick, stays_here)
+        for batch in batches if hands_over else ():
+            _hand_over(batch)
+        for number, wave in enumerate(in_waves(batches, limit)):
+            if description and number and limit == _NO_LIMIT:
+                _announce(wave, workers)
+            run_isolated(wave, workers, shards, tick)
+        tick()
     for batch in batches:
-        unstable = np.flatnonzero(batch.runs.outcomes == Outcome.UNSTABLE)
-        batch.runs.causes.update(dict.fromkeys(unstable.tolist(), str(UnstableError())))
+        batch.runs.causes.update(dict.fromkeys(batch.rows_that_are(Outcome.UNSTABLE).tolist(), str(UnstableError())))
 
 
 def run_alone(engine: Engine, setup: Setup, draws: Draws, workers: Workers) -> Runs:
@@ -95,33 +73,36 @@ def run_alone(engine: Engine, setup: Setup, draws: Draws, workers: Workers) -> R
     return batch.runs
 
 
-def _tasks(batch: Batch, fair_share: int, shards: Shards | None) -> list[_Task]:
-    """Split a batch's pending runs into tasks of about `fair_share` runs, within the sizes that suit its engine."""
-    shards = shards if batch.engine.is_fragile else None
-    key = fingerprint(batch.setup, batch.draws, batch.engine.name) if shards else ""
-    if shards:
-        shards.restore(key, batch.runs)
-    rows = np.flatnonzero(batch.runs.outcomes == Outcome.PENDING)
-    size = min(batch.engine.runs_per_task, max(fair_share, batch.engine.runs_per_task // 25))
-    return [_Task(batch, rows[start : start + size], shards, key) for start in range(0, len(rows), size)]
-
-
-def _what_is_left(task: _Task, result: dict[int, str] | SimulationError) -> list[_Task]:
-    """Return what remains of a task that has ended: a retry of each failed run, and the runs that it did not reach."""
-    runs, tasks = task.batch.runs, []
-    pending = task.rows[runs.outcomes[task.rows] == Outcome.PENDING]
-    if isinstance(result, SimulationError):
-        # Runs are made in order, so the first unfinished one is the culprit.
-        task.save(task.rows[np.isin(task.rows, pending, invert=True)], [])
-        result = dict.fromkeys(pending[:1].tolist(), str(result))
-        pending = pending[1:]
-    for row, cause in result.items():
-        if task.attempt == _SAFER:
-            runs.outcomes[row], runs.causes[row] = Outcome.FAILED, cause
-            task.save(np.array([row]), [cause])
+def _run_on_own_engines(
+    batches: Sequence[Batch], workers: Workers, shards: Shards | None, tick: Callable[[], object], stays_here: bool
+) -> None:
+    """Simulate the pending runs of batches that are not on ngspice."""
+    by_engine: dict[tuple[str, bool], list[Rows]] = defaultdict(list)
+    for batch in batches:
+        if len(rows := batch.rows_that_are(Outcome.PENDING)):
+            by_engine[batch.engine.name, batch.engine.needs_isolation(batch.setup)].append((batch, rows))
+    for (_, needs_isolation), work in by_engine.items():
+        if needs_isolation:
+            run_isolated(work, workers, shards, tick)
         else:
-            # Another run or the system may have caused a crash, so the first retry changes no option.
-            runs.outcomes[row] = Outcome.PENDING
-            attempt = _SAFER if cause == TIMED_OUT else task.attempt + 1
-            tasks.append(replace(task, rows=np.array([row]), attempt=attempt))
-    return [*tasks, replace(task, rows=pending)] if len(pending) else tasks
+            run_pooled(work, workers, shards, tick, stays_here)
+        if (first := work[0][0]).engine.has_fixed_cost:
+            seconds = first.engine.estimate_seconds(first.setup)
+            for batch, rows in work:
+                batch.runs.seconds[rows] = seconds
+
+
+def _hand_over(batch: Batch) -> None:
+    """Make the unsolved runs pending again, and mark them for ngspice."""
+    runs, rows = batch.runs, batch.rows_that_are(Outcome.UNSOLVED)
+    runs.outcomes[rows], runs.handed_over[rows], runs.errors[rows] = Outcome.PENDING, True, np.nan
+
+
+def _announce(wave: Sequence[Rows], workers: Workers) -> None:
+    """Say how long a wave will take and which classes are the slowest, from the runs that ngspice has made of each."""
+    seconds = {}
+    for batch, rows in wave:
+        known = batch.runs.ngspice_seconds[batch.runs.ngspice_seconds > 0]
+        seconds[batch.label] = len(rows) * known.sum() / max(len(known), 1)
+    slowest, count = sorted(seconds, key=lambda label: -seconds[label]), sum(len(rows) for _, rows in wave)
+    announce(sum(seconds.values()), workers.cores, f"The {count:,} runs of {listing(slowest)} that are left to ngspice")

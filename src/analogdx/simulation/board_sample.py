@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.faults.fault import Fault
 from analogdx.errors import AnalogdxError
 from analogdx.files import is_archive_with, replacing
 from analogdx.seeds import seed_for
 from analogdx.simulation.batches import Batch
 from analogdx.simulation.budget import FEWEST_RUNS
 from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.runs import Outcome, Runs
+from analogdx.simulation.scheduling.waves import Limit
 from analogdx.simulation.shards import fingerprint
 from analogdx.simulation.simulator import Responses, Simulator
 
@@ -30,9 +31,14 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class BoardSample:
-    """The runs of the shared sample that are already known. It starts with those in the file `path`, if that exists."""
+    """The runs of the shared sample that are already known. It starts with those in the file `path`, if that exists.
 
-    def __init__(self, path: Path | None = None) -> None:
+    New runs take as much memory again, so all of them are kept only if the sample `will_be_saved`.
+    """
+
+    def __init__(self, path: Path | None = None, will_be_saved: bool = False) -> None:
+        self._will_be_saved = will_be_saved
+        self._used: set[str] = set()
         self._arrays: dict[str, NDArray] = {}
         if path and path.exists() and path.stat().st_size:
             if not self.is_in(path):
@@ -51,46 +57,65 @@ class BoardSample:
     @staticmethod
     def stores_runs_of(simulator: Simulator) -> bool:
         """Return whether any class is on an engine whose runs are stored. The others are quicker than a file."""
-        return any(engine_named(method.engine).is_fragile for method in simulator.methods)
+        return not all(engine_named(method.engine).has_fixed_cost for method in simulator.methods)
 
     def responses(self, simulator: Simulator, counts: Sequence[int], description: str | None = None) -> Responses:
         """Return the first `counts` boards of each class, and simulate only those that are not yet known."""
-        keys: list[str | None] = []
+        draws = _draw(simulator, counts)
+        return Responses.of(draws, *self._run(simulator, draws, description, None, self._will_be_saved))
 
-        def restore(batch: Batch) -> None:
-            first = batch.draws.take(slice(FEWEST_RUNS))
-            keys.append(fingerprint(batch.setup, first, batch.engine.name) if batch.engine.is_fragile else None)
-            if f"{keys[-1]}_outcomes" in self._arrays:
-                self._restore(f"{keys[-1]}_", batch)
+    def first_runs(self, simulator: Simulator, counts: Sequence[int], limit: Limit) -> list[Runs]:
+        """Simulate the first `counts` boards of each class within a limit, keep them, and return their runs.
 
-        draws = [_draw(simulator, *each) for each in zip(simulator.testbench.faults, counts, strict=True)]
-        responses = simulator.responses(draws, description, restore=restore)
-        self._arrays = {name: array for name, array in self._arrays.items() if name.split("_")[0] in keys}
-        for index, (key, runs) in enumerate(zip(keys, responses.by_class, strict=True)):
-            if key and len(runs.outcomes) > len(self._arrays.get(f"{key}_outcomes", ())):
-                self._arrays |= {
-                    f"{key}_outcomes": runs.outcomes.copy(),
-                    f"{key}_rescued": runs.rescued.copy(),
-                    f"{key}_causes": np.array([runs.causes.get(row, "") for row in range(len(runs.outcomes))]),
-                    f"{key}_waveforms": responses.waveforms[responses.classes == index],
-                }
-        return responses
+        The budget is not charged until `responses` takes them.
+        """
+        return self._run(simulator, _draw(simulator, counts), "first runs", limit, True)[1]
 
     def save(self, path: Path) -> None:
-        """Write the known runs as one NumPy archive."""
+        """Write the known runs of the classes that have been asked for, as one NumPy archive."""
+        arrays = {name: array for name, array in self._arrays.items() if name.split("_")[0] in self._used}
         with replacing(path) as partial, partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **self._arrays | {_MARK: np.array(1)})
+            np.savez(file, allow_pickle=False, **arrays | {_MARK: np.array(1)})
 
-    def _restore(self, prefix: str, batch: Batch) -> None:
-        runs, count = batch.runs, min(len(batch.draws), len(self._arrays[prefix + "outcomes"]))
-        runs.outcomes[:count] = self._arrays[prefix + "outcomes"][:count]
-        runs.rescued[:count] = self._arrays[prefix + "rescued"][:count]
-        runs.causes.update({row: str(why) for row, why in enumerate(self._arrays[prefix + "causes"][:count]) if why})
-        runs.waveforms[runs.measured] = self._arrays[prefix + "waveforms"][: runs.measured.sum()]
+    def _run(
+        self, simulator: Simulator, draws: list[Draws], description: str | None, limit: Limit | None, keeps: bool
+    ) -> tuple[Runs, list[Runs]]:
+        keys: dict[Batch, str] = {}
+
+        def restore(batch: Batch) -> None:
+            if not batch.engine.has_fixed_cost:
+                keys[batch] = fingerprint(batch.setup, batch.draws.take(slice(FEWEST_RUNS)), batch.engine.name)
+                self._restore(keys[batch], batch.runs)
+
+        is_in_use = keeps or self._arrays
+        found = simulator.run(list(enumerate(draws)), description, None, restore if is_in_use else None, limit)
+        if keeps:
+            for batch, key in keys.items():
+                self._keep(key, batch.runs)
+            self._used.update(keys.values())
+        return found
+
+    def _keep(self, key: str, runs: Runs) -> None:
+        """Store a class's runs, unless more of them are known already."""
+        is_made = runs.outcomes != Outcome.SKIPPED
+        if is_made.sum() > np.sum(self._arrays.get(f"{key}_outcomes", np.zeros(0)) != Outcome.PENDING):
+            stored = {name: array.copy() for name, array in runs.arrays.items()}
+            stored["outcomes"][~is_made] = Outcome.PENDING
+            stored["causes"] = np.array([runs.causes.get(row, "") * made for row, made in enumerate(is_made.tolist())])
+            self._arrays |= {f"{key}_{name}": array for name, array in stored.items()}
+
+    def _restore(self, key: str, runs: Runs) -> None:
+        if f"{key}_outcomes" in self._arrays:
+            rows = np.flatnonzero(self._arrays[f"{key}_outcomes"][: len(runs.outcomes)] != Outcome.PENDING)
+            runs.fill(rows, {name: self._arrays[f"{key}_{name}"][rows] for name in runs.arrays})
+            causes = self._arrays[f"{key}_causes"][: len(runs.outcomes)].tolist()
+            runs.causes.update({row: cause for row, cause in enumerate(causes) if cause})
 
 
-def _draw(simulator: Simulator, fault: Fault, count: int) -> Draws:
-    """Draw a class's first boards. A single fault's sizes follow the golden-ratio sequence, so they leave no gap."""
-    start = np.random.default_rng(seed_for(simulator.seed, _STREAM, fault.label.lower())).random()
-    severities = (start + _GOLDEN_RATIO * np.arange(count)) % 1 if len(fault.changes) == 1 else None
-    return simulator.testbench.draw(fault, count, simulator.seed, _STREAM, severities)
+def _draw(simulator: Simulator, counts: Sequence[int]) -> list[Draws]:
+    """Draw each class's first boards. A single fault's sizes follow the golden-ratio sequence, so they leave no gap."""
+    severities: list[NDArray | None] = []
+    for fault, count in zip(simulator.testbench.faults, counts, strict=True):
+        start = np.random.default_rng(seed_for(simulator.seed, _STREAM, fault.label.lower())).random()
+        severities.append((start + _GOLDEN_RATIO * np.arange(count)) % 1 if len(fault.changes) == 1 else None)
+    return simulator.testbench.draw_each(counts, simulator.seed, _STREAM, severities)

@@ -1,59 +1,127 @@
-"""How many runs an amount of processor time pays for.
+"""A command's budget of processor time, and how many runs an amount of it pays for.
+
+All times are modelled, from sizes and from counts of work. No clock is read, so results repeat.
 
 Runs are shared among the classes by optimal (Neyman) allocation with unequal costs. A class with the need w and the
 cost c of one run gets a number of runs in proportion to w / √c, which minimises the sum of w² / runs for the time
-spent.
+spent. Where that would pass a class's bounds, the other classes make up the difference.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from analogdx.simulation.engines.registry import engine_named
-from analogdx.simulation.simulator import Simulator
+from analogdx.errors import AnalogdxError
+from analogdx.progress import say
+from analogdx.simulation.scheduling.waves import FEWEST_RUNS
 
-FEWEST_RUNS = 10
-# A run is charged at least this for each so many samples, which covers the work of using it and bounds the memory.
-_LEAST_SECONDS, _SAMPLES_AT_LEAST_COST = 6e-4, 800
+if TYPE_CHECKING:
+    from analogdx.simulation.simulator import Simulator
+
+__all__ = ["FEWEST_RUNS", "Budget", "affordable", "charges", "cost"]
+
+# What the work of using a run takes, in seconds, unless the caller knows better.
+_USUAL_USE, _SAMPLES_AT_USUAL_USE = 6e-4, 800
 # However large the budget, the waveforms of one simulation take no more memory than this.
 _MOST_BYTES = 2 * 10**9
+# Work that cannot be done without may pass a budget by so many seconds, which is about what starting up takes.
+_GRACE = 2.0
+# A budget that has to be raised is raised to so many times the need, which leaves room for the analyses.
+_ROOM = 1.4
+_BISECTIONS = 60
+
+
+class BudgetError(AnalogdxError):
+    """The budget is too small for any sound result."""
 
 
 @dataclass
 class Budget:
-    """The processor seconds that a command may spend on simulation, and how many it has spent."""
+    """The processor seconds that a command may spend, and how many it has spent."""
 
-    seconds: float
+    seconds: float = math.inf
+    is_firm: bool = True
+    """Whether the user has set it. A default budget is raised if it cannot pay for what is indispensable."""
     spent: float = 0.0
 
-    def charge(self, simulator: Simulator, counts: Sequence[int]) -> None:
-        """Add the `cost` of so many runs of each class to what has been spent."""
-        self.spent += cost(simulator, counts)
+    @property
+    def left(self) -> float:
+        """The seconds that have not been spent."""
+        return max(self.seconds - self.spent, 0.0)
+
+    @property
+    def left_at_most(self) -> float:
+        """The seconds that indispensable work may still take, which is unlimited unless the budget is firm."""
+        return max(self.seconds + _GRACE - self.spent, 0.0) if self.is_firm else math.inf
+
+    def spend(self, seconds: float) -> None:
+        """Add modelled seconds to what has been spent."""
+        self.spent += float(seconds)
+
+    def require(self, seconds: float, purpose: str, remark: str = "") -> None:
+        """Make sure that so many more seconds can be spent, by raising a default budget or else by a `BudgetError`.
+
+        `purpose` says what they are for, as in "10 runs of each class". `remark` is added as a sentence of its own.
+        """
+        needed = self.spent + seconds
+        enough = float(f"{math.ceil(_ROOM * needed):.2g}")
+        if self.is_firm and needed > self.seconds + _GRACE:
+            raise BudgetError(
+                f"the budget of {self.seconds:g} s does not pay for {purpose}; give --budget {enough:.0f} or more, or"
+                f" list fewer faults{remark and f'. {remark}'}"
+            )
+        if not self.is_firm and needed > self.seconds:
+            say(f"note: the budget is raised from {self.seconds:g} s to {enough:.0f} s, to pay for {purpose}")
+            self.seconds = enough
+
+    def run_allowance(self, usual: float) -> float:
+        """Return the seconds after which one run is given up, where a run `usual`ly takes so many.
+
+        It is a power of four, so that stages with similar budgets make the same runs and can share them.
+        """
+        if math.isinf(self.seconds):
+            return math.inf
+        return 4.0 ** math.floor(math.log(max(self.seconds / 10, 40 * usual, 1), 4))
+
+    def charge(self, simulator: "Simulator", counts: Sequence[int]) -> None:
+        """Add the cost of making and of using so many runs of each class to what has been spent."""
+        self.spent += float(charges(simulator)[: len(counts)] @ counts)
 
 
-def charges(simulator: Simulator) -> NDArray[np.float64]:
-    """Return the processor seconds that one run of each class is charged."""
+def charges(simulator: "Simulator") -> NDArray[np.float64]:
+    """Return the processor seconds that making and using one run of each class takes."""
     samples = simulator.selection.nominal.waveforms.nbytes / 8
-    return np.maximum(simulator.seconds, _LEAST_SECONDS * max(samples / _SAMPLES_AT_LEAST_COST, 1))
+    return np.maximum(simulator.seconds, _USUAL_USE * max(samples / _SAMPLES_AT_USUAL_USE, 1))
 
 
-def affordable(simulator: Simulator, seconds: float, most: int, needs: NDArray | float = 1.0) -> list[int]:
-    """Return how many runs of each class these processor `seconds` pay for.
+def affordable(
+    simulator: "Simulator",
+    seconds: float,
+    most: ArrayLike,
+    needs: NDArray | float = 1.0,
+    use: float = _USUAL_USE,
+    fewest: int = FEWEST_RUNS,
+) -> list[int]:
+    """Return how many runs of each class these processor `seconds` pay for, if using a run takes `use` seconds more.
 
-    `needs` weighs the classes against each other. A class gets at most `most` runs, but always at least `FEWEST_RUNS`.
+    `needs` weighs the classes against each other. A class gets at most `most` runs, but always at least `fewest`.
     """
-    costs = charges(simulator)
-    seconds -= cost(simulator, [0] * len(simulator.methods))
-    shares = needs / np.sqrt(costs)
-    counts = np.minimum(seconds * shares / (shares @ costs), most)
-    counts *= min(_MOST_BYTES / max(counts.sum() * simulator.selection.nominal.waveforms.nbytes, 1), 1)
-    return np.maximum(counts, FEWEST_RUNS).astype(int).tolist()
+    costs = np.maximum(simulator.seconds + use, 1e-9)
+    seconds -= simulator.start_up_seconds(range(len(costs)))
+    shares, most = needs / np.sqrt(costs), np.maximum(most, fewest)
+    most_runs = _MOST_BYTES / simulator.selection.nominal.waveforms.nbytes
+    low, high = 0.0, 2 * float(np.max(most / shares))
+    for _ in range(_BISECTIONS):
+        counts = np.clip((middle := (low + high) / 2) * shares, fewest, most)
+        low, high = (middle, high) if counts @ costs <= seconds and counts.sum() <= most_runs else (low, middle)
+    return np.clip(low * shares, fewest, most).astype(int).tolist()
 
 
-def cost(simulator: Simulator, counts: Sequence[int]) -> float:
+def cost(simulator: "Simulator", counts: Sequence[int]) -> float:
     """Return the processor seconds that so many runs of each class take. `counts` may cover only the first classes."""
-    start_up = math.fsum(engine_named(method.engine).seconds_to_start for method in simulator.methods[: len(counts)])
-    return float(charges(simulator)[: len(counts)] @ counts) + start_up
+    start_up = simulator.start_up_seconds(np.flatnonzero(counts).tolist())
+    return float(simulator.seconds[: len(counts)] @ counts) + start_up

@@ -1,7 +1,7 @@
 """A campaign: every class of a testbench is drawn, simulated and recorded, to give a data set."""
 
 import hashlib
-import sys
+import math
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
@@ -10,10 +10,11 @@ import numpy as np
 
 from analogdx.dataset import Dataset
 from analogdx.measurement.measurements import Protocol
+from analogdx.progress import announce, say
 from analogdx.simulation import ngspice
-from analogdx.simulation.engines.base import Method
+from analogdx.simulation.budget import Budget, cost
 from analogdx.simulation.engines.registry import engine_named
-from analogdx.simulation.engines.selection import EngineSelection, choose_engine, choose_methods
+from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.memory import campaign_bytes, check_memory
 from analogdx.simulation.recording import record
 from analogdx.simulation.runs import Outcome, Runs
@@ -23,6 +24,7 @@ from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
 _BENCHMARK = "benchmark"
+_PILOTS_A_CLASS = 2
 
 
 def run_campaign(
@@ -39,10 +41,16 @@ def run_campaign(
     """
     check_memory(campaign_bytes(testbench))
     testbench, name = _under(protocol, testbench)
-    simulator = Simulator.prepare(testbench, workers, seed, name, shards)
+    simulator = Simulator.untuned(testbench, workers, seed, Budget())
     if simulator.selection.reason:
-        print(f"{name}: with {simulator.selection.engine}, since {simulator.selection.reason}", file=sys.stderr)
-    responses = simulator.sample([testbench.runs] * len(testbench.faults), stream, name, shards)
+        say(f"{name}: with {simulator.selection.engine}, since {simulator.selection.reason}")
+    counts = [testbench.runs] * len(testbench.faults)
+    seconds = cost(simulator, counts)
+    announce(seconds + _seconds_of_pilots(simulator), workers.cores, f"{name}: this")
+    draws = testbench.draw_each(counts, seed, stream)
+    simulator, responses = simulator.tuned(name, shards).checked(
+        seconds, lambda each: each.responses(draws, name, shards), name, shards
+    )
     dataset = as_dataset(simulator, responses)
     dataset.meta.update(protocol=protocol, seed=seed, stream=stream)
     if protocol == "paper":
@@ -55,22 +63,24 @@ def run_ahead(
 ) -> list[str]:
     """Do the slow work of some classes ahead of `run_campaign`, store it in `shards`, and return their labels.
 
-    That work is the pilots, and the runs of a fragile engine. Other engines' runs are quicker to make than to store.
+    That work is the pilots and the runs, but for those of an engine that is quicker than a file. Only `run_campaign`
+    checks a sample of classes against ngspice.
     """
     testbench, name = _under(protocol, testbench)
     if not (faults := testbench.faults[classes]):
         return []
-    choice = choose_engine(testbench, workers)
-    share = replace(testbench, faults=faults)
-    methods = choose_methods(share, choice, workers, seed, f"{name}: pilots", shards)
-    jobs = [
-        (index, share.draw(fault, share.runs, seed, _BENCHMARK))
-        for index, fault in enumerate(faults)
-        if engine_named(methods[index].engine).is_fragile
-    ]
-    if jobs:
-        Simulator(share, choice, methods, workers, seed).run(jobs, name, shards)
+    choice, share = choose_engine(testbench, workers), replace(testbench, faults=faults)
+    if not engine_named(choice.engine).has_fixed_cost:
+        simulator = Simulator(share, choice, [], workers, seed).tuned(name, shards)
+        simulator.run(list(enumerate(share.draw_each([share.runs] * len(faults), seed, _BENCHMARK))), name, shards)
     return [fault.label for fault in faults]
+
+
+def _seconds_of_pilots(simulator: Simulator) -> float:
+    """Return about how long the pilots of all classes take, from what those of the nominal circuit took."""
+    if not engine_named(simulator.selection.engine).tunes_solver or simulator.testbench.measurement.keeps_solver_points:
+        return 0.0
+    return _PILOTS_A_CLASS * len(simulator.methods) * simulator.selection.nominal.spent
 
 
 def _under(protocol: Protocol, testbench: Testbench) -> tuple[Testbench, str]:
@@ -93,7 +103,7 @@ def as_dataset(simulator: Simulator, responses: Responses) -> Dataset:
         draw_ids=responses.ids,
         parts=np.array(list(testbench.population.variations), dtype=str),
         values=responses.values,
-        meta=_describe(testbench, simulator.selection, simulator.methods, responses.by_class),
+        meta=_describe(simulator, responses.by_class),
     )
 
 
@@ -103,12 +113,11 @@ def deck_digest(testbench: Testbench) -> str:
     return hashlib.sha256(f"{setup.deck.text()}{setup.measurement}".encode()).hexdigest()
 
 
-def _describe(
-    testbench: Testbench, choice: EngineSelection, methods: list[Method], by_class: list[Runs]
-) -> dict[str, Any]:
+def _describe(simulator: Simulator, by_class: list[Runs]) -> dict[str, Any]:
     """Return a data set's `meta`: its classes, how each was simulated, and how its runs ended."""
-    classes = list(zip(testbench.faults, methods, by_class, strict=True))
-    errors = [method.error for method in methods if method.error is not None]
+    testbench, choice = simulator.testbench, simulator.selection
+    classes = list(zip(testbench.faults, simulator.methods, by_class, strict=True))
+    errors = [method.error for method in simulator.methods if method.error is not None]
     return {
         "runs": testbench.runs,
         "nominal": testbench.population.nominal,
@@ -116,6 +125,10 @@ def _describe(
         "jitter": testbench.population.jitter,
         "noise": choice.nominal.noise,
         "engine": {"name": choice.engine, "reason": choice.reason, "error": max(errors, default=None)},
+        "check": [
+            {"label": each.label or None, "verdict": each.verdict.value, "difference": _or_none(each.difference)}
+            for each in simulator.findings
+        ],
         "faults": [
             fault.describe()
             | {
@@ -123,6 +136,8 @@ def _describe(
                 "oscillating_runs": np.flatnonzero(runs.outcomes == Outcome.OSCILLATES).tolist(),
                 "unsettled_runs": np.flatnonzero(runs.outcomes == Outcome.UNSETTLED).tolist(),
                 "rescued_runs": np.flatnonzero(runs.rescued).tolist(),
+                "handed_over_runs": np.flatnonzero(runs.handed_over).tolist(),
+                "estimated_error": _or_none(np.fmax.reduce(runs.errors[runs.measured], initial=np.nan)),
             }
             for fault, method, runs in classes
         ],
@@ -133,6 +148,10 @@ def _describe(
         ],
         "provenance": provenance(testbench),
     }
+
+
+def _or_none(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
 
 
 def provenance(testbench: Testbench) -> dict[str, Any]:

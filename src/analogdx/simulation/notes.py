@@ -1,9 +1,10 @@
 """Telling the user what was assumed in reading a circuit."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+from analogdx.progress import say
 
 _is_muted = ContextVar("is_muted", default=False)
 
@@ -12,7 +13,7 @@ def tell(notes: Iterable[str]) -> None:
     """Print the notes on standard error, which leaves standard output to the command's result."""
     if not _is_muted.get():
         for note in notes:
-            print(f"note: {note}", file=sys.stderr)
+            say(f"note: {note}")
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import math
 import mmap
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Self
@@ -31,6 +32,8 @@ class Outcome(IntEnum):
     FAILED = 5
     UNSOLVED = 6
     """The engine has left the run to the reference. No finished run ends so."""
+    SKIPPED = 7
+    """The run was not made, since the budget did not pay for it."""
     PENDING = 0
 
 
@@ -41,9 +44,16 @@ class UnstableError(SimulationError):
         return "the circuit is unstable: its response grows without bound, or leaves no small-signal response"
 
 
+class TooSlowError(SimulationError):
+    """A run has used up its allowance of processor time."""
+
+    def __str__(self) -> str:
+        return "it takes more processor time than one run may have"
+
+
 @dataclass(frozen=True)
 class Solver:
-    """How finely and how carefully a run is solved. Only `level` applies to engines other than ngspice."""
+    """How finely and how carefully ngspice solves a run. The other engines need no settings."""
 
     level: int = 0
     """The fineness of the time step. Level 0 is ngspice's default, and each further level about halves the error."""
@@ -70,6 +80,8 @@ class Setup:
     solver: Solver = Solver()
     instances: Instances = field(default_factory=Instances)
     """The netlist's statements, if draws change parameters of subcircuits, so that it must be flattened again."""
+    allowance: float = math.inf
+    """The modelled processor seconds after which an attempt at a run is given up. Unlike `timeout`, it repeats."""
 
     def with_solver(self, **changes: Any) -> Self:
         """Return the setup with these fields of its `Solver` changed."""
@@ -105,7 +117,15 @@ class Runs:
     outcomes: NDArray[np.uint8]
     """The `Outcome` of each run."""
     rescued: NDArray[np.bool_]
-    """Whether each run needed a second chance: ngspice's safer options, or ngspice in place of its own engine."""
+    """Whether each run needed ngspice's safer options."""
+    handed_over: NDArray[np.bool_]
+    """Whether each run's own engine left it to ngspice."""
+    errors: NDArray[np.float64]
+    """Each run's error as its solver estimated it, as a share of the noise. It is NaN where there is no estimate."""
+    seconds: NDArray[np.float64]
+    """The modelled processor time that each run took, with all attempts on all engines."""
+    ngspice_seconds: NDArray[np.float64]
+    """The part of `seconds` that ngspice took."""
     causes: dict[int, str] = field(default_factory=dict)
     """Why a run gave no measurement, by row."""
 
@@ -113,18 +133,33 @@ class Runs:
     def empty(cls, setup: Setup, count: int, shared: bool = True) -> Self:
         """Return `count` pending runs. Memory that is not `shared` is quicker to fill, but only threads can fill it."""
         measurement = setup.measurement
-        zeros = _shared if shared else np.zeros
-        return cls(
+        zeros = shared_zeros if shared else np.zeros
+        runs = cls(
             zeros((count, len(setup.probes), measurement.samples), complex if measurement.is_small_signal else float),
             zeros((count, measurement.samples if measurement.keeps_solver_points else 0), float),
-            zeros((count,), np.uint8),
-            zeros((count,), bool),
+            outcomes=zeros((count,), np.uint8),
+            rescued=zeros((count,), bool),
+            handed_over=zeros((count,), bool),
+            errors=zeros((count,), float),
+            seconds=zeros((count,), float),
+            ngspice_seconds=zeros((count,), float),
         )
+        runs.errors[:] = np.nan
+        return runs
+
+    @property
+    def arrays(self) -> dict[str, NDArray]:
+        """Each of the arrays, by the name of its field."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name != "causes"}
+
+    def fill(self, rows: NDArray[np.intp] | slice, arrays: Mapping[str, NDArray]) -> None:
+        """Set these rows from `arrays`, which has the same names as this object's own."""
+        for name, array in self.arrays.items():
+            array[rows] = arrays[name]
 
     def part(self, start: int, count: int) -> Self:
         """Return a view of `count` rows from `start` on. It shares the arrays, and has `causes` of its own."""
-        rows = slice(start, start + count)
-        return type(self)(self.waveforms[rows], self.axis[rows], self.outcomes[rows], self.rescued[rows])
+        return type(self)(**{name: array[start : start + count] for name, array in self.arrays.items()}, causes={})
 
     @property
     def measured(self) -> NDArray[np.bool_]:
@@ -132,7 +167,7 @@ class Runs:
         return (self.outcomes >= Outcome.FINE) & (self.outcomes <= Outcome.UNSETTLED)
 
 
-def _shared(shape: tuple[int, ...], dtype: type) -> NDArray:
+def shared_zeros(shape: tuple[int, ...], dtype: type) -> NDArray:
     """Return an array of zeros in memory that forked workers can write to."""
     size = math.prod(shape)
     return np.frombuffer(mmap.mmap(-1, max(size * np.dtype(dtype).itemsize, 1)), dtype, size).reshape(shape)

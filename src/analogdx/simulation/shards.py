@@ -19,7 +19,6 @@ from analogdx.files import as_json_text, atomically
 from analogdx.simulation import ngspice
 from analogdx.simulation.runs import Runs, Setup
 
-_ARRAYS = ("waveforms", "axis", "rescued", "outcomes")
 # A shard is known by the fingerprint in its name, since a kill or a power cut may have left its content unfinished.
 _SHARD_NAME = re.compile(r"\.?[0-9a-f]{24}(-[0-9a-f]{32}\.npz|\.json)(\.\d+\.partial)?")
 
@@ -41,18 +40,28 @@ def fingerprint(setup: Setup, draws: Draws, *more: object) -> str:
 
 
 class Shards:
-    """A hidden folder beside a data set, which holds finished runs and pilots' results under their `fingerprint`."""
+    """A hidden folder beside a data set, which holds finished runs and pilots' results under their `fingerprint`.
 
-    def __init__(self, dataset: Path) -> None:
+    ngspice's runs are always stored. Those of a quicker engine are stored if they take `least_seconds` in all.
+    """
+
+    def __init__(self, dataset: Path, least_seconds: float = 20.0) -> None:
+        self.least_seconds = least_seconds
         self.folder = dataset.absolute().with_name(f".{dataset.name}.shards")
         self._found: dict[str, list[Path]] = defaultdict(list)
         for file in self.folder.glob("*.npz"):
             self._found[file.name.split("-")[0]].append(file)
 
+    @property
+    def has_runs(self) -> bool:
+        """Whether any runs had been stored when this object was made."""
+        return any(self._found.values())
+
     def save(self, key: str, runs: Runs, rows: NDArray[np.intp], causes: list[str]) -> None:
         """Store these rows of the runs under `key`. `causes` has one text for each row if they failed, or is empty."""
         with atomically(self.folder / f"{key}-{uuid.uuid4().hex}.npz") as partial, partial.open("wb") as file:
-            np.savez(file, rows=rows, causes=causes, **{name: getattr(runs, name)[rows] for name in _ARRAYS})
+            arrays = {name: array[rows] for name, array in runs.arrays.items()}
+            np.savez(file, allow_pickle=False, rows=rows, causes=causes, **arrays)
 
     def restore(self, key: str, runs: Runs) -> None:
         """Fill in the rows of `runs` that had been stored under `key` when this object was made."""
@@ -60,8 +69,7 @@ class Shards:
             # A shard that a power cut has damaged fails its checksum, and its runs are made again.
             with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile), np.load(file) as stored:
                 shard = dict(stored)
-                for name in _ARRAYS:
-                    getattr(runs, name)[shard["rows"]] = shard[name]
+                runs.fill(shard["rows"], shard)
                 runs.causes.update(zip(shard["rows"].tolist(), shard["causes"].tolist(), strict=False))
 
     def note(self, key: str, content: Any) -> None:

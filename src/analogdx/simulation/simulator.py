@@ -1,32 +1,43 @@
 """A testbench together with an engine and solver settings for each class, ready to simulate any draws."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from typing import Self
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.dataset import Dataset, ranks_within
+from analogdx.dataset import ranks_within
 from analogdx.errors import SimulationError
 from analogdx.measurement.adc import Channel
+from analogdx.progress import say
 from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.check import Check, Finding
 from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
-from analogdx.simulation.engines.selection import EngineSelection, choose_engine, choose_methods, why_not_preferred
+from analogdx.simulation.engines.selection import EngineSelection, first_choice, overruled, why_not_preferred
+from analogdx.simulation.engines.tuning import tune_classes
+from analogdx.simulation.engines.verdicts import Verdict
 from analogdx.simulation.recording import set_up_channels
-from analogdx.simulation.runs import Runs, Setup, Solver
+from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
+from analogdx.simulation.scheduling.waves import Limit
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
+from analogdx.wording import listing
+
+T = TypeVar("T")
 
 _ROWS_MOVED_AT_ONCE = 4096
 _FEWEST_MEASURED = 5
-# With fewer seconds than this, checking every class against the reference would take most of a stage's budget.
-_BUDGET_FOR_CHECKS = 10
+# A call may take so many times what was expected of it, and this share of the budget more, before runs are skipped.
+_MARGIN, _SPARE_SHARE = 1.2, 0.1
+# The nominal circuit's two runs and its pilot may each take this share of what a firm budget has left.
+_NOMINAL_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,31 @@ class Responses:
     """The index of each run's class among the testbench's faults."""
     by_class: list[Runs]
     """How all the runs of each class ended, the failed ones too. Their `waveforms` are no longer valid."""
+
+    @classmethod
+    def of(cls, draws: Sequence[Draws], runs: Runs, by_class: list[Runs]) -> Self:
+        """Return the responses among what `Simulator.run` gave for the draws of each class. It reuses their memory.
+
+        A class ends before its first skipped run. Only hard runs are skipped, so keeping later ones would bias it.
+        """
+        is_kept, start, shortened = runs.measured, 0, []
+        for each in by_class:
+            count = int(np.argmax(np.append(each.outcomes, Outcome.SKIPPED) == Outcome.SKIPPED))
+            is_kept[start + count : start + len(each.outcomes)] = False
+            causes = {row: cause for row, cause in each.causes.items() if row < count}
+            shortened.append(replace(each.part(0, count), causes=causes))
+            start += len(each.outcomes)
+        if not len(kept := np.flatnonzero(is_kept)):
+            cause = next((cause for each in by_class for _, cause in sorted(each.causes.items())), "none was made")
+            raise SimulationError(f"every run failed, the first of them because {cause}")
+        return cls(
+            _close_up(runs.waveforms, kept),
+            _close_up(runs.axis, kept),
+            np.concatenate([each.ids for each in draws])[kept],
+            _close_up(np.concatenate([each.values for each in draws]), kept),
+            np.repeat(np.arange(len(draws)), [len(each) for each in draws])[kept],
+            shortened,
+        )
 
     def take(self, rows: NDArray) -> Self:
         """Return only these rows. `by_class` still describes all the runs."""
@@ -72,7 +108,7 @@ class Responses:
 
 @dataclass(frozen=True)
 class Simulator:
-    """Simulates any boards of a testbench's classes, each class by the method that its pilots chose."""
+    """Simulates any boards of a testbench's classes, each class by its own method, and charges them to a budget."""
 
     testbench: Testbench
     selection: EngineSelection
@@ -80,38 +116,92 @@ class Simulator:
     """The engine and the solver settings of each class."""
     workers: Workers
     seed: int
-    origin: "Simulator | None" = None
-    """The simulator whose pilots this one relies on, if it was made by `varied`."""
+    budget: Budget = field(default_factory=Budget)
+    """The command's budget, which every simulator that is derived from this one shares."""
+    allowance: float = math.inf
+    """The modelled seconds after which one run is given up."""
+    learnt_seconds: NDArray[np.float64] | None = None
+    """What a run of each class costs, once some have been made."""
+    left_out: frozenset[int] = frozenset()
+    """The classes that are too slow for the budget. All their runs count as failed."""
+    findings: Sequence[Finding] = ()
+    """What the check against ngspice found."""
 
     @classmethod
-    def prepare(
-        cls, testbench: Testbench, workers: Workers, seed: int, name: str, shards: Shards | None = None
-    ) -> Self:
-        """Choose an engine, run the pilots of each class, and return the simulator. `name` labels the progress bar."""
-        choice = choose_engine(testbench, workers)
-        methods = choose_methods(testbench, choice, workers, seed, f"{name}: pilots", shards)
-        return cls(testbench, choice, methods, workers, seed)
+    def prepare(cls, testbench: Testbench, workers: Workers, seed: int, name: str) -> "Simulator":
+        """Choose an engine, check it or run its pilots, and return the simulator. `name` labels the progress bar."""
+        return cls.untuned(testbench, workers, seed, Budget()).tuned(name).checked(0.0, lambda _: None, name)[0]
 
     @classmethod
-    def on_fastest_engine(
-        cls, testbench: Testbench, workers: Workers, seed: int, budget: float, campaign: Dataset | None = None
-    ) -> Self:
-        """Return a simulator for a stage that needs many more runs than the campaign has.
+    def untuned(cls, testbench: Testbench, workers: Workers, seed: int, budget: Budget) -> Self:
+        """Choose an engine, and return a simulator that gives every class the nominal circuit's method."""
+        choice = first_choice(testbench, workers, _NOMINAL_SHARE * budget.left_at_most)
+        return cls._on(choice, testbench, workers, seed, budget)
 
-        It takes a faster engine wherever the reference confirms one, even if the settings name the reference. If the
-        testbench's finished `campaign` ran on the same engine, its methods are used, and no pilots are run. They are
-        also left out if they would only be a check, and the stage's `budget` of processor seconds is small.
+    @classmethod
+    def _on(cls, choice: EngineSelection, testbench: Testbench, workers: Workers, seed: int, budget: Budget) -> Self:
+        budget.spend(choice.nominal.spent)
+        methods = [Method(choice.engine, choice.nominal.solver)] * len(testbench.faults)
+        return cls(testbench, choice, methods, workers, seed, budget, budget.run_allowance(choice.nominal.seconds))
+
+    def tuned(self, name: str, shards: Shards | None = None) -> Self:
+        """Return the simulator with the methods that each class's pilots choose, if its engine needs any."""
+        return replace(self, methods=self._tune(self.testbench, self.selection.engine, name, shards))
+
+    def checked(
+        self, seconds: float, work: Callable[["Simulator"], T], name: str, shards: Shards | None = None
+    ) -> tuple["Simulator", T]:
+        """Do work of about so many `seconds` while `auto`'s choice is checked. Return the simulator and the result.
+
+        After a miss, every class is checked, and those that miss go to ngspice. All go there if the nominal circuit
+        misses, or most of the sample. The work is then done again.
         """
-        if testbench.settings.engine == REFERENCE:
-            testbench = testbench.with_engine(AUTO)
-        choice = choose_engine(testbench, workers)
-        if campaign and engine_named(campaign.meta["engine"]["name"]).name == choice.engine:
-            methods = [Method.from_dict(fault["method"]) for fault in campaign.meta["faults"]]
-        elif budget < _BUDGET_FOR_CHECKS and not engine_named(choice.engine).tunes_solver:
-            methods = choice.unchecked_methods(len(testbench.faults))
+        testbench, choice, workers = self.testbench, self.selection, self.workers
+        if testbench.settings.engine != AUTO or choice.engine == REFERENCE:
+            return self, work(self)
+        check = Check(testbench, engine_named(choice.engine), choice.nominal, self.seed)
+        with check.of_sample(seconds, workers) as wait:
+            result = work(self)
+            findings = wait()
+        self.budget.spend(math.fsum(each.seconds for each in findings))
+        if not (misses := [each for each in findings if each.is_miss]):
+            return self._with_findings(findings), result
+        del result
+        if findings[0].is_miss or len(misses) > sum(each.verdict == Verdict.AGREES for each in findings):
+            choice = overruled(choice, misses[0], testbench, workers, _NOMINAL_SHARE * self.budget.left_at_most)
+            say(f"{name}: with {choice.engine}, since {choice.reason}")
+            simulator = self._on(choice, testbench, workers, self.seed, self.budget).tuned(name, shards)
         else:
-            methods = choose_methods(testbench, choice, workers, seed, "pilots", None)
-        return cls(testbench, choice, methods, workers, seed)
+            findings += check.of_the_rest(findings, workers, self.budget)
+            simulator = self._with_findings(findings)._with_misses_on_reference(name, shards)
+        return simulator, work(simulator)
+
+    def _with_findings(self, findings: Sequence[Finding]) -> Self:
+        """Return the simulator with these findings, and with the error of each class that agrees with ngspice."""
+        errors: dict[str, float] = {}
+        for each in (each for each in findings if each.verdict == Verdict.AGREES):
+            label = each.label or self.testbench.faults[0].label
+            errors[label] = max(each.difference, errors.get(label, 0.0))
+        classes = zip(self.methods, self.testbench.faults, strict=True)
+        methods = [replace(method, error=errors.get(fault.label)) for method, fault in classes]
+        return replace(self, methods=methods, findings=findings)
+
+    def _with_misses_on_reference(self, name: str, shards: Shards | None) -> Self:
+        missed = {each.label for each in self.findings if each.is_miss}
+        faults = [fault for fault in self.testbench.faults if fault.label in missed]
+        labels = [fault.label for fault in faults]
+        say(f"{name}: {listing(labels)} with {REFERENCE}, since the {self.selection.engine} engine differs there")
+        tuned = dict(
+            zip(labels, self._tune(replace(self.testbench, faults=faults), REFERENCE, name, shards), strict=True)
+        )
+        classes = zip(self.methods, self.testbench.faults, strict=True)
+        return replace(self, methods=[tuned.get(fault.label, method) for method, fault in classes])
+
+    def _tune(self, testbench: Testbench, engine: str, name: str, shards: Shards | None) -> list[Method]:
+        nominal, description = self.selection.nominal, f"{name}: pilots"
+        return tune_classes(
+            testbench, engine_named(engine), nominal, self.workers, self.seed, self.budget, description, shards
+        )
 
     def varied(self, testbench: Testbench) -> "Simulator":
         """Return a simulator for the same classes under another test, such as other probes or another stimulus.
@@ -122,11 +212,13 @@ class Simulator:
         name = self.selection.engine
         if why_not_preferred(engine_named(name), testbench.setup(testbench.faults[0])):
             name = REFERENCE
-        choice = choose_engine(testbench.with_engine(name), self.workers)
+        choice = first_choice(testbench.with_engine(name), self.workers, 4 * self.allowance)
+        self.budget.spend(choice.nominal.spent)
         methods = self.methods
         if name == REFERENCE:
             methods = [Method(name, _finer_of(method.solver, choice.nominal.solver)) for method in methods]
-        return Simulator(testbench, choice, methods, self.workers, self.seed, self)
+        seconds = self.seconds * choice.nominal.seconds / max(self.selection.nominal.seconds, 1e-9)
+        return replace(self, testbench=testbench, selection=choice, methods=methods, learnt_seconds=seconds)
 
     def run(
         self,
@@ -134,25 +226,39 @@ class Simulator:
         description: str | None = None,
         shards: Shards | None = None,
         restore: Callable[[Batch], None] | None = None,
+        limit: Limit | None = None,
     ) -> tuple[Runs, list[Runs]]:
         """Simulate jobs, each the index of a class and its draws. Return all the runs, and each job's part of them.
 
         A `description` labels a progress bar, and `shards` keep finished runs in case of an interruption. `restore` is
         called on each job's batch first, and may fill in runs that are already known, which are then not simulated.
+
+        All the runs are charged to the budget. If ngspice's take much longer than expected, the last are skipped. A
+        given `limit` replaces that rule, and its caller does the charging.
         """
         ends = np.cumsum([len(draws) for _, draws in jobs]).tolist()
         engines = [engine_named(self.methods[index].engine) for index, _ in jobs]
-        setups = [self._setup(index) for index, _ in jobs]
+        setups = [self._setups[index] for index, _ in jobs]
         is_shared = any(engine.needs_process(setup) for engine, setup in zip(engines, setups, strict=True))
         runs = Runs.empty(setups[0], ends[-1], is_shared)
         batches = [
-            Batch(engine, setup, draws, runs.part(end - len(draws), len(draws)))
-            for engine, setup, (_, draws), end in zip(engines, setups, jobs, ends, strict=True)
+            Batch(engine, setup, draws, runs.part(end - len(draws), len(draws)), self.testbench.faults[index].label)
+            for engine, setup, (index, draws), end in zip(engines, setups, jobs, ends, strict=True)
         ]
-        if restore:
-            for batch in batches:
-                restore(batch)
-        run_batches([batch for batch in batches if len(batch.draws)], self.workers, description, shards)
+        wanted = {}
+        for (index, draws), batch in zip(jobs, batches, strict=True):
+            if index in self.left_out:
+                batch.runs.outcomes[:] = Outcome.FAILED
+                batch.runs.causes.update(dict.fromkeys(range(len(draws)), "the class is too slow for the budget"))
+            elif len(draws):
+                wanted[batch] = index
+                if restore:
+                    restore(batch)
+        expected = sum(self.seconds[index] * len(batch.draws) for batch, index in wanted.items())
+        spare = _SPARE_SHARE * self.budget.seconds + self.allowance
+        run_batches(list(wanted), self.workers, description, shards, limit or Limit(_MARGIN * expected + spare))
+        if not limit:
+            self.budget.spend(round(runs.seconds.sum(), 6) + self.start_up_seconds(wanted.values()))
         return runs, [batch.runs for batch in batches]
 
     def sample(
@@ -162,9 +268,7 @@ class Simulator:
 
         `stream` names the random numbers, so samples of different streams are independent.
         """
-        classes = zip(self.testbench.faults, counts, strict=True)
-        draws = [self.testbench.draw(fault, count, self.seed, stream) for fault, count in classes]
-        return self.responses(draws, description, shards)
+        return self.responses(self.testbench.draw_each(counts, self.seed, stream), description, shards)
 
     def responses(
         self,
@@ -174,18 +278,7 @@ class Simulator:
         restore: Callable[[Batch], None] | None = None,
     ) -> Responses:
         """Simulate the draws of each class, and return the runs that gave a measurement. See `run` for the rest."""
-        runs, by_class = self.run(list(enumerate(draws)), description, shards, restore)
-        kept = np.flatnonzero(runs.measured)
-        if not len(kept):
-            raise SimulationError(f"every run failed, the first of them because {by_class[0].causes[0]}")
-        return Responses(
-            _close_up(runs.waveforms, kept),
-            _close_up(runs.axis, kept),
-            np.concatenate([each.ids for each in draws])[kept],
-            _close_up(np.concatenate([each.values for each in draws]), kept),
-            np.repeat(np.arange(len(draws)), [len(each) for each in draws])[kept],
-            by_class,
-        )
+        return Responses.of(draws, *self.run(list(enumerate(draws)), description, shards, restore))
 
     def channels(self, responses: Responses, runs: int | None = None) -> list[Channel]:
         """Return a channel for each probe, with a range that covers these responses.
@@ -199,29 +292,38 @@ class Simulator:
 
     @cached_property
     def seconds(self) -> NDArray[np.float64]:
-        """About how much processor time a run of each class takes."""
-        if self.origin:
-            return self.origin.seconds * self._time([0])[0] / self.origin.seconds[0]
-        return self._time(range(len(self.methods)))
+        """About how much processor time a run of each class takes. Until that is learnt, it is the nominal run's."""
+        if self.learnt_seconds is None:
+            return np.full(len(self.methods), self.selection.nominal.seconds)
+        return self.learnt_seconds
 
-    def _time(self, classes: Sequence[int]) -> NDArray[np.float64]:
-        """Return the cost of a run of each of these classes. A class whose trial run fails costs the time-out."""
-        population, faults = self.testbench.population, self.testbench.faults
-        fixed_cost = cache(lambda name: engine_named(name).estimate_seconds(self._setup(0)))
-        seconds, trials = np.empty(len(classes)), {}
-        for position, index in enumerate(classes):
-            engine = engine_named(self.methods[index].engine)
-            if engine.has_fixed_cost:
-                seconds[position] = fixed_cost(engine.name)
-            else:
-                trials[partial(engine.trial_seconds, self._setup(index), population.typical(faults[index]))] = position
-        for task, result in self.workers.as_completed(deque(trials)):
-            seconds[trials[task]] = self.testbench.settings.timeout if isinstance(result, SimulationError) else result
-        return seconds
+    @property
+    def seconds_to_vary(self) -> float:
+        """About how much processor time `varied` takes."""
+        return self.selection.nominal.spent
 
-    def _setup(self, index: int) -> Setup:
-        setup = self.testbench.setup(self.testbench.faults[index], self.selection.nominal.noise)
-        return replace(setup, solver=self.methods[index].solver)
+    def start_up_seconds(self, classes: Iterable[int]) -> float:
+        """Return the processor time that one call costs for these classes, however few runs it makes.
+
+        Classes that share their lanes start only once. Half of the lanes are idle while the last runs end.
+        """
+        costs = {}
+        for index in set(classes) - self.left_out:
+            engine, setup = engine_named(self.methods[index].engine), self._setups[index]
+            idle = (engine.lanes - 1) / 2 * self.selection.nominal.seconds
+            costs[id(setup) if engine.lanes > 1 else index] = engine.seconds_to_start(setup) + idle
+        return math.fsum(costs.values())
+
+    @cached_property
+    def _setups(self) -> list[Setup]:
+        """The setup of each class. Classes with the same deck and method get the same object, and so share lanes."""
+        known: dict[tuple[int, str, Solver], Setup] = {}
+        setups = []
+        for fault, method in zip(self.testbench.faults, self.methods, strict=True):
+            setup = self.testbench.setup(fault, self.selection.nominal.noise)
+            setup = replace(setup, solver=method.solver, allowance=self.allowance)
+            setups.append(known.setdefault((id(setup.deck), method.engine, method.solver), setup))
+        return setups
 
 
 def _finer_of(own: Solver, nominal: Solver) -> Solver:

@@ -1,15 +1,18 @@
 """A circuit ready to measure: its settings checked against its netlist, and their defaults filled in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit import stimulus
 from analogdx.circuit.connections import charged_parts, depends_on_time, held_nodes
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.draws import Draws, Population
-from analogdx.circuit.faults.fault import Fault
+from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.circuit.faults.fault_list import list_faults
 from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.netlist.reader import Netlist
@@ -118,10 +121,14 @@ class Testbench:
 
     def setup(self, fault: Fault, noise: tuple[float, ...] = ()) -> Setup:
         """Return what the runs of one class share, with the generator and the probes, of this RMS `noise`, in place."""
+        return replace(self._healthy_setup, deck=fault.rewire(self._healthy_setup.deck), noise=noise)
+
+    @cached_property
+    def _healthy_setup(self) -> Setup:
         # Probes go in before the fault, so that the current of a shorted part includes the short's.
         deck = with_probes(self.deck, self.probes, self.settings.instrument)
-        deck = fault.rewire(stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance))
-        setup = Setup(deck, self.probes, self.measurement, self.settings.timeout, noise)
+        deck = stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance)
+        setup = Setup(deck, self.probes, self.measurement, self.settings.timeout, ())
         parameters = (variation.parameter for variation in self.population.variations.values())
         flattens_again = any(isinstance(parameter, InstanceParameter) for parameter in parameters)
         return replace(setup, instances=self.instances) if flattens_again else setup
@@ -132,8 +139,22 @@ class Testbench:
         The same `seed` and `stream` always give the same boards, and more runs only add to them. `severities` places
         each run's fault in its range, from 0 to 1, in place of chance.
         """
-        ids = draw_ids(runs, seed, self.netlist.path.stem, stream, fault.label.lower())
-        return self.population.draw(fault, ids, severities)
+        return self.population.draw(fault, self._ids(fault, runs, seed, stream), severities)
+
+    def draw_each(
+        self, counts: Sequence[int], seed: int, stream: str, severities: Sequence[NDArray | None] | None = None
+    ) -> list[Draws]:
+        """Return what `draw` gives for so many boards of each class. Drawing all at once is far quicker."""
+        ids = [self._ids(fault, count, seed, stream) for fault, count in zip(self.faults, counts, strict=True)]
+        healthy, ends = self.population.draw(HEALTHY, np.concatenate(ids)), np.cumsum(counts).tolist()
+        boards = (healthy.take(slice(end - count, end)) for count, end in zip(counts, ends, strict=True))
+        return [
+            self.population.with_fault(fault, each.ids, each.values, each.delays, sizes)
+            for fault, each, sizes in zip(self.faults, boards, severities or [None] * len(ids), strict=True)
+        ]
+
+    def _ids(self, fault: Fault, runs: int, seed: int, stream: str) -> NDArray[np.uint64]:
+        return draw_ids(runs, seed, self.netlist.path.stem, stream, fault.label.lower())
 
     def under_paper_protocol(self) -> Self:
         """Return the testbench as the protocol `paper` measures it: from switch-on, at the solver's own time points."""

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import tempfile
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -16,6 +17,7 @@ import pebble.concurrent
 from analogdx.ctrl_c import deferring_ctrl_c
 from analogdx.errors import SimulationError
 from analogdx.processes import exit_with
+from analogdx.progress import say
 from analogdx.simulation import ngspice
 
 T = TypeVar("T")
@@ -24,6 +26,7 @@ Task = TypeVar("Task", bound=Callable[[], Any])
 TIMED_OUT = "it ran past the time-out"
 # The limit is on processor time, so that a busy machine gives the same data. The clock is only a backstop.
 _CLOCK_ALLOWANCE = 10
+_TICK, _LONG_TASK, _MOST_NAMED = 0.2, 8.0, 5
 
 
 def available_cores() -> int:
@@ -63,29 +66,68 @@ class Workers:
 
     def __init__(self, cores: int | None = None) -> None:
         self.cores = cores or available_cores()
+        self._beside: list[Future[Any]] = []
+        self._named: set[str] = set()
         ngspice.version()  # loaded here once, the library is ready in every worker
 
-    def as_completed(self, queue: deque[Task], if_lost: str = "ngspice crashed") -> Iterator[tuple[Task, Any]]:
+    def as_completed(
+        self, queue: deque[Task], if_lost: str = "ngspice crashed", tick: Callable[[], object] | None = None
+    ) -> Iterator[tuple[Task, Any]]:
         """Yield each task with its result, or with the SimulationError that ended it. The queue may grow meanwhile.
 
-        `if_lost` is that error's message for a task whose process crashes or is killed.
+        `if_lost` is that error's message for a task whose process crashes or is killed. `tick` is called several times
+        a second. A task that has a `label` is named to the user if it takes long.
         """
-        running: dict[Future[Any], Task] = {}
+        running: dict[Future[Any], tuple[Task, float]] = {}
         try:
             while queue or running:
-                while queue and len(running) < self.cores:
+                beside = [future for future in self._beside if not future.done()]
+                while queue and len(running) + len(beside) < self.cores:
                     task = queue.popleft()
                     with deferring_ctrl_c():
-                        running[_start_worker(task, os.getpid())] = task
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), _outcome(future, if_lost)
+                        running[_start_worker(task, os.getpid())] = task, time.monotonic()
+                done = wait([*running, *beside], _TICK, FIRST_COMPLETED).done
+                for task, started in running.values():
+                    if time.monotonic() - started > _LONG_TASK:
+                        self.name_as_slow(getattr(task, "label", ""))
+                if tick:
+                    tick()
+                for future in done.intersection(running):
+                    yield running.pop(future)[0], _outcome(future, if_lost)
         finally:
             for future in running:
                 future.cancel()
 
+    @contextmanager
+    def beside(self, task: Callable[[], T]) -> Iterator[Callable[[], T | SimulationError]]:
+        """Run a task on one of the cores while the block does other work. Give a function that waits for its result.
+
+        With a single core, the task starts only when that function is called.
+        """
+        if self.cores - len(self._beside) < 2:
+            yield lambda: self._result(task)
+            return
+        with deferring_ctrl_c():
+            self._beside.append(future := _start_worker(task, os.getpid()))
+        try:
+            yield lambda: _outcome(future, "ngspice crashed")
+        finally:
+            future.cancel()
+            self._beside.remove(future)
+
+    def name_as_slow(self, label: str) -> None:
+        """Tell the user that the class with this label is slow, unless that has been said."""
+        if label and label not in self._named and len(self._named) < _MOST_NAMED:
+            self._named.add(label)
+            say(f"note: the class '{label}' is slow to simulate")
+
+    def _result(self, task: Callable[[], T]) -> T | SimulationError:
+        [(_, result)] = self.as_completed(deque([task]))
+        return result
+
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call the function in a worker and return its result. A crash or a time-out raises a `SimulationError`."""
-        [(_, result)] = self.as_completed(deque([partial(function, *arguments)]))
+        result = self._result(partial(function, *arguments))
         if isinstance(result, SimulationError):
             raise result
         return result

@@ -1,4 +1,4 @@
-"""The interface of an engine: what it supports, what a run costs, how it simulates and how it is checked."""
+"""The interface of an engine: what it supports, what a run costs, and how it simulates."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ class Pilots:
     """How early or late the trigger can be, in seconds."""
     limits: NDArray[np.float64]
     """Probes × 2: the widest range of each channel. The instrument cannot see an error that lies beyond it."""
+    tunes_step: bool = True
+    """Whether to choose a step. If not, the setup's own is kept, and only the slow parts are looked for."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Method:
     """The name of the engine."""
     solver: Solver
     error: float | None = None
-    """The pilots' largest error against a much finer run, as a share of the noise. None if it is not known."""
+    """The largest error that pilots or the check found, as a share of the noise. None if it is not known."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -69,14 +71,16 @@ class Engine(ABC):
     """The most runs that one call of `simulate` is given."""
     is_fragile: ClassVar[bool] = False
     """Whether a run can hang or crash. Such runs are made in worker processes, and stored as they finish."""
-    is_automatic: ClassVar[bool] = True
-    """Whether `auto` may choose the engine. If not, a circuit file has to name it."""
+    releases_lock: ClassVar[bool] = True
+    """Whether its work releases the interpreter's lock, so that threads can share it. If not, processes do."""
+    lanes: ClassVar[int] = 1
+    """How many runs the engine makes at once, so that fewer cost about as much."""
     tunes_solver: ClassVar[bool] = False
-    """Whether the pilots choose the engine's solver settings. If not they only check it, and may be skipped."""
+    """Whether `run_pilots` must choose solver settings for each class."""
     has_fixed_cost: ClassVar[bool] = True
-    """Whether a run of any class costs about `estimate_seconds`. If not, `trial_seconds` is asked for each class."""
-    seconds_to_start: ClassVar[float] = 0.0
-    """The processor time that each class costs, however few runs it has."""
+    """Whether every run costs `estimate_seconds`. If not, `simulate` records each run's cost in `Runs.seconds`."""
+    controls_error: ClassVar[bool] = False
+    """Whether the engine chooses each run's steps by the instrument's noise, so that a response depends on that."""
 
     def why_unsupported(self, setup: Setup) -> str:
         """Return why the engine cannot run this setup, or an empty string if it can.
@@ -94,9 +98,9 @@ class Engine(ABC):
         The estimate follows from sizes and not from a clock, so that choices of engine and budgets repeat.
         """
 
-    def trial_seconds(self, setup: Setup, draw: Draws) -> float:
-        """Return about how much processor time this one draw takes, by running it if need be. Call it in a worker."""
-        return self.estimate_seconds(setup)
+    def seconds_to_start(self, setup: Setup) -> float:
+        """Return about how much processor time the setup's deck costs, however few runs it has."""
+        return 0.0
 
     def describe_size(self, setup: Setup) -> str:
         """Return the size that the engine's cost grows with, in words such as "300 parts"."""
@@ -109,17 +113,19 @@ class Engine(ABC):
     def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
         """Simulate these rows of `draws` into the same rows of `runs`, and return the cause of each failure by row.
 
-        A fragile engine works through the rows in order and may stop early, leaving the rest `Outcome.PENDING`.
+        A row that is marked `Outcome.UNSOLVED` is then given to ngspice. A fragile engine works through the rows in
+        order and may stop early, leaving the rest `Outcome.PENDING`.
         """
 
-    @abstractmethod
     def run_pilots(self, pilots: Pilots) -> Method:
-        """Return the solver settings for a class, and the error that its pilots have with them. Call it in a worker.
+        """Return the solver settings for a class, and the error that its pilots have with them. Call it in a worker."""
+        return Method(self.name, pilots.setup.solver)
 
-        `ngspice.comparison.error_against_ngspice` measures the error of any engine other than the reference.
-        """
-
-    def needs_process(self, setup: Setup) -> bool:
-        """Return whether this setup's runs must be made in worker processes, and not in threads."""
+    def needs_isolation(self, setup: Setup) -> bool:
+        """Return whether this setup's runs call ngspice, so that they must be made in workers that may crash."""
         # A subcircuit's parameters take effect through ngspice's parser, whatever the engine.
         return self.is_fragile or bool(setup.instances.statements)
+
+    def needs_process(self, setup: Setup) -> bool:
+        """Return whether worker processes may make this setup's runs, so that its `Runs` must be shared."""
+        return self.needs_isolation(setup) or not self.releases_lock

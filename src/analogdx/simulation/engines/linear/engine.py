@@ -1,28 +1,26 @@
-"""What the linear engine supports and costs, and how it is checked. `solution` does its arithmetic."""
+"""What the linear engine supports and costs. `solution` does its arithmetic."""
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep, Transient
-from analogdx.simulation.engines.base import Engine, Method, Pilots
+from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.engines.linear import NAME
 from analogdx.simulation.engines.linear.equations import Equations, equations_of
 from analogdx.simulation.engines.linear.sources import UnsupportedError
-from analogdx.simulation.engines.ngspice.comparison import error_against_ngspice
 from analogdx.simulation.run_decks import alike_in_instance_values
-from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
+from analogdx.simulation.runs import Outcome, Runs, Setup
 from analogdx.simulation.workers import Workers
 
 # Processor seconds, fitted to benchmarks/ladder.py. A transient costs as much as so many frequencies of a sweep.
 _PER_STATE_CUBED, _PER_UNKNOWN_SQUARED = 1.3e-9, 3e-9
 _FREQUENCIES_PER_TRANSIENT = 15
+_PER_SAMPLE, _PER_CLASS, _PER_PART_TO_START = 5e-8, 5e-4, 2e-5
 _NUMBERS_AT_ONCE = 2**20
 
 
@@ -52,7 +50,12 @@ class LinearEngine(Engine):
         """Return about how long a run takes, which grows with the cube of the number of states."""
         equations, measurement = _nominal_equations(setup), setup.measurement
         passes = measurement.samples / _FREQUENCIES_PER_TRANSIENT if measurement.is_small_signal else 1
-        return passes * _PER_STATE_CUBED * len(equations.states) ** 3 + _PER_UNKNOWN_SQUARED * equations.size**2
+        solving = passes * _PER_STATE_CUBED * len(equations.states) ** 3 + _PER_UNKNOWN_SQUARED * equations.size**2
+        return solving + _PER_SAMPLE * len(setup.probes) * measurement.samples
+
+    def seconds_to_start(self, setup: Setup) -> float:
+        """Return about how long it takes to write down a class's equations."""
+        return _PER_CLASS + _PER_PART_TO_START * len(setup.deck.elements)
 
     def describe_size(self, setup: Setup) -> str:
         """Return the number of capacitors and inductors, in words."""
@@ -71,20 +74,6 @@ class LinearEngine(Engine):
             runs.waveforms[group], is_stable = _respond(setup, draws.take(group))
             runs.outcomes[group] = np.where(is_stable, Outcome.FINE, Outcome.UNSTABLE)
         return {}
-
-    def run_pilots(self, pilots: Pilots) -> Method:
-        """Compare the pilots with ngspice. The error is None if no pilot is stable on both engines."""
-        # There is no step to tune, so the last pilot only stands in for one that is unstable.
-        wanted = max(len(pilots.draws) - 1, 1)
-        errors = []
-        for row in range(len(pilots.draws)):
-            [waveforms], [is_stable] = _respond(pilots.setup, pilots.draws.take([row]))
-            if is_stable:
-                with suppress(SimulationError):
-                    errors.append(error_against_ngspice(pilots, row, waveforms))
-            if len(errors) == wanted:
-                break
-        return Method(self.name, Solver(), max(errors, default=None))
 
 
 def _nominal_equations(setup: Setup) -> Equations:

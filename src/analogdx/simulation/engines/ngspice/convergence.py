@@ -4,6 +4,7 @@ The method is step refinement. The error at one level is estimated as the larges
 finer, over probes, samples and trigger times, in units of the noise. The level rises until that meets the target.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -46,12 +47,42 @@ def converge(pilots: Pilots) -> tuple[Solver, float | None]:
             if window.settle_period:
                 slow_parts = find_slow_parts(replace(setup, solver=Solver(0, setup.solver.slow_parts)), deck)
                 setup = setup.with_solver(slow_parts=slow_parts)
+            if not pilots.tunes_step:
+                continue
             rough = solve(setup.with_solver(level=0, density=0.0), deck, pilots.jitter)
             setup = setup.with_solver(density=max(rough.points_per_sample(window), setup.solver.density))
             results.append(_refine(setup, deck, rough, pilots.jitter, pilots.limits))
             setup = setup.with_solver(level=max(level for level, _ in results))
     errors = [error for _, error in results if error is not None]
     return setup.solver, max(errors) if errors and len(errors) == len(results) else None
+
+
+def solve_by_refinement(setup: Setup, deck: Deck, delay: float) -> tuple[SolverOutput, Outcome, float]:
+    """Return the output, the outcome and the estimated error of a run that chooses its own step.
+
+    Each level about halves the error, so the error of the finer of two runs that are k levels apart is their difference
+    over 2ᵏ − 1 (Richardson's estimate). Refining stops when that meets the target, stops falling, or costs too much.
+    The error is NaN if there was no second run.
+    """
+    setup, analysis, error = replace(setup, solver=Solver(safer=setup.solver.safer)), analysis_for(setup), math.nan
+    if setup.measurement.settle_period:
+        with suppress(SimulationError):  # the run itself meets the same failure
+            setup = setup.with_solver(slow_parts=find_slow_parts(setup, deck))
+    output = analysis.solve(setup, deck, abs(delay))
+    outcome = analysis.outcome(setup, deck, output)
+    if not setup.measurement.is_time_stepped or outcome != Outcome.FINE:
+        return output, outcome, error
+    setup = setup.with_solver(density=output.points_per_sample(setup.measurement.as_transient()))
+    with suppress(SimulationError):
+        while (level := output.level + _LEVELS_TO_REFERENCE) <= MAX_LEVEL:
+            finer = analysis.solve(setup.with_solver(level=level), deck, abs(delay))
+            samples = samples_of(setup, output, delay)
+            change = np.abs(nearest_samples(setup, finer, delay, samples) - samples) / setup.noise_column
+            before, error = error, float(change.max()) / (2**_LEVELS_TO_REFERENCE - 1)
+            output, outcome = finer, finer.outcome
+            if error <= _TARGET / 2 or error > before or len(finer.points) * len(deck.elements) > _MOST_WORK / 4:
+                break
+    return output, outcome, error
 
 
 def _refine(setup: Setup, deck: Deck, rough: SolverOutput, jitter: float, limits: NDArray) -> tuple[int, float | None]:

@@ -4,8 +4,12 @@ One call costs a + b s + n (c + d s), for n solver points and a deck of size s. 
 nonlinear device as several.
 """
 
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from analogdx.circuit.deck import Deck
-from analogdx.simulation.runs import Setup
+from analogdx.simulation.runs import Setup, TooSlowError
 
 # a, b, c and d, in processor seconds on the machine of docs/performance.md.
 _PER_CALL, _PER_PART_READ, _PER_POINT, _PER_PART_AND_POINT = 6e-4, 1e-5, 1.5e-6, 7e-8
@@ -17,22 +21,62 @@ _CALLS_TO_SETTLE = 4
 
 
 class WorkCounter:
-    """A running total of the processor time that calls of ngspice are worth."""
+    """A running total of the processor time that calls of ngspice are worth, and a limit on it.
+
+    It counts whole nanoseconds, so that a difference does not depend on what the process has done before.
+    """
 
     def __init__(self) -> None:
-        self.seconds = 0.0
+        self._total, self._limit = 0, math.inf
+
+    @property
+    def seconds(self) -> float:
+        """The total so far."""
+        return self._total / 1e9
+
+    @property
+    def is_used_up(self) -> bool:
+        """Whether the allowance of the innermost `within` has been spent."""
+        return self._total >= self._limit
 
     def count(self, points: int, deck: Deck) -> None:
         """Add one call that solved the deck at so many points."""
-        size = sum(_WEIGHTS.get(key[0], 1) for key in deck.elements)
-        self.seconds += _PER_CALL + _PER_PART_READ * size + points * (_PER_POINT + _PER_PART_AND_POINT * size)
+        per_call, per_point = _prices(deck)
+        self._total += math.ceil(1e9 * (per_call + points * per_point))
+
+    def points_left(self, deck: Deck) -> float:
+        """Return how many solver points of the deck would use up the allowance, or raise a `TooSlowError` if it is."""
+        if self.is_used_up:
+            raise TooSlowError
+        return (self._limit - self._total) / 1e9 / _prices(deck)[1] + 1
+
+    @contextmanager
+    def within(self, allowance: float) -> Iterator[Callable[[], float]]:
+        """Let the block's calls take so many seconds in all. Give a function that returns what they have taken."""
+        start, outer = self._total, self._limit
+        if math.isfinite(allowance):
+            self._limit = min(outer, start + round(1e9 * allowance))
+        try:
+            yield lambda: (self._total - start) / 1e9
+        finally:
+            self._limit = outer
 
 
 WORK = WorkCounter()
-"""The total of this process. A worker reads it before and after its task."""
+"""The total of this process."""
+
+
+def _size(deck: Deck) -> int:
+    return sum(_WEIGHTS.get(key[0], 1) for key in deck.elements)
+
+
+def _prices(deck: Deck) -> tuple[float, float]:
+    """Return the seconds of a call, and of each of its solver points."""
+    size = _size(deck)
+    return _PER_CALL + _PER_PART_READ * size, _PER_POINT + _PER_PART_AND_POINT * size
 
 
 def seconds_from_size(setup: Setup) -> float:
-    """Return about how long a run takes, from its numbers of parts and samples alone."""
+    """Return about how long a run takes, from the size of its deck and its number of samples alone."""
     calls = _CALLS_TO_SETTLE if setup.measurement.is_settled else 1
-    return calls * (_PER_RUN + _PER_PART_AND_SAMPLE * len(setup.deck.elements) * setup.measurement.samples)
+    return calls * (_PER_RUN + _PER_PART_AND_SAMPLE * _size(setup.deck) * setup.measurement.samples)

@@ -3,6 +3,7 @@
 ngspice reports few of its failures, so a call has succeeded only if its data are there and reach the end.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep, Transient
 from analogdx.simulation import ngspice
 from analogdx.simulation.engines.ngspice.cost_model import WORK
-from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome, Setup, UnstableError
+from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome, Setup, TooSlowError, UnstableError
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import time_limit
 
@@ -66,9 +67,9 @@ class SolverOutput:
         return np.array([np.interp(points, self.points, probe) for probe in self.probes])
 
 
-def operating_point_text(setup: Setup, deck: Deck) -> str:
+def operating_point_text(setup: Setup, deck: Deck, save_all: bool = False) -> str:
     """Return the deck as input for ngspice, with a DC operating point analysis."""
-    return _text(setup, deck, "", ".op", save_all=False)
+    return _text(setup, deck, "", ".op", save_all)
 
 
 def transient_text(setup: Setup, deck: Deck, stop: float, restart: bool = False, save_all: bool = False) -> str:
@@ -123,9 +124,9 @@ def _text(setup: Setup, deck: Deck, options: str, analysis: str, save_all: bool)
     return deck.with_cards(options, f".save {saved}", analysis).text()
 
 
-def run_operating_point(setup: Setup, deck: Deck) -> SolverOutput:
+def run_operating_point(setup: Setup, deck: Deck, save_all: bool = False) -> SolverOutput:
     """Return the deck's DC operating point, as an output with one point at time zero. Call it in a worker."""
-    text = operating_point_text(setup, deck)
+    text = operating_point_text(setup, deck, save_all)
     with time_limit(setup.timeout):
         vectors = ngspice.run(text)
     WORK.count(1, setup.deck)
@@ -147,7 +148,7 @@ def run_at_most(setup: Setup, deck: Deck, stop: float, most_points: int) -> Solv
     """Run a transient until `stop` or for so many solver points, and save every node. Call it in a worker."""
     output = _run_until(setup, transient_text(setup, deck, stop, save_all=True), 0.0, most_points)
     if output.points[-1] < stop * (1 - 1e-9) and len(output.points) < most_points:
-        raise SimulationError(f"it ended early: {ngspice.complaint()}")
+        raise TooSlowError if WORK.is_used_up else SimulationError(f"it ended early: {ngspice.complaint()}")
     return output
 
 
@@ -158,8 +159,9 @@ def run_sweep(setup: Setup, deck: Deck, sweep: AcSweep, save_all: bool = False) 
 
 def _run_until(setup: Setup, text: str, end: float, most_points: int = 0) -> SolverOutput:
     """Run a transient or a sweep, and raise a `SimulationError` unless it reaches the time or frequency `end`."""
+    affordable = min(WORK.points_left(setup.deck), most_points or math.inf)
     with time_limit(setup.timeout):
-        vectors = ngspice.run(text, most_points)
+        vectors = ngspice.run(text, round(affordable) if math.isfinite(affordable) else 0)
     points = vectors.get("time", vectors.get("frequency", np.empty(0))).real
     WORK.count(len(points), setup.deck)
     if not len(points):
@@ -168,7 +170,7 @@ def _run_until(setup: Setup, text: str, end: float, most_points: int = 0) -> Sol
     if "time" in vectors and np.any(np.abs(probes) > PHYSICAL_LIMIT):
         raise UnstableError
     if points[-1] < end * (1 - 1e-9) or ngspice.aborted() or not np.isfinite(probes).all():
-        raise SimulationError(f"it ended early: {ngspice.complaint()}")
+        raise TooSlowError if WORK.is_used_up else SimulationError(f"it ended early: {ngspice.complaint()}")
     return SolverOutput(text, points, probes, vectors, setup.solver.level)
 
 

@@ -44,7 +44,7 @@ _PAST_A_JUNCTION, _CONDUCTING = 1.0, 0.8
 
 
 @dataclass(frozen=True)
-class _State:
+class State:
     """The state of a circuit at one moment, from which ngspice can restart."""
 
     nodes: dict[str, float]
@@ -65,7 +65,7 @@ class _State:
 class _Cycle:
     """The result of simulating some whole periods."""
 
-    end: _State
+    end: State
     swings: dict[str, float]
     """The largest size that each capacitor's voltage or inductor's current reached."""
     samples: NDArray[np.float64]
@@ -111,7 +111,7 @@ class _Circuit:
         """Return the same circuit with a solver that is so many levels finer."""
         return _Circuit(self.setup.with_solver(level=self.setup.solver.level + levels), self.deck)
 
-    def run(self, state: _State | None, stop: float, save_all: bool = False) -> SolverOutput:
+    def run(self, state: State | None, stop: float, save_all: bool = False) -> SolverOutput:
         """Simulate until `stop`, from the state, or from switch-on if there is none."""
         if state is None:
             return run_transient(self.setup, self.deck, stop, save_all=save_all)
@@ -122,7 +122,7 @@ class _Circuit:
         deck = self.deck.without_cards(".ic").with_elements(*parts, *carriers, *transistors).with_cards(*voltages)
         return run_transient(self.setup, deck, stop, restart=True, save_all=save_all)
 
-    def advance(self, state: _State | None, periods: int = 1) -> _Cycle:
+    def advance(self, state: State | None, periods: int = 1) -> _Cycle:
         """Simulate so many whole periods, from the state, or from switch-on if there is none."""
         output = self.run(state, periods * self.period, save_all=True)
         voltages = output.voltages
@@ -136,11 +136,11 @@ class _Circuit:
             return voltages[plus] - voltages[minus]
 
         stored = {part.key: held(part) for part in self.storage}
-        end = _State(nodes, {key: float(each[-1]) for key, each in stored.items()})
+        end = State(nodes, {key: float(each[-1]) for key, each in stored.items()})
         swings = {key: float(np.abs(each).max()) for key, each in stored.items()}
         return _Cycle(end, swings, output.at(self.phases) / self.setup.noise_column)
 
-    def linearise(self, state: _State, cycle: _Cycle, keys: tuple[str, ...]) -> tuple[NDArray, NDArray]:
+    def linearise(self, state: State, cycle: _Cycle, keys: tuple[str, ...]) -> tuple[NDArray, NDArray]:
         """Return the columns of the monodromy matrix for the parts `keys`, and how far a unit of each moves the probes.
 
         `cycle` is the period that follows from `state` without any nudge.
@@ -153,7 +153,7 @@ class _Circuit:
             effects.append(np.abs(nudged.samples - cycle.samples).max() / nudge)
         return np.array(columns).T, np.array(effects)
 
-    def shoot(self, start: _State, keys: tuple[str, ...]) -> _State | None:
+    def shoot(self, start: State, keys: tuple[str, ...]) -> State | None:
         """Return the state that a period leaves as it is, found by damped Newton steps on the parts `keys`.
 
         It is None if there is no stable cycle nearby, since a real board would not follow an unstable one.
@@ -186,7 +186,7 @@ class _Circuit:
             inverse = inverse if left < 0.3 * size else None
         return None
 
-    def measure(self, state: _State | None, jitter: float, lead_in: int) -> tuple[SolverOutput, float]:
+    def measure(self, state: State | None, jitter: float, lead_in: int) -> tuple[SolverOutput, float]:
         """Simulate the window after `lead_in` periods. Return it, and how its second period differs from its first.
 
         The difference is RMS, in units of noise, on the probe where it is largest.
@@ -221,7 +221,7 @@ def settle(setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
     # The pilots may have had other probes or subcircuits.
     keys = tuple(key for key in setup.solver.slow_parts if key in circuit.keys)
 
-    def attempt(circuit: _Circuit, state: _State | None) -> _Attempt:
+    def attempt(circuit: _Circuit, state: State | None) -> _Attempt:
         shot = _try_to_shoot(circuit, state, keys) if state else None
         return _Attempt(
             *circuit.measure(shot or state, jitter, min(periods, _LONGEST_LEAD_IN)),
@@ -253,7 +253,7 @@ def settle(setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
     return replace(best.output, outcome=Outcome.UNSETTLED)
 
 
-def _try_to_shoot(circuit: _Circuit, state: _State, keys: tuple[str, ...]) -> _State | None:
+def _try_to_shoot(circuit: _Circuit, state: State, keys: tuple[str, ...]) -> State | None:
     try:
         return circuit.shoot(state, keys) if keys else None
     except SimulationError:
@@ -268,7 +268,7 @@ def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:
     """
     circuit, slow = _Circuit(setup, deck), set(setup.solver.slow_parts)
     keys = circuit.keys
-    state: _State | None = circuit.advance(None).end
+    state: State | None = circuit.advance(None).end
     for _ in range(2):
         if not (state and keys):
             break
@@ -279,3 +279,10 @@ def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:
         slow |= {key for key, kept in zip(keys, returns, strict=True) if kept > _FORGETS}
         state = _try_to_shoot(circuit, state, tuple(sorted(slow))) if 0 < len(slow) < len(keys) else None
     return tuple(sorted(slow))
+
+
+def continued_from(state: State, setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
+    """Return the window of a settled measurement, one period after the circuit was in this state at time zero."""
+    circuit = _Circuit(setup, deck)
+    zero = circuit.period * max(np.ceil(jitter / circuit.period), 1)
+    return replace(circuit.run(state, zero + circuit.window.stop + jitter), time_zero=float(zero))
