@@ -74,9 +74,9 @@ def expand_behavioural(key: str, nodes: Sequence[str], rest: str) -> list[str]:
     return [plain, *copy, f"b.{inner} {pins} i=i(v.{inner})*{factor}"]
 
 
-def expand_modulated(key: str, nodes: Sequence[str], rest: str, waveform: Waveform) -> list[str]:
-    """Return an AM or FM source as a formula of the time, since ngspice has changed the order of their arguments."""
-    offset, amplitude, third, fourth, fifth, delay, *phases = waveform.padded
+def modulated_swing(waveform: Waveform) -> str:
+    """Return the formula of the time for how far an AM or FM waveform is from its resting level."""
+    _, amplitude, third, fourth, fifth, delay, *phases = waveform.padded
     modulation_hz, carrier_hz = (fourth, fifth) if waveform.kind == "am" else (fifth, third)
     modulation, carrier = (
         f"{2 * math.pi * hertz!r}*(time-({delay!r}))+({math.radians(degrees)!r})"
@@ -86,7 +86,12 @@ def expand_modulated(key: str, nodes: Sequence[str], rest: str, waveform: Wavefo
         signal = f"({amplitude!r}+({third!r})*sin({modulation}))*sin({carrier})"
     else:
         signal = f"({amplitude!r})*sin({carrier}+({fourth!r})*sin({modulation}))"
-    formula, inner = f"{key[0]}={offset!r}+(time>{delay!r})*{signal}", inner_node(key)
+    return f"(time>{delay!r})*{signal}"
+
+
+def expand_modulated(key: str, nodes: Sequence[str], rest: str, waveform: Waveform) -> list[str]:
+    """Return an AM or FM source as a formula of the time, since ngspice has changed the order of their arguments."""
+    formula, inner = f"{key[0]}={waveform.rest!r}+{modulated_swing(waveform)}", inner_node(key)
     others = FUNCTION.sub("sin(0 0 1) ", rest)
     if key[0] == "i":
         return [f"{key} {' '.join(nodes)} {others}", f"b.{inner} {' '.join(nodes)} {formula}"]

@@ -1,93 +1,69 @@
-"""Sources whose value is a formula: behavioural sources, and the POLY sources of op-amp macromodels."""
+"""Sources whose value is a function of other signals: behavioural sources, and the POLY and TABLE sources."""
 
-import ast
 import math
-import operator
 import re
-from collections.abc import Callable
-from itertools import chain, combinations_with_replacement, count
+from itertools import chain, combinations_with_replacement, count, pairwise
 
-from analogdx.circuit.deck import GROUND, Deck, Element
-from analogdx.circuit.devices import model_body
-from analogdx.errors import AnalogdxError
+from analogdx.circuit.deck import GROUND, Element
+from analogdx.circuit.waveforms import NUMBER
 from analogdx.quantities import read_spice_value
 from analogdx.simulation.engines.linear.sources import UnsupportedError
-from analogdx.simulation.engines.nonlinear.equations import Control, Equations
-from analogdx.simulation.engines.nonlinear.tape import Value, exp, maximum, minimum, select, sin
+from analogdx.simulation.engines.nonlinear.cards import Cards, DeviceType
+from analogdx.simulation.engines.nonlinear.equations import Equations
+from analogdx.simulation.engines.nonlinear.formulas import UnknownWordError, piecewise, slopes_between
+from analogdx.simulation.engines.nonlinear.tape import Value
 
-_PROBE_OR_NUMBER = re.compile(r"\b([vi]) ?\(([^()]+)\)|(?<![\w.])\.?\d[\w.]*(?:(?<=e)[-+]\d+)?")
-_POLY = re.compile(r"%(vd|vnam) \[ (.*) \] %(vd|id) \( (\S+) (\S+) \) (\S+)")
-_OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
-
-
-def _tanh(x: Value) -> Value:
-    return 1.0 - 2.0 / (exp(2.0 * minimum(x, 100.0)) + 1.0)
-
-
-_FUNCTIONS: dict[str, Callable[..., Value]] = {
-    "abs": lambda x: select(x, x, -x),
-    "cos": lambda x: sin(x + math.pi / 2),
-    "exp": exp,
-    "max": maximum,
-    "min": minimum,
-    "sin": sin,
-    "tanh": _tanh,
-    "uramp": lambda x: maximum(x, 0.0),
-}
+_LINE = re.compile(rf"([vi]) ?=(.*?)((?: [a-z]\w* ?= ?{NUMBER})*)")
+_SOURCE = DeviceType(("b",), {"tnom": 27.0}, {"tc1": 0.0, "tc2": 0.0, "multiplier": 1.0})
+_POLY = re.compile(r"%(vd|vnam) \[ (.*) \] %(vd|id) \( (\S+) (\S+) \) \S+ spice2poly coef = \[ (.*) \]")
+_TABLE = re.compile(
+    r"%v[ (]([^\s()]+)\)? %v[ (]([^\s()]+)\)? \S+ pwl ?\( ?x_array ?= ?\[(.*)\] y_array ?= ?\[(.*)\]"
+    rf" input_domain ?= ?({NUMBER}) fraction ?= ?true( limit ?= ?true)? ?\)"
+)
 
 
-def add_behavioural(equations: Equations, deck: Deck, part: Element) -> None:
-    """Add a B source whose formula has only arithmetic and the continuous functions of `_FUNCTIONS`."""
-    controls: dict[str, Control] = {}
-
-    def as_python(match: re.Match[str]) -> str:
-        if not match[1]:
-            return repr(read_spice_value(match[0]))
-        names = [name.strip() for name in match[2].split(",")]
-        control = equations.across((*names, GROUND)[:2]) if match[1] == "v" else current_in(equations, deck, names[0])
-        controls[name := f"control{len(controls)}"] = control
-        return name
-
-    def evaluate(node: ast.expr) -> Value:
-        match node:
-            case ast.Constant(float(number)):
-                return number
-            case ast.Name(name):
-                return equations.time if name == "time" else controls[name].value
-            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                return -evaluate(operand) if isinstance(sign, ast.USub) else evaluate(operand)
-            case ast.BinOp(left, operation, right):
-                return _OPERATORS[type(operation)](evaluate(left), evaluate(right))
-            case ast.Call(ast.Name(name), arguments, []):
-                return _FUNCTIONS[name](*map(evaluate, arguments))
-        raise ValueError
-
-    quantity, _, formula = part.rest.partition("=")
+def add_behavioural(equations: Equations, cards: Cards, part: Element) -> None:
+    """Add a B source."""
+    if not (line := _LINE.fullmatch(part.rest)):
+        raise UnsupportedError(f"it does not know the formula of {part.name}")
     try:
-        # The formula is only parsed, and never run as Python.
-        value = evaluate(ast.parse(_PROBE_OR_NUMBER.sub(as_python, formula).strip(), mode="eval").body)
-    except (AnalogdxError, ArithmeticError, KeyError, RecursionError, SyntaxError, TypeError, ValueError):
-        raise UnsupportedError(f"it does not know all of the formula of {part.name}") from None
-    if quantity.strip() == "v":
-        equations.add_voltage(part.key, part.nodes, value, *controls.values())
+        formula = cards.formula(line[2])
+    except UnknownWordError as error:
+        raise UnsupportedError(f"it does not know '{error}' in the formula of {part.name}") from None
+    value = formula.value
+    if line[3]:
+        p = cards.parameters(part, _SOURCE, "", line[3])
+        value *= p.drift("tc1", "tc2") * p["multiplier"]
+    if line[1] == "v":
+        equations.add_voltage(part.key, part.nodes, value, *formula.controls)
     else:
-        equations.add_current(part.nodes, value, *controls.values())
+        equations.add_current(part.nodes, value, *formula.controls)
 
 
-def add_polynomial(equations: Equations, deck: Deck, part: Element) -> None:
-    """Add a POLY source, which ngspice lists as a code model. Its terms are in SPICE 2's order, by rising degree."""
-    match = _POLY.fullmatch(part.rest)
-    body = match and model_body(deck, Element(part.key, part.name, (), match[6]))
-    if not (match and (listed := re.fullmatch(r"spice2poly coef = \[ (.*) \]", body or ""))):
+def add_code_model(equations: Equations, cards: Cards, part: Element) -> None:
+    """Add a POLY or a TABLE source, which ngspice lists as code models."""
+    text = " ".join([part.rest, *cards.models.get(part.rest.split()[-1], "").split(maxsplit=2)[2:]])
+    if match := _POLY.fullmatch(text):
+        _add_polynomial(equations, cards, part, match)
+    elif match := _TABLE.fullmatch(text):
+        control = equations.across((match[1], GROUND))
+        xs, ys = ([read_spice_value(each) for each in match[group].split()] for group in (3, 4))
+        value = _rounded_table(control.value, xs, ys, read_spice_value(match[5]), is_level_beyond=bool(match[6]))
+        equations.add_voltage(part.key, (match[2], GROUND), value, control)
+    else:
         raise UnsupportedError(f"it does not know the code model of {part.name}")
+
+
+def _add_polynomial(equations: Equations, cards: Cards, part: Element, match: re.Match[str]) -> None:
+    """Add a POLY source. Its terms are in SPICE 2's order, by rising degree."""
     names = match[2].split()
     if match[1] == "vd":
         controls = [equations.across(pins) for pins in zip(names[::2], names[1::2], strict=True)]
     else:
-        controls = [current_in(equations, deck, name) for name in names]
+        controls = [cards.current_in(name) for name in names]
     terms = chain.from_iterable(combinations_with_replacement(controls, degree) for degree in count())
     value: Value = 0.0
-    for coefficient, term in zip(listed[1].split(), terms, strict=False):
+    for coefficient, term in zip(match[6].split(), terms, strict=False):
         value += math.prod((each.value for each in term), start=read_spice_value(coefficient))
     if match[3] == "vd":
         equations.add_voltage(part.key, (match[4], match[5]), value, *controls)
@@ -95,8 +71,22 @@ def add_polynomial(equations: Equations, deck: Deck, part: Element) -> None:
         equations.add_current((match[4], match[5]), value, *controls)
 
 
-def current_in(equations: Equations, deck: Deck, key: str) -> Control:
-    """Return the current in the independent voltage source with this key."""
-    if key not in deck.elements or deck.elements[key].kind != "v":
-        raise UnsupportedError(f"it does not know the current in {key}")
-    return equations.through(key)
+def _rounded_table(x: Value, xs: list[float], ys: list[float], share: float, is_level_beyond: bool) -> Value:
+    """Return straight lines through the points, with a parabola for each corner.
+
+    On both sides of its corner, a parabola takes up this `share` of the shorter of the two lines that meet there.
+    """
+    if not 0 < share <= 0.5:
+        raise ValueError
+    slopes, gaps = slopes_between(xs, ys), [right - left for left, right in pairwise(xs)]
+    slopes = [0.0, *slopes, 0.0] if is_level_beyond else [slopes[0], *slopes, slopes[-1]]
+    borders, pieces = [], [ys[0] + slopes[0] * (x - xs[0])]
+    for corner, y, (before, after), near in zip(
+        xs, ys, pairwise(slopes), pairwise([math.inf, *gaps, math.inf]), strict=True
+    ):
+        if before != after:
+            reach, past = share * min(near), x - corner
+            bend = (after - before) / (4 * reach)
+            borders += [corner - reach, corner + reach]
+            pieces += [y + bend * reach * reach + past * ((before + after) / 2 + bend * past), y + after * past]
+    return piecewise(x, borders, pieces)

@@ -2,15 +2,15 @@
 
 The unknowns x are node voltages and branch currents. A device gives its currents f and charges q as functions of a few
 *controls*, each a voltage between two nodes or a branch's current. The Jacobians G = ∂f/∂x and C = ∂q/∂x follow by
-symbolic differentiation, so no device has hand-written derivatives.
+symbolic differentiation. Only a depletion charge brings its own derivative, which is the junction's capacitance.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from analogdx.circuit.deck import GROUND
-from analogdx.simulation.engines.nonlinear.tape import Signal, Stage, Tape, Value, derivatives, log, maximum, select
+from analogdx.simulation.engines.nonlinear.tape import Signal, Stage, Tape, Value, derivatives, select
 
 Pins = Sequence[str]
 """Two names of unknowns. A current flows from the first to the second, and a voltage is the first less the second."""
@@ -25,6 +25,8 @@ class Control:
     """The unknowns that it is the sum of, each with its sign."""
     excess: Value = 0.0
     """How far the true value lies beyond `value`, where Newton's step was limited."""
+    opposite: "Control | None" = None
+    """For the voltage from ground to a node, that from the node to ground. The tape may drop the negation between."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,18 @@ class Equations:
         """The two nodes of each unknown that is a current, where ground is −1."""
         self.outer_nodes: dict[int, int] = {}
         """The pin that each inner node of a device lies behind, where ground is −1."""
+        self.unchecked: set[int] = set()
+        """The unknowns that are neither a voltage nor a branch's current. They may jump, and have no tolerance."""
         self.currents: dict[int, list[Value]] = defaultdict(list)
         self.conductances: dict[tuple[int, int], list[Value]] = defaultdict(list)
         self.storages: list[Storage] = []
         self.remembered: dict[Signal, Value] = {}
-        """Each junction's limited voltage, by the input that carries it to the next iteration."""
+        """Each limited voltage, by the input that carries it to the next iteration."""
         self.excesses: list[Value] = []
+        self.bends: list[float] = []
+        """The times at which an exponential source or a formula is known to bend or to jump."""
+        self.has_formula_of_time = False
+        """Whether a formula has the time in it, so that it may change in ways that no waveform foretells."""
 
     def index(self, name: str) -> int:
         """Return the number of an unknown, and add it if it is new. Ground is −1."""
@@ -75,30 +83,36 @@ class Equations:
 
     def across(self, pins: Pins) -> Control:
         """Return the voltage between two nodes."""
-        return Control(self._difference(self.unknowns, pins), self._signs(pins))
+        opposite = self.across(pins[::-1]) if pins[0] == GROUND != pins[1] else None
+        return Control(self._difference(self.unknowns, pins), self._signs(pins), opposite=opposite)
 
     def through(self, key: str) -> Control:
         """Return the current in the branch of the element with this key."""
         return self.across(branch_pins(key))
 
-    def junction(self, pins: Pins, slope: Value, saturation: Value, breakdown: Value | None = None) -> Control:
-        """Return a junction's voltage, limited so that Newton's method does not overshoot its exponential.
+    def limited(self, pins: Pins, limit: Callable[[Value, Value], Value]) -> Control:
+        """Return the voltage between two nodes, limited so that Newton's method does not overshoot a steep curve.
 
-        The current is `saturation` × exp(v / `slope`), and rises in the same way below −`breakdown`.
+        `limit` takes the voltage that Newton's method asks for and that of the iteration before, and returns the one at
+        which the device is linearised.
         """
-        voltage, last = self.across(pins), self.tape.input(Stage.ITERATION)
+        voltage = self.across(pins)
         if not voltage.signs:
             return voltage
-        before = select(self.is_new_step, self._difference(self.previous, pins), last)
-        critical = slope * log(slope / (2**0.5 * saturation))
-        limited = _limited(voltage.value, before, slope, critical)
-        if breakdown is not None:
-            mirrored = -breakdown - voltage.value
-            cut = mirrored - _limited(mirrored, -breakdown - before, slope, critical)
-            limited += cut
+        last = self.tape.input(Stage.ITERATION)
+        limited = limit(voltage.value, select(self.is_new_step, self._difference(self.previous, pins), last))
         self.remembered[last] = limited
         self.excesses.append(voltage.value - limited)
         return Control(limited, voltage.signs, self.excesses[-1])
+
+    def auxiliary(self, name: str) -> tuple[Pins, Control]:
+        """Add an unknown that is neither a voltage nor a branch's current, and return its pins and its value.
+
+        It is like a node with 1 Ω to ground, so it equals the current that is driven from the first pin to the second.
+        """
+        self.unchecked.add(self.index(name))
+        self.add_resistance((name, GROUND), 1.0)
+        return (GROUND, name), self.across((name, GROUND))
 
     def add_current(self, pins: Pins, current: Value, *controls: Control) -> None:
         """Add a current between two nodes, which is a function of the controls."""
@@ -108,9 +122,19 @@ class Equations:
             for column, slope in gradient.items():
                 self.conductances[row, column].append(sign * slope)
 
-    def add_charge(self, pins: Pins, charge: Value, *controls: Control, stated: Value | None = None) -> None:
-        """Add a charge between two nodes, which is a function of the controls. `stated` is its initial condition."""
-        value, gradient = _linearised(charge, controls)
+    def add_charge(
+        self,
+        pins: Pins,
+        charge: Value,
+        *controls: Control,
+        stated: Value | None = None,
+        depletion: tuple[Value, Value] = (0.0, 0.0),
+    ) -> None:
+        """Add a charge between two nodes, which is a function of the controls. `stated` is its initial condition.
+
+        `depletion` is a further charge that depends on the first control alone, and its derivative.
+        """
+        value, gradient = _linearised(charge, controls, depletion)
         if gradient and self._signs(pins):
             self.storages.append(Storage(self._signs(pins), value, gradient, stated))
 
@@ -127,12 +151,20 @@ class Equations:
         voltage = self.across(pins)
         self.add_current(pins, voltage.value / ohms, voltage)
 
+    def behind(self, name: str, pin: str, ohms: Value) -> str:
+        """Add a pin's series resistance if it has one, and return the node behind it, which is then called `name`."""
+        if ohms == 0:
+            return pin
+        self.add_resistance((pin, self.inner_node(name, pin)), ohms)
+        return name
+
     def _signs(self, pins: Pins) -> dict[int, float]:
         plus, minus = map(self.index, pins)
         return {index: sign for index, sign in ((plus, 1.0), (minus, -1.0)) if index >= 0 and plus != minus}
 
     def _difference(self, values: Sequence[Signal], pins: Pins) -> Value:
-        return sum((sign * values[index] for index, sign in self._signs(pins).items()), 0.0)
+        plus, minus = (values[index] if index >= 0 else 0.0 for index in map(self.index, pins))
+        return 0.0 if plus is minus else plus - minus
 
 
 def branch_pins(key: str) -> Pins:
@@ -140,20 +172,23 @@ def branch_pins(key: str) -> Pins:
     return f"{key}#branch", GROUND
 
 
-def _linearised(function: Value, controls: Sequence[Control]) -> tuple[Value, dict[int, Value]]:
-    """Return a function's value, continued in a straight line beyond any limited control, and its gradient."""
-    by_node = {each.value: each for each in controls if isinstance(each.value, Signal)}
+def _linearised(
+    function: Value, controls: Sequence[Control], further: tuple[Value, Value] = (0.0, 0.0)
+) -> tuple[Value, dict[int, Value]]:
+    """Return a function's value, continued in a straight line beyond any limited control, and its gradient.
+
+    `further` is a term to add, and its derivative by the first control.
+    """
+    variables = (each.opposite or each for each in controls)
+    by_node = {each.value: each for each in variables if isinstance(each.value, Signal)}
+    slopes = derivatives(function, list(by_node))
+    if controls and controls[0].signs:
+        function += further[0]
+        slopes[0] += -further[1] if controls[0].opposite else further[1]
     gradient: dict[int, Value] = {}
-    for control, slope in zip(by_node.values(), derivatives(function, list(by_node)), strict=True):
+    for control, slope in zip(by_node.values(), slopes, strict=True):
         if slope != 0:
             function += slope * control.excess
             for column, sign in control.signs.items():
                 gradient[column] = gradient.get(column, 0.0) + sign * slope
     return function, gradient
-
-
-def _limited(voltage: Value, before: Value, slope: Value, critical: Value) -> Value:
-    """Return the voltage at which the exponential gives the current that its tangent at `before` predicted."""
-    start = maximum(before, critical)
-    rise = (voltage - start) / slope
-    return select(rise - 2.0, start + slope * log(1.0 + rise), voltage)
