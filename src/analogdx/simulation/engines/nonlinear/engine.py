@@ -12,6 +12,8 @@ from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.engines.nonlinear import NAME
 from analogdx.simulation.runs import Runs, Setup
 
+_LEVEL = 6
+
 
 class NonlinearEngine(Engine):
     """The engine that integrates many boards at once, and leaves to ngspice any board that it cannot solve."""
@@ -39,6 +41,7 @@ class NonlinearEngine(Engine):
 
     def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
         """Simulate these rows together. A draw may be unstable or be left unsolved, but none can fail."""
+        setup = setup.with_solver(level=_LEVEL)
         # A lane is many times as fast as ngspice, so a draw that has used its share is better left to that.
         found = _solution().solve(
             replace(setup, timeout=min(setup.timeout, setup.allowance / self.lanes)), draws.take(rows)
