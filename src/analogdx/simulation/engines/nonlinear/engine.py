@@ -42,6 +42,8 @@ class NonlinearEngine(Engine):
     def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
         """Simulate these rows together. A draw may be unstable or be left unsolved, but none can fail."""
         setup = setup.with_solver(level=_LEVEL)
+        if setup.measurement.settle_period:  # a sample at the very start of a period is taken at its end
+            draws = replace(draws, delays=draws.delays - 1e-9 * setup.measurement.settle_period)
         # A lane is many times as fast as ngspice, so a draw that has used its share is better left to that.
         found = _solution().solve(
             replace(setup, timeout=min(setup.timeout, setup.allowance / self.lanes)), draws.take(rows)
