@@ -27,6 +27,7 @@ from analogdx.testability.modifications import check_testability
 from analogdx.wording import span, spread
 
 _OUTCOMES = {Outcome.OSCILLATES: "oscillates", Outcome.UNSETTLED: "does not settle"}
+_LEVEL_FOR_FREQUENCY = 6
 
 
 def check(circuit: CircuitLike) -> Iterator[str]:
@@ -67,11 +68,11 @@ def _nominal_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
 
 def _own_oscillation(testbench: Testbench, nominal: Nominal, workers: Workers) -> Iterator[str]:
     """Yield a line with the frequency of a free-running circuit, which its samples alone may not show."""
-    window = testbench.measurement.as_transient()
+    window, setup = testbench.measurement.as_transient(), testbench.setup(testbench.faults[0], nominal.noise)
     with suppress(SimulationError):
-        if period := workers.call(period_of, testbench.setup(testbench.faults[0], nominal.noise)):
-            cycles = (window.stop - window.start) / period
-            yield f"  It oscillates at {format_quantity(1 / period, 'Hz')}, so the window holds {cycles:.3g} cycles"
+        if period := workers.call(period_of, setup.with_solver(level=_LEVEL_FOR_FREQUENCY)):
+            frequency, cycles = format_quantity(1 / period, "Hz", 3), (window.stop - window.start) / period
+            yield f"  It oscillates at about {frequency}; the window holds {cycles:.3g} cycles"
         elif np.ptp(nominal.waveforms[0]) <= LEAST_SWING * nominal.noise[0]:
             yield "  note: the nominal circuit comes to rest; `settle: false` shows how it gets there"
 

@@ -14,7 +14,7 @@ from analogdx.circuit.selection import board_parts
 from analogdx.circuit.stimulus import Stimulus
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import located
-from analogdx.measurement.measurements import AcSweep, Measurement, Sweep, Transient, Window
+from analogdx.measurement.measurements import AcSweep, FreeRunning, Measurement, Sweep, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity, format_spice
 from analogdx.simulation.dead_probes import check_driven
@@ -125,7 +125,8 @@ def _other_transients(window: Transient, testbench: Testbench, settings: Testabi
         )
         for factor in (1 / 4, 4, 1 / 10)
     ]
-    if not (source and source.waveform):
+    # The source of a free-running circuit only starts it, and is as a rule its supply.
+    if isinstance(window, FreeRunning) or not (source and source.waveform):
         return windows
     stated = testbench.settings.stimulus
     generator = {"resistance": _typed(stated.resistance)} if stated.resistance else {}

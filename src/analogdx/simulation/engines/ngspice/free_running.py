@@ -34,6 +34,8 @@ _SAME_LENGTH, _CLOSEST_LENGTH = 4e-3, 5e-5
 # They must also agree within this share of the noise, at all phases but the share that edges may take up.
 _REPEATS, _EDGES = 0.1, 0.2
 _PHASES = 400
+# The lengths of cycles may scatter by up to this share, as a second difference, and still be put down to the solver.
+_MOST_SCATTER = 0.05
 # A period may hold this many crossings that the trigger cannot tell apart.
 _MOST_ALIKE = 4
 # In volts: the disturbance of each capacitor, and the motion of a node that is at rest.
@@ -54,6 +56,16 @@ class CyclicOutput(SolverOutput):
         return super().at(self.time_zero + (points - self.time_zero) % self.period if self.period else points)
 
 
+@dataclass(frozen=True)
+class _Cycles:
+    """Two periods of a run that are alike, each as its start and its end."""
+
+    early: NDArray[np.float64]
+    late: NDArray[np.float64]
+    slack: float
+    """The share by which the solver's own error may make them differ."""
+
+
 class _Tail:
     """The second half of a run after switch-on."""
 
@@ -70,7 +82,6 @@ class _Tail:
         crossings = rising_crossings(self.time, probes[0], probes[0].min() + self.swings[0] / 2, hysteresis)
         self.gaps = dict(zip(crossings, np.diff(crossings, prepend=self.time[0]), strict=True))
         self.starts = cycle_starts(crossings, self.time[0])
-        self.slack = max(_SAME_LENGTH / 2**output.level, _CLOSEST_LENGTH)
 
     @property
     def is_at_rest(self) -> bool:
@@ -85,30 +96,35 @@ class _Tail:
         return float(np.median(np.diff(self.starts))) if is_real else None
 
     @cached_property
-    def cycles(self) -> tuple[NDArray, NDArray] | None:
-        """The start and end of the first and of the last whole period, if those two are alike on the probes."""
-        for count in range(1, _MOST_ALIKE + 1):
-            if not self.moves[0] or len(self.starts) <= 2 * count:
-                break
-            last = max(
-                range(len(self.starts) - 2 * count, len(self.starts) - count),
-                key=lambda each: self.gaps[self.starts[each]],
-            )
-            if last >= count:
-                early, late = (self.starts[[each, each + count]] for each in (last % count, last))
-                change = np.abs(self.output.at(_phases(early)) - self.output.at(_phases(late)))
-                is_same_shape = (np.quantile(change, 1 - _EDGES, axis=1) < _REPEATS * self.noise).all()
-                if is_same_shape and abs(np.ptp(early) / np.ptp(late) - 1) < self.slack:
-                    return early, late
-        return None
+    def cycles(self) -> _Cycles | None:
+        """The first and the last whole period, if those two are alike on the probes."""
+        if not self.moves[0]:
+            return None
+        lengths = np.diff(self.starts)
+        tries = [(count, 0.0) for count in range(1, _MOST_ALIKE + 1) if len(lengths) >= 2 * count]
+        # ngspice places a comparator's switching only to within a step, so cycles scatter without any trend.
+        if len(lengths) > 2 and (scatter := np.abs(np.diff(lengths, 2)).max() / lengths.mean()) < _MOST_SCATTER:
+            tries.append((1, scatter))
+        return next(filter(None, (self._alike(*each) for each in tries)), None)
 
-    def drifts(self, early: NDArray, late: NDArray) -> bool:
+    def _alike(self, count: int, scatter: float) -> _Cycles | None:
+        """Return the first and the last period of `count` triggers, unless they differ by more than is allowed."""
+        end = len(self.starts) - count
+        last = max(range(max(end - count, count), end), key=lambda each: self.gaps[self.starts[each]])
+        early, late = (self.starts[[each, each + count]] for each in (last % count, last))
+        slack = max(_SAME_LENGTH / 2**self.output.level, _CLOSEST_LENGTH, scatter)
+        change = np.abs(self.output.at(_phases(early)) - self.output.at(_phases(late)))
+        is_same_shape = (np.quantile(change, 1 - _EDGES, axis=1) < _REPEATS * self.noise + scatter * self.swings).all()
+        return _Cycles(early, late, slack) if is_same_shape and abs(np.ptp(early) / np.ptp(late) - 1) < slack else None
+
+    def drifts(self, cycles: _Cycles) -> bool:
         """Return whether a capacitor's voltage differs between two cycles, which may show on the probes only later."""
-        voltages = self.output.voltages | {GROUND: np.zeros_like(self.output.points)}
+        points = self.output.points
+        voltages = self.output.voltages | {GROUND: np.zeros_like(points)}
         for part in _capacitors(self.deck):
             plus, minus = (voltages[node] for node in part.storage_nodes)
-            before, after = (np.interp(_phases(each), self.output.points, plus - minus) for each in (early, late))
-            if abs(np.median(after - before)) > _STILL + 4 * self.slack * np.ptp(after):
+            before, after = (np.interp(_phases(each), points, plus - minus) for each in (cycles.early, cycles.late))
+            if abs(np.median(after - before)) > _STILL + 4 * cycles.slack * np.ptp(after):
                 return True
         return False
 
@@ -164,7 +180,7 @@ def run_freely(setup: Setup, deck: Deck, window: FreeRunning, jitter: float) -> 
             raise SimulationError("its time step became too small to go on")
         is_steady = tail.is_at_rest and not was_cut_short
         if tail.cycles:
-            is_steady = is_last or length >= _PATIENCE or not tail.drifts(*tail.cycles)
+            is_steady = is_last or length >= _PATIENCE or not tail.drifts(tail.cycles)
         # An oscillation that has kept its size over four times as long, and still does not repeat, never will.
         has_cycles = len(tail.starts) > 2 * _MOST_ALIKE if tail.moves[0] else tail.moves.any()
         is_irregular = has_cycles and length >= _PATIENCE and abs(tail.swings.max() - swing) < 0.01 * swing
@@ -174,16 +190,14 @@ def run_freely(setup: Setup, deck: Deck, window: FreeRunning, jitter: float) -> 
 
     end = window.end(jitter)
     if tail.cycles:
-        zero, period, outcome = tail.cycles[1][0], np.ptp(tail.cycles[1]), Outcome.FINE
+        zero, period, outcome = tail.cycles.late[0], float(np.ptp(tail.cycles.late)), Outcome.FINE
     elif not tail.moves.any():
         zero, period, outcome = tail.time[-1], 0.0, Outcome.FINE
     else:
         outcome = Outcome.OSCILLATES if is_irregular else Outcome.UNSETTLED
         zero, period = _irregular_stretch(tail, end)
     text = transient_text(stepped, deck, zero + end)
-    return CyclicOutput(
-        text, output.points, output.probes, output.vectors, output.level, float(zero), outcome, float(period)
-    )
+    return CyclicOutput(text, output.points, output.probes, output.vectors, output.level, float(zero), outcome, period)
 
 
 def period_of(setup: Setup) -> float:
