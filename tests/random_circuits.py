@@ -79,9 +79,14 @@ def diode_stage(seed):
     )
 
 
+def _stream_and_sign(number, seed):
+    """Return a stage's random numbers, and the sign of its supply: 1 for an odd seed, which gets N types, or −1."""
+    return np.random.default_rng([number, seed]), 1 if seed % 2 else -1
+
+
 def bipolar_stage(seed):
     """Return an amplifier that clips."""
-    rng, sign = np.random.default_rng([2, seed]), 1 if seed % 2 else -1
+    rng, sign = _stream_and_sign(2, seed)
     return (
         f"bipolar\nVcc vcc 0 {9 * sign}\nVin in 0 SIN(0 0.8 200k)\nC1 in b 2.2n\nR1 vcc b 47k\nR2 b 0 10k\n"
         f"R3 vcc out 2.2k\nR4 e 0 220\nQ1 out b e {rng.choice(['', 'in', 'vcc'])} q {size(rng)}\n"
@@ -91,7 +96,7 @@ def bipolar_stage(seed):
 
 def jfet_stage(seed):
     """Return an amplifier whose gate conducts at the peaks, and a JFET whose channel conducts both ways."""
-    rng, sign = np.random.default_rng([3, seed]), 1 if seed % 2 else -1
+    rng, sign = _stream_and_sign(3, seed)
     return (
         f"jfet\nVcc vcc 0 {9 * sign}\nVin in 0 SIN(0 3 200k)\nR1 in g 4.7k\nR2 vcc d 3.3k\nR3 s 0 220\n"
         f"J1 d g s j {size(rng)}\nJ2 in 0 a j\nR4 a out 4.7k\nR5 d out 10k\n"
@@ -101,7 +106,7 @@ def jfet_stage(seed):
 
 def mosfet_stage(seed):
     """Return an amplifier that clips, and a pass transistor whose body diodes conduct at the peaks."""
-    rng, sign = np.random.default_rng([4, seed]), 1 if seed % 2 else -1
+    rng, sign = _stream_and_sign(4, seed)
     return (
         f"mosfet\nVcc vcc 0 {6 * sign}\nVin in 0 SIN({2 * sign} 3.5 200k)\nR1 in g 4.7k\nR2 vcc d 2.2k\nR3 s 0 220\n"
         f"M1 d g s 0 m {mosfet_size(rng)}\nR6 in p 1k\nM2 p d out 0 m {mosfet_size(rng)}\nR4 out 0 22k\nR5 d out 4.7k\n"

@@ -196,6 +196,25 @@ def test_what_the_engine_does_not_understand_is_refused_by_name(equations_of, li
         equations_of(with_sine(f"R2 in out 1k\n{lines}"))
 
 
+@pytest.mark.parametrize("name", ["Q1.gain", "J1.threshold", "M1.gain", "M1.w", "D1.m", "D1.n", "D2.m", "D3.vfwd"])
+def test_a_fault_of_a_devices_parameter_agrees_with_ngspice(errors_of, name):
+    lines = (
+        "Vcc vcc 0 5\nR2 in a 10k\nR3 vcc out 1k\nQ1 out a 0 q\nJ1 out in 0 j\nM1 out in 0 0 m w=1m l=10u\n"
+        "D1 a 0 d\nD2 0 a d m=3\nD3 out in ideal\n.model q NPN(bf=10)\n.model j NJF\n.model m NMOS(vto=0.5)\n"
+        ".model d D(n=1.1 m=0.4 cjo=100p)\n.model ideal D(ron=5k vfwd=2)"
+    )
+    errors = errors_of(with_sine(lines), f"[{{parts: {name}, deviation: -40%}}]")
+    assert len(errors) == 2 and max(errors.values()) <= ERROR_SHARE_OF_NOISE
+
+
+def test_a_setting_that_the_engine_cannot_vary_is_refused(build):
+    testbench = build(
+        circuit("{stop: 10u}", "[{parts: G1.m, kind: low}]"), with_sine("G1 0 out in 0 1m m=2\nR2 out 0 1k")
+    )
+    with pytest.raises(UnsupportedError, match=r"cannot vary G1\.m"):
+        CircuitEquations(testbench.deck, testbench.draw(testbench.faults[1], 1, 0, "any").parameters)
+
+
 def test_a_refusal_reaches_the_user(simulator):
     with pytest.raises(AnalogdxError, match="the nonlinear engine cannot run this: it has no model of Z1"):
         simulator(circuit("{stop: 10u}"), with_sine("R2 in out 1k\nZ1 out in 0 z\n.model z nmf"))

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csgraph
 
+from analogdx.circuit.connections import distances_from
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.netlist.expansions import LAW
 from analogdx.circuit.stimulus import AC_PART
@@ -187,9 +187,7 @@ def check_linear(element: Element) -> None:
 
 def _floating_nodes(deck: Deck) -> list[str]:
     """Return the nodes that have no path to ground at DC."""
-    nodes = dict.fromkeys([GROUND, *(node for element in deck.elements.values() for node in element.nodes)])
-    index = {node: position for position, node in enumerate(nodes)}
-    conducting = (element.nodes[:2] for element in deck.elements.values() if element.kind in "rlveh")
-    ends = np.array([[index[node] for node in pair] for pair in conducting]).T
-    _, islands = csgraph.connected_components(coo_array((np.ones(ends.shape[1]), ends), shape=[len(nodes)] * 2), False)
-    return [node for node, island in zip(nodes, islands, strict=True) if island != islands[0]]
+    conducting = [set(element.nodes[:2]) for element in deck.elements.values() if element.kind in "rlveh"]
+    grounded = distances_from(set().union(*(pair for pair in conducting if GROUND in pair)), conducting)
+    nodes = dict.fromkeys(node for element in deck.elements.values() for node in element.nodes)
+    return [node for node in nodes if node != GROUND and node not in grounded]

@@ -100,7 +100,7 @@ class CircuitEquations(Equations):
                 self._amplitudes[parameter.key] = value
             case Temperature():
                 self._celsius = value
-            case DeviceParameter():
+            case DeviceParameter() if parameter.key[0] in "djmqs":
                 self._settings.setdefault(parameter.key, {})[parameter.setting] = value
             case InstanceParameter():
                 pass  # it has taken effect before the deck was flattened

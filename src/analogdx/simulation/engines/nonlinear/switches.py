@@ -6,12 +6,16 @@ from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.cards import Cards, DeviceType, Parameters, may_exceed
 from analogdx.simulation.engines.nonlinear.equations import Equations
 from analogdx.simulation.engines.nonlinear.formulas import clamp, magnitude
-from analogdx.simulation.engines.nonlinear.tape import Signal, Value, exp, log, maximum, minimum, select
+from analogdx.simulation.engines.nonlinear.tape import Value, exp, log, maximum, minimum, select
 
 _ABRUPT = DeviceType(
     ("sw", "csw"), {"vt": 0.0, "vh": 0.0, "it": 0.0, "ih": 0.0, "ron": 1.0, "roff": 1e12}, refused="on|off"
 )
-_SMOOTH = DeviceType(("pswitch", "aswitch"), dict.fromkeys(("cntl_on", "cntl_off", "r_on", "r_off"), 0.0))
+_SMOOTH = DeviceType(
+    ("pswitch", "aswitch"),
+    dict.fromkeys(("cntl_on", "cntl_off", "r_on", "r_off"), 0.0),
+    aliases={"von": "cntl_on", "voff": "cntl_off", "ron": "r_on", "roff": "r_off"},
+)
 # ngspice keeps a smooth switch within these resistances, and puts the larger one across its controlling pins.
 _LEAST_OHMS, _MOST_OHMS = 1e-3, 1e12
 
@@ -59,8 +63,8 @@ def _is_closed(equations: Equations, p: Parameters, part: Element, control: Valu
 def _smooth_conductance(p: Parameters, part: Element, control: Value) -> Value:
     """Return the conductance, whose logarithm goes from off to on along a cubic, or a straight line for a current."""
     on, off, span = maximum(p["r_on"], _LEAST_OHMS), p["r_off"], p["cntl_on"] - p["cntl_off"]
-    if may_exceed(on - off, 0.0) or isinstance(span, Signal) or abs(span) < 1e-12:
-        raise UnsupportedError(f"it needs 'ron' below 'roff', and two different thresholds, on {part.name}")
+    if may_exceed(on - off, 0.0) or may_exceed(1e-12 - magnitude(span), 0.0):
+        raise UnsupportedError(f"it needs a fixed 'ron' below 'roff', and two fixed thresholds, on {part.name}")
     share = clamp((control - p["cntl_off"]) / span, 0.0, 1.0)
     if p.kind == "pswitch":
         share, off = share * share * (3.0 - 2.0 * share), minimum(off, _MOST_OHMS)
