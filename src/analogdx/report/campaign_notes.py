@@ -73,6 +73,8 @@ def _solver_notes(meta: Mapping[str, Any]) -> Iterator[str]:
     ]
     if unchecked:
         yield f"The simulator's numerical error could not be measured for {listing(unchecked)}."
+    if labels := _checked(meta, "differs"):
+        yield f"ngspice made the runs of {listing(labels)}, since the check found the faster engine too far off there."
     if labels := _checked(meta, "several stable states"):
         yield (
             f"For {listing(labels)}, the circuit has several stable states, as a latch has, and ngspice settles in"

@@ -79,7 +79,7 @@ class Budget:
             self.seconds = enough
 
     def run_allowance(self, usual: float) -> float:
-        """Return the seconds after which one run is given up, where a run `usual`ly takes so many.
+        """Return the seconds after which one run is given up, where one alone takes the `usual` seconds.
 
         It is a power of four, so that stages with similar budgets make the same runs and can share them.
         """

@@ -106,6 +106,12 @@ def aborted() -> bool:
     return any("aborted" in line for line in _library().remarks)
 
 
+def iterations() -> int:
+    """Return how many iterations of Newton's method the last deck has taken, with those of rejected steps."""
+    found = re.search(r"iterations\D*(\d+)", _library().exec_command("rusage totiter"))
+    return int(found[1]) if found else 0
+
+
 def flat_listing(text: str, has_logic_gates: bool = False) -> list[str]:
     """Return the lines of a deck with its parameters and subcircuits resolved.
 

@@ -10,6 +10,7 @@ from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.selection import board_parts
 from analogdx.errors import SimulationError, located
 from analogdx.measurement.ranging import widest_range
+from analogdx.progress import step
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.engines.base import Engine, Pilots
 from analogdx.simulation.engines.pilots import Tuning, tuned
@@ -45,7 +46,7 @@ def find_nominal(testbench: Testbench, engine: Engine, workers: Workers, allowan
     """
     # Until the signal's size is known, the noise is taken to be infinite, so that no error is too large.
     setup = replace(testbench.setup(HEALTHY, noise=(np.inf,) * len(testbench.probes)), allowance=allowance)
-    with located(testbench.netlist.path):
+    with located(testbench.netlist.path), step("simulating the nominal circuit"):
         engine.prepare(setup, testbench.population.typical(HEALTHY), workers)
         rough = _simulate(testbench, engine, setup, workers)
         if not (engine.tunes_solver or engine.controls_error) or setup.measurement.keeps_solver_points:

@@ -142,7 +142,8 @@ class Simulator:
     def _on(cls, choice: EngineSelection, testbench: Testbench, workers: Workers, seed: int, budget: Budget) -> Self:
         budget.spend(choice.nominal.spent)
         methods = [Method(choice.engine, choice.nominal.solver)] * len(testbench.faults)
-        return cls(testbench, choice, methods, workers, seed, budget, budget.run_allowance(choice.nominal.seconds))
+        allowance = budget.run_allowance(engine_named(choice.engine).lanes * choice.nominal.seconds)
+        return cls(testbench, choice, methods, workers, seed, budget, allowance)
 
     def tuned(self, name: str, shards: Shards | None = None) -> Self:
         """Return the simulator with the methods that each class's pilots choose, if its engine needs any."""

@@ -13,9 +13,10 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from analogdx.errors import SimulationError
-from analogdx.progress import announce, progress_bar
+from analogdx.progress import announce, progress_bar, step
 from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Engine, Pilots
 from analogdx.simulation.engines.ngspice.cost_model import WORK
@@ -31,7 +32,7 @@ from analogdx.simulation.workers import TIMED_OUT, Workers
 _SHARE, _LEAST_SECONDS, _MOST_SECONDS = 0.1, 0.2, 10.0
 # ngspice may take so many seconds for one board. Until as many are spent, the sample has at least so many boards.
 _SECONDS_A_BOARD, _FEWEST_BOARDS = 2.0, 4
-_BOARDS_A_TASK = 8
+_BOARDS_A_TASK, _SECONDS_OF_CRASH = 8, 0.2
 _VERDICTS = list(Verdict)
 
 _Board = tuple[int, int] | None
@@ -106,9 +107,10 @@ class Check:
         task = self._task(boards, table, seconds)
 
         def findings() -> list[Finding]:
-            result = wait()
-            while self._skip_culprit(table, result):
-                [(_, result)] = workers.as_completed(deque([task]))
+            with step("checking against ngspice"):
+                result = wait()
+                while self._skip_culprit(table, result):
+                    [(_, result)] = workers.as_completed(deque([task]))
             return self._findings(boards, table)
 
         with workers.beside(task) as wait:
@@ -119,6 +121,7 @@ class Check:
 
     def _judge_in_turn(self, boards: list[_Board], table: NDArray, seconds: float) -> None:
         """Fill in each empty row of the table with a verdict, a difference and a cost, until `seconds` are spent."""
+        threadpool_limits(1)  # for as long as this worker lives
         for place in np.flatnonzero(table[:, 2] == 0).tolist():
             if table[:, 2].sum() >= (max(seconds, _SECONDS_A_BOARD) if place < _FEWEST_BOARDS else seconds):
                 return
@@ -141,7 +144,7 @@ class Check:
         """Return whether a task was lost. If so, the board that it was judging is recorded as not compared."""
         if not result or table[:, 2].all():
             return False
-        seconds = self._pilot(None).setup.timeout if str(result) == TIMED_OUT else _SECONDS_A_BOARD
+        seconds = self._pilot(None).setup.timeout if str(result) == TIMED_OUT else _SECONDS_OF_CRASH
         table[np.argmin(table[:, 2] > 0)] = _VERDICTS.index(Verdict.NOT_COMPARED), math.nan, seconds
         return True
 

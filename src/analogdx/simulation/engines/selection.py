@@ -14,6 +14,9 @@ from analogdx.simulation.runs import Setup
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
+# An engine gives way to a later one only if its runs take so many seconds, and that one is so many times as fast.
+_SLOW_RUN, _CLEARLY_FASTER = 2e-3, 1.5
+
 
 @dataclass(frozen=True)
 class EngineSelection:
@@ -39,14 +42,15 @@ def choose_engine(testbench: Testbench, workers: Workers) -> EngineSelection:
 def first_choice(testbench: Testbench, workers: Workers, allowance: float = math.inf) -> EngineSelection:
     """Return the engine that the settings ask for, and run the nominal circuit on it within `allowance` seconds.
 
-    `auto` takes the first engine that supports the circuit, is faster than the reference, and gives a nominal response.
-    If there is none, it takes the reference. The choice is not checked against the reference here.
+    `auto` takes the first engine that supports the circuit, is faster than the reference, is not far slower than a
+    later engine, and gives a nominal response. If there is none, it takes the reference. Nothing is checked here.
     """
     asked, setup = testbench.settings.engine, testbench.setup(HEALTHY)
     reasons: list[str] = []
     for name in engine_names() if asked == AUTO else ():
         if name != REFERENCE:
-            if not (reason := why_not_preferred(engine := engine_named(name), setup)):
+            engine = engine_named(name)
+            if not (reason := why_not_preferred(engine, setup) or _why_outdone(engine, setup, testbench.runs)):
                 with suppress(SimulationError):
                     nominal = find_nominal(testbench, engine, workers, allowance)
                     return EngineSelection(name, "; ".join(dict.fromkeys(reasons)), nominal)
@@ -74,4 +78,18 @@ def why_not_preferred(engine: Engine, setup: Setup) -> str:
         return reason
     if engine.estimate_seconds(setup) > engine_named(REFERENCE).estimate_seconds(setup):
         return f"with {engine.describe_size(setup)} the {engine.name} engine is slower than {REFERENCE}"
+    return ""
+
+
+def _why_outdone(engine: Engine, setup: Setup, runs: int) -> str:
+    """Return which later engine would make a class of so many runs much sooner, or an empty string if none would."""
+
+    def seconds(each: Engine) -> float:
+        return each.seconds_to_start(setup) + runs * each.estimate_seconds(setup)
+
+    names = engine_names()
+    later = names[names.index(engine.name) + 1 :] if engine.estimate_seconds(setup) > _SLOW_RUN else []
+    for other in map(engine_named, later):
+        if _CLEARLY_FASTER * seconds(other) < seconds(engine) and not other.why_unsupported(setup):
+            return f"with {engine.describe_size(setup)} the {engine.name} engine is slower than the {other.name} one"
     return ""

@@ -16,7 +16,7 @@ from analogdx.simulation.wiring import probe_node
 def run_here(engine: Engine, setup: Setup, draw: Draws) -> Runs:
     """Return the run of one draw on an engine that is not fragile. Nothing is handed over to ngspice."""
     runs = Runs.empty(setup, 1, shared=False)
-    if not engine.why_unsupported(setup):
+    if type(setup.measurement) in engine.measurements:
         engine.simulate(setup, draw, runs, np.arange(1))
     return runs
 

@@ -21,6 +21,8 @@ TRIAL_RUNS = 2
 """The runs of a class that ngspice makes before its cost counts as known."""
 # After so many runs, their mean cost stands for that of a class that has had none.
 _RUNS_FOR_MEAN = 8
+# Under a limit, a wave multiplies the runs of a class by at most this, since few runs may hold no slow one.
+_GROWTH = 3
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class _Queue:
         """Return the rows that may join the next wave."""
         is_on_trial = self.made < TRIAL_RUNS and math.isfinite(allowance_of(self.batch))
         end = TRIAL_RUNS if is_on_trial else len(self.rows)
+        if math.isfinite(limit.seconds):
+            end = min(end, max(_GROWTH * self.made, FEWEST_RUNS))
         return self.rows[self.made : int(min(end, limit.ngspice_runs))]
 
     def close(self, outcome: Outcome, cause: str) -> None:

@@ -1,7 +1,7 @@
 """How much processor time ngspice takes. It is worked out from sizes and not from a clock, so that budgets repeat.
 
 One call costs a + b s + n (c + d s), for n solver points and a deck of size s. The size counts a resistor as 1, and a
-nonlinear device as several.
+nonlinear device as several. Where ngspice struggles, n follows its count of Newton iterations instead.
 """
 
 import math
@@ -18,6 +18,7 @@ _WEIGHTS = {"d": 6, "q": 15, "j": 10, "z": 10, "m": 30, "b": 10, "a": 10, "t": 1
 # Processor seconds where the solver points are not yet known, fitted to benchmarks/ladder.py.
 _PER_RUN, _PER_PART_AND_SAMPLE = 2e-3, 1.2e-7
 _CALLS_TO_SETTLE = 4
+_ITERATIONS_A_POINT = 3
 
 
 class WorkCounter:
@@ -39,8 +40,9 @@ class WorkCounter:
         """Whether the allowance of the innermost `within` has been spent."""
         return self._total >= self._limit
 
-    def count(self, points: int, deck: Deck) -> None:
-        """Add one call that solved the deck at so many points."""
+    def count(self, points: float, iterations: int, deck: Deck) -> None:
+        """Add one call that solved the deck at so many points, with so many iterations of Newton's method in all."""
+        points = max(points, iterations / _ITERATIONS_A_POINT)
         per_call, per_point = _prices(deck)
         self._total += math.ceil(1e9 * (per_call + points * per_point))
 

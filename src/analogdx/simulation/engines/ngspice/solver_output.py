@@ -129,7 +129,7 @@ def run_operating_point(setup: Setup, deck: Deck, save_all: bool = False) -> Sol
     text = operating_point_text(setup, deck, save_all)
     with time_limit(setup.timeout):
         vectors = ngspice.run(text)
-    WORK.count(1, setup.deck)
+    WORK.count(1, ngspice.iterations(), setup.deck)
     if not len(vectors.get(probe_node(0), ())):
         raise SimulationError(ngspice.complaint())
     return SolverOutput(text, np.zeros(1), _probes(setup, vectors), vectors, setup.solver.level)
@@ -163,7 +163,7 @@ def _run_until(setup: Setup, text: str, end: float, most_points: int = 0) -> Sol
     with time_limit(setup.timeout):
         vectors = ngspice.run(text, round(affordable) if math.isfinite(affordable) else 0)
     points = vectors.get("time", vectors.get("frequency", np.empty(0))).real
-    WORK.count(len(points), setup.deck)
+    WORK.count(len(points), ngspice.iterations(), setup.deck)
     if not len(points):
         raise SimulationError(ngspice.complaint())
     probes = _probes(setup, vectors)

@@ -44,7 +44,7 @@ class NonlinearEngine(Engine):
         setup = setup.with_solver(level=_LEVEL)
         if setup.measurement.settle_period:  # a sample at the very start of a period is taken at its end
             draws = replace(draws, delays=draws.delays - 1e-9 * setup.measurement.settle_period)
-        # A lane is many times as fast as ngspice, so a draw that has used its share is better left to that.
+        # A draw that goes on alone takes the time of all the lanes.
         found = _solution().solve(
             replace(setup, timeout=min(setup.timeout, setup.allowance / self.lanes)), draws.take(rows)
         )
