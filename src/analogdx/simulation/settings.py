@@ -51,7 +51,7 @@ class CampaignSettings(Settings):
     engine: EngineChoice = AUTO
     """What simulates the circuit. `auto` takes a faster engine wherever ngspice confirms it; see docs/simulation.md."""
     timeout: Positive = 60.0
-    """The processor seconds that one call of ngspice may take before it is stopped."""
+    """The processor seconds that one call of ngspice, or one run of the nonlinear engine, may take."""
 
     @field_validator("probes")
     @classmethod
