@@ -69,6 +69,7 @@ class StandIn(BoardSimulator):
 
     def run(self, jobs):
         self.rounds.update(job.index for job in jobs)
+        self.spent += sum(len(job.values) * self.circuit.seconds[job.index] for job in jobs)
         points = [self.spaces[job.index].coordinates(job.values) for job in jobs]
         return [list(map(Response, self.waveforms(job.index, each))) for job, each in zip(jobs, points, strict=True)]
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:  # the simulator is slow to load, and a model of format 1 has 
 
 # Without a circuit to simulate, the input may be this share off, or down to the second share if the board can load it.
 _INPUT_ERROR, _LEAST_LOADED_INPUT = 0.15, 0.7
+# A board usually takes so many seconds apart from simulation, and so many jobs of simulation.
+_SECONDS_TO_SCREEN, _USUAL_JOBS = 0.03, 25
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,14 @@ class Examiner:
         from analogdx.diagnosis.confirmation.board_simulator import BoardSimulator
 
         return BoardSimulator(self.model, self.cores)
+
+    @property
+    def usual_seconds(self) -> float:
+        """About how much processor time one board takes."""
+        if not self.model.circuit:
+            return _SECONDS_TO_SCREEN
+        lanes = self.simulator.lanes(0)
+        return _SECONDS_TO_SCREEN + _USUAL_JOBS * lanes * float(np.median(self.model.circuit.seconds))
 
     def diagnose(
         self, source: Capture | str | PathLike[str], channels: Mapping[str, str], triggered: bool

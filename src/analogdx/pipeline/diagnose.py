@@ -13,7 +13,7 @@ from analogdx.files import write_json, write_text
 from analogdx.ownership import check_folder, check_output, remove_ours
 from analogdx.pipeline.inputs import CaptureLike, NamedCapture, file_of, named_captures
 from analogdx.pipeline.paths import StrPath, with_paths
-from analogdx.progress import progress_bar
+from analogdx.progress import announce, progress_bar, step
 
 _SECONDS_WITHOUT_A_BAR = 3
 
@@ -50,10 +50,13 @@ def diagnose(
         with located(file_of(model) or "the model"):
             return examiner.examine(board)
 
-    with threadpool_limits(1):
+    with step("diagnosing"), threadpool_limits(1):
         # A file may hold several boards, so the names of the plots and decks are known only once all are read.
         boards = _read_boards(diagnoser, named, channels or {}, triggered)
         _check_outputs(boards, plots, decks)
+        if (count := sum(isinstance(board, Board) for board in boards)) > 1:
+            with located(file_of(model) or "the model"):
+                announce(count * examiner.usual_seconds, 1, f"Diagnosing {count:,} boards")
         good = [NamedCapture.of(reference, "the reference")] if reference else []
         for board in _read_boards(diagnoser, good, channels or {}, triggered):
             _check_reference(examine(board).diagnosis, diagnoser)

@@ -9,6 +9,9 @@ the boards tried so far. From the best board's standardised coordinates z, the s
 within their bounds. The second term keeps the parts near their nominal values. Where the response changes abruptly with
 the faulty value, no linear model holds. So the search also bisects a gap between two runs a and b if a lower bound on
 the misfit in it, (|rₐ| + |r_b| − 1.3 |rₐ − r_b|) / 2, is at most 1, as in Piyavskii's method.
+
+Where the engine solves many boards for the cost of one, each round also tries other lengths of the step, cuts the gap
+at several places, and fills the remaining lanes with random boards for the regression.
 """
 
 from dataclasses import dataclass
@@ -29,8 +32,12 @@ _FAULT_RELEVANCE = 10.0
 _PROGRESS = 0.85
 # A few stored runs cannot give every column of J, so random boards fill a round up to this many seconds.
 _SECONDS_TO_EXPLORE = 0.03
+# Random boards scatter by so many standard deviations in a faulty value, and in any other.
+_EXPLORED = (0.1, 0.7)
 # The path between two runs' responses may be this many times their distance. A narrower share of the range is no gap.
 _PATH_FACTOR, _NARROWEST_GAP = 1.3, 0.01
+# Spare lanes take these multiples of the step, and cut a gap at these shares of its width.
+_OTHER_STEPS, _OTHER_CUTS = (0.6, 0.3, 1.5), (0.1, 0.25, 0.75, 0.9)
 
 
 @dataclass(frozen=True)
@@ -103,11 +110,22 @@ class BoardFit:
             trials.append(base)  # a stored run fits, but only a new simulation can confirm
         if gap := self.gap():
             trials.append(np.where(is_faulty, self._rng.uniform(*np.quantile(gap, [0.4, 0.6])), base))
+        if spare := -len(trials) % self.simulator.lanes(self.index):
+            trials.extend(self._for_spare_lanes(spare, gap))
+            return BoardBatch(self.index, self.change, self.space.values(np.array(trials)), spare)
         affordable = int(_SECONDS_TO_EXPLORE / max(self.simulator.circuit.seconds[self.index], 1e-6))
         if (self.stalls and not gap) or (self.best and affordable):
             moves = self._rng.standard_normal((np.clip(affordable, 1, len(base) + 1), len(base)))
-            trials.extend(base + moves * np.where(is_faulty, 0.1, 0.7))
+            trials.extend(base + moves * np.where(is_faulty, *_EXPLORED))
         return BoardBatch(self.index, self.change, self.space.values(np.array(trials)))
+
+    def _for_spare_lanes(self, count: int, gap: tuple[float, float] | None) -> NDArray[np.float64]:
+        """Return the coordinates of so many further boards, with the most promising first."""
+        base, is_faulty = self._points[self._base], self.space.is_faulty
+        steps = [base + factor * self._step / 2 ** (self.stalls % 3) for factor in _OTHER_STEPS]
+        cuts = [np.where(is_faulty, place, base) for place in (np.quantile(gap, _OTHER_CUTS) if gap else ())]
+        moves = self._rng.standard_normal((count, len(base))) * np.where(is_faulty, *_EXPLORED)
+        return np.array([*steps, *cuts, *(base + self._step / 2 + moves)])[:count]
 
     def record(self, job: BoardBatch, responses: list[Response | None]) -> None:
         """Take in the simulations of `next_job`."""

@@ -17,7 +17,7 @@ from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.batches import Batch, run_batches
-from analogdx.simulation.engines.base import Method
+from analogdx.simulation.engines.base import Engine, Method
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import deck_of_draw, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup
@@ -28,8 +28,8 @@ from analogdx.simulation.workers import Workers
 
 # A run is stopped after this many times its class's usual time, but within these bounds in seconds.
 _TIMEOUT_FACTOR, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
-# A job is charged so many seconds to start, and a failed run, which has been tried several times, as so many runs.
-_SECONDS_TO_START, _COST_OF_FAILURE = 0.02, 10
+# A job is charged so many seconds to start.
+_SECONDS_TO_START = 0.02
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class BoardBatch:
     index: int
     change: BenchChange
     values: NDArray[np.float64]
+    spare: int = 0
+    """How many of the last boards only fill the engine's lanes. If it cannot solve those, ngspice is not asked."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class BoardSimulator:
         self.amplitude_spread = spread.high - 1 if spread else 0.0
         self.parameters = tuple((varied | {each.name: each for each in (*self.supplies, self.amplitude)}).values())
         self.nominal = np.array([each.nominal for each in self.parameters])
+        self.spent = 0.0
+        """The modelled processor seconds of all its simulations so far."""
         self._setups: dict[tuple[int, bool], Setup] = {}
         self._nominal_responses: dict[BenchChange, Response | None] = {AS_STATED: Response(model.bench.nominal)}
 
@@ -123,21 +127,37 @@ class BoardSimulator:
 
     def run(self, jobs: Sequence[BoardBatch]) -> list[list[Response | None]]:
         """Return the response of each board of each job, or None for a board that gave no measurement."""
-        batches = []
+        batches, essentials = [], []
         for job in jobs:
-            setup, engine = self._setup(job), engine_named(self._methods[job.index].engine)
-            runs = Runs.empty(setup, len(job.values), shared=engine.needs_process(setup))
-            batches.append(Batch(engine, setup, self._draws(job), runs))
+            setup, engine, draws = self._setup(job), self._engine(job.index), self._draws(job)
+            runs, count = Runs.empty(setup, len(draws), shared=engine.needs_process(setup)), len(draws) - job.spare
+            batches.append(Batch(engine, setup, draws, runs))
             if not engine.needs_process(setup):  # so few runs are done sooner than threads are started
-                engine.simulate(setup, batches[-1].draws, runs, np.arange(len(job.values)))
+                engine.simulate(setup, draws, runs, np.arange(len(draws)))
+            essentials.append(Batch(engine, setup, draws.take(slice(count)), runs.part(0, count)))
         if waiting := [each for each in batches if each.engine.needs_process(each.setup)]:
-            run_batches(waiting, self.workers)
+            # In this process, a class's deck is turned into a program only once for all rounds and captures.
+            run_batches(waiting, self.workers, hands_over=False, stays_here=True)
+        if unsolved := [each for each in essentials if len(each.rows_that_are(Outcome.UNSOLVED))]:
+            run_batches(unsolved, self.workers)
+        self.spent += sum(self._cost(job.index, batch) for job, batch in zip(jobs, batches, strict=True))
         return [[self._response(each.runs, row) for row in range(len(each.draws))] for each in batches]
 
-    def cost(self, job: BoardBatch, responses: Sequence[Response | None]) -> float:
-        """Return about how many processor seconds a job took. It uses no clock, so that answers repeat."""
-        runs = sum(1 if each else _COST_OF_FAILURE for each in responses)
-        return _SECONDS_TO_START + runs * float(self.circuit.seconds[job.index])
+    def lanes(self, index: int) -> int:
+        """Return how many boards of a class cost about as much as one."""
+        return self._engine(index).lanes
+
+    def _engine(self, index: int) -> Engine:
+        return engine_named(self._methods[index].engine)
+
+    def _cost(self, index: int, batch: Batch) -> float:
+        """Return about how many processor seconds a batch took. It uses no clock, so that answers repeat."""
+        runs, lanes = batch.runs, batch.engine.lanes
+        if batch.engine.has_fixed_cost:
+            return _SECONDS_TO_START + len(batch.draws) * float(self.circuit.seconds[index])
+        own = runs.seconds - runs.ngspice_seconds
+        # Lanes wait for the slowest of them.
+        return _SECONDS_TO_START + float(max(own.sum(), lanes * own.max()) + runs.ngspice_seconds.sum())
 
     def input_gain(self, response: Response) -> float | None:
         """Return the size of a response's signal at the generator's terminals, as a multiple of the stimulus."""
@@ -146,7 +166,7 @@ class BoardSimulator:
 
     def deck(self, job: BoardBatch, was_rescued: bool) -> str:
         """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
-        setup = replace(self._setup(job).with_solver(safer=was_rescued), timeout=_MOST_TIMEOUT)
+        setup = replace(self._setup(job).with_solver(safer=was_rescued), timeout=_MOST_TIMEOUT, allowance=np.inf)
         needs_step = not self._methods[job.index].is_reference
         text, settling = self.workers.call(deck_of_draw, setup, self._draws(job), needs_step, False)
         probes = self.testbench.probes
@@ -177,7 +197,10 @@ class BoardSimulator:
                 # With infinite noise, this probe has no say in when a run has settled.
                 testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
                 noise += (np.inf,)
-            timeout = np.clip(_TIMEOUT_FACTOR * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT)
+            allowance = float(np.clip(_TIMEOUT_FACTOR * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT))
             setup = testbench.setup(self.faults[job.index], noise)
-            self._setups[key] = replace(setup, solver=self._methods[job.index].solver, timeout=float(timeout))
+            # The allowance repeats, so the time-out is longer, and only ends a run that hangs.
+            self._setups[key] = replace(
+                setup, solver=self._methods[job.index].solver, allowance=allowance, timeout=3 * allowance
+            )
         return self._setups[key]

@@ -30,11 +30,10 @@ _NEAR_MISS = 1.5
 
 def run_round(simulator: BoardSimulator, fits: Sequence[BoardFit]) -> float:
     """Advance each search by one round, and return the processor seconds that it cost."""
-    jobs, seconds = [fit.next_job() for fit in fits], 0.0
+    jobs, before = [fit.next_job() for fit in fits], simulator.spent
     for fit, job, responses in zip(fits, jobs, simulator.run(jobs), strict=True):
         fit.record(job, responses)
-        seconds += simulator.cost(job, responses)
-    return seconds
+    return round(simulator.spent - before, 9)  # rounded, so that earlier captures leave no trace in it
 
 
 def has_ended(fit: BoardFit, persistence: int = 1) -> bool:
