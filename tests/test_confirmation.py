@@ -37,7 +37,7 @@ probes: [v(out)]
 window: {stop: 2m, samples: 60}
 spreads: {supply: 5%}
 faults: [{parts: R3, kind: high}, {parts: C1, kind: low}, {parts: Q1, kind: short}]
-diagnoser: {budget: 1}
+diagnoser: {budget: 0.1}
 """
 AMPLIFIER = """\
 Inverting amplifier with a gain of 8, on a bias of 0.9 V

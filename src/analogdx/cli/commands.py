@@ -96,14 +96,12 @@ def testability(
     """Say which faults the probes can tell apart, estimate the best attainable accuracy, and advise what to measure."""
     from analogdx.files import as_json_text
     from analogdx.pipeline.testability import testability
-    from analogdx.report.campaign_notes import step_notes
-    from analogdx.report.terminal import as_text
-    from analogdx.report.testability_tables import assessment_contents
-    from analogdx.report.testability_text import testability_findings, told_apart
+    from analogdx.report.testability_sections import print_section
 
-    found = testability(circuit, budget=budget, seed=seed, cores=cores, cache=cache, updates_cache=True)
-    sentences = [told_apart(found), *testability_findings(found), *step_notes(found.steps)]
-    print(as_json_text(found) if as_json else as_text(sentences, assessment_contents(found)))
+    show = None if as_json else print_section
+    found = testability(circuit, budget=budget, seed=seed, cores=cores, cache=cache, updates_cache=True, show=show)
+    if as_json:
+        print(as_json_text(found))
 
 
 @app.command(short_help="Train a diagnoser on simulated boards.")

@@ -17,6 +17,8 @@ from analogdx.measurement.probes import Probe
 from analogdx.quantities import format_quantity
 from analogdx.simulation.simulator import Simulator
 
+MOST_CLASSES_AT_INPUT = 24
+"""The most classes that are simulated to find how they load the generator. They are spread over the fault list."""
 _MOST_SLOWER = 8
 # A capture of a free-running circuit should be several windows long, so it may have this many times fewer samples.
 _SLOWER_IF_FREE_RUNNING = 4
@@ -91,7 +93,8 @@ def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
     if not bench.stimulus.size or not (bench.is_loaded or testbench.settings.instrument.coupling == "ac"):
         return bench
     at_input = simulator.varied(replace(testbench, probes=(Probe.parse(bench.input_names[-1]),)))
-    runs, _ = at_input.run(list(enumerate(map(testbench.population.typical, testbench.faults))))
+    classes = range(0, len(testbench.faults), -(-len(testbench.faults) // MOST_CLASSES_AT_INPUT))
+    runs, _ = at_input.run([(index, testbench.population.typical(testbench.faults[index])) for index in classes])
     matches = [find_stimulus(bench, bench.axis, trace) for trace in runs.waveforms[runs.measured, 0]]
     delays = np.array([each.zero for each in matches if each.correlation > 0.9] or [0.0])
     delays = np.abs((delays + bench.period / 2) % bench.period - bench.period / 2 if bench.is_running else delays)

@@ -12,6 +12,7 @@ from analogdx.inference.discriminant import Discriminant
 from analogdx.inference.likelihood import Likelihood
 from analogdx.inference.projection import Projection
 from analogdx.inference.readings import Readings
+from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
 from analogdx.processes import in_threads
 from analogdx.progress import progress_bar
@@ -52,11 +53,8 @@ def fit_model(
         sensitivities, log_values = _sensitivities(simulator, projection, align), _log_values(simulator, responses)
         bar.update()
 
-        most_held = np.append(_MOST_HELD_HEALTHY, np.full(len(faults) - 1, max(_MOST_HELD // len(faults), 20)))
         is_used, priors = shares[classes] > 0, shares * [fault.weight for fault in faults]
-        is_held = is_used & (
-            responses.ranks < np.minimum(_HELD_SHARE * np.bincount(classes)[classes], most_held[classes])
-        )
+        is_held = is_used & (responses.ranks < _held_counts(np.bincount(classes, minlength=len(faults)))[classes])
 
         def likelihood_of(rows: NDArray) -> Likelihood:
             mixture = CurvedMixture.fit(runs.take(rows), log_values[rows])
@@ -74,7 +72,23 @@ def fit_model(
             bar.update()
             return Calibration.fit(evidence, classes[is_held], discriminant, shares, priors, rate)
 
+        work = Workload.of(np.bincount(classes, minlength=len(faults)), centre.size, runs.means.shape[1])
+        simulator.budget.spend(fitting_seconds(work, len(instruments)))
         return CalibratedModel(final, priors, in_threads(calibrate, instruments, cores))
+
+
+def fitting_seconds(work: Workload, instruments: int) -> float:
+    """Return the processor time that `fit_model` takes with so many instruments, apart from any simulation."""
+    trial = replace(work, counts=work.counts - _held_counts(work.counts))
+    held, rows = work.runs - trial.runs, trial.runs * max(_ROWS_FOR_ELM // work.runs, 1)
+    calibration = trial.screening_seconds(held) + work.elm_seconds(rows) + work.held_out_seconds(held)
+    return work.projection_seconds() + trial.mixture_seconds() + work.mixture_seconds() + instruments * calibration
+
+
+def _held_counts(counts: NDArray) -> NDArray[np.float64]:
+    """Return how many of each class's runs are held out for the calibration."""
+    most = np.append(_MOST_HELD_HEALTHY, np.full(len(counts) - 1, max(_MOST_HELD // len(counts), 20)))
+    return np.minimum(_HELD_SHARE * counts, most)
 
 
 def without_rounding(channels: Sequence[Channel]) -> list[Channel]:

@@ -7,22 +7,31 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.netlist.reader import portable_text
 from analogdx.diagnosis.alignment.phase import advanced, phase_lags
 from analogdx.diagnosis.alignment.resampling import with_shift_variance
-from analogdx.diagnosis.bench_from_circuit import bench_of, with_bench_errors
+from analogdx.diagnosis.bench_from_circuit import MOST_CLASSES_AT_INPUT, bench_of, with_bench_errors
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.diagnoser import Diagnoser
-from analogdx.diagnosis.fitting import fit_model, without_rounding
+from analogdx.diagnosis.fitting import fit_model, fitting_seconds, without_rounding
+from analogdx.diagnosis.run_counts import (
+    most_runs,
+    require_fewest_runs,
+    runs_within,
+    samples_of,
+    seconds_to_use,
+    simulation_seconds,
+)
 from analogdx.diagnosis.settings import DiagnoserSettings
 from analogdx.diagnosis.stored_circuit import StoredCircuit
 from analogdx.inference.readings import Readings
+from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
+from analogdx.progress import announce
 from analogdx.simulation.board_sample import BoardSample
-from analogdx.simulation.budget import affordable
 from analogdx.simulation.campaign import provenance
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.simulator import Responses, Simulator
@@ -30,18 +39,40 @@ from analogdx.simulation.simulator import Responses, Simulator
 _MOST_RUNS_A_SECOND, _ROWS_AT_ONCE = 250, 2000
 # The model keeps between 5 and 64 runs of each class, and about this many samples in all.
 _STORED_RUNS, _STORED_SAMPLES = (5, 64), 4_000_000
+# Without a stated budget, training aims at so many processor seconds, or more to give each class so many runs.
+_USUAL_SECONDS, _ENOUGH_RUNS = 45.0, 50
+_HEALTHY_NEED, _MOST_INSTRUMENTS = 6, 3
+# This is for shifting one sample of a run into phase.
+_SECONDS_TO_SHIFT = 3e-8
 
 
-def training_counts(simulator: Simulator, settings: DiagnoserSettings) -> list[int]:
+def training_counts(simulator: Simulator) -> list[int]:
     """Return how many boards of each class training takes from the shared sample."""
     needs = np.array([_need(fault) for fault in simulator.testbench.faults])
-    return affordable(simulator, settings.budget, round(_MOST_RUNS_A_SECOND * settings.budget), needs)
+    budget, cost = simulator.budget, partial(_training_seconds, simulator)
+    require_fewest_runs(simulator, cost)
+    enough = np.where(needs == _HEALTHY_NEED, _HEALTHY_NEED * _ENOUGH_RUNS, _ENOUGH_RUNS)
+    most = most_runs(simulator, budget.seconds, round(_MOST_RUNS_A_SECOND * budget.seconds), needs)
+    return runs_within(seconds_to_use(budget, _USUAL_SECONDS, cost(enough)) - budget.spent, cost, most, enough)
+
+
+def _training_seconds(simulator: Simulator, counts: ArrayLike) -> float:
+    """Return the processor time to simulate so many runs of each class, and to make a diagnoser of them."""
+    testbench, work = simulator.testbench, Workload.of(counts, samples_of(simulator))
+    # A value that is listed as one number takes two runs for its sensitivity.
+    extra = [2 * sum(bool(change.exact_value) for change in fault.changes) for fault in testbench.faults]
+    seconds = simulation_seconds(simulator, work.counts + extra) + fitting_seconds(work, _MOST_INSTRUMENTS)
+    if testbench.measurement.is_settled:
+        seconds += fitting_seconds(work, _MOST_INSTRUMENTS) + _SECONDS_TO_SHIFT * work.runs * work.samples
+    if testbench.settings.stimulus.resistance:
+        seconds += simulation_seconds(simulator, np.arange(len(extra)) < MOST_CLASSES_AT_INPUT, is_new_test=True)
+    return seconds
 
 
 def _need(fault: Fault) -> float:
     """Return a class's relative need of runs. Healthy boards set the alarm, and a range of values must be covered."""
     if not fault.changes:
-        return 6.0
+        return _HEALTHY_NEED
     return 3.0 if any(change.has_range and not change.is_catastrophic for change in fault.changes) else 1.0
 
 
@@ -58,12 +89,15 @@ def train_diagnoser(
     """
     testbench, started = simulator.testbench, time.perf_counter()
     testbench.measurement.as_transient("a diagnoser reads captures in time")
-    responses = sample.responses(simulator, training_counts(simulator, settings), "training boards")
+    counts = training_counts(simulator)
+    announce(_training_seconds(simulator, counts), simulator.workers.cores, "Training")
+    responses = sample.responses(simulator, counts, "training boards")
     channels = with_bench_errors(simulator, channels or simulator.channels(responses))
     bench, circuit = bench_of(simulator, channels), _stored_circuit(simulator, written, responses)
     fit = partial(fit_model, simulator, responses, _instruments(bench, channels), settings.false_alarms)
     triggered, by_phase = fit(partial(_with_input_delay, bench)), None
     if bench.aligns_by_phase:  # this comes last, since it shifts the responses in place
+        simulator.budget.spend(_SECONDS_TO_SHIFT * responses.waveforms.size)
         by_phase = fit(partial(with_shift_variance, bench), partial(_put_in_phase, bench))
     faults, seconds = [fault.describe() for fault in testbench.faults], time.perf_counter() - started
     runs, shares = len(responses.ids), responses.shares

@@ -14,6 +14,8 @@ from analogdx.inference.held_out import HeldOutScores
 
 TOLD_APART = 0.75
 """The accuracy between two classes from which they count as told apart. It is halfway from guessing to certainty."""
+ENOUGH_RUNS = 32
+"""With fewer runs of a class, two classes that are alike often fail to be significantly so, and are counted apart."""
 
 
 def cluster(accuracies: NDArray) -> NDArray[np.intp]:

@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analogdx.inference.density import log_sum_by_class
 from analogdx.inference.projection import ProjectedRuns
@@ -52,12 +52,12 @@ class CurvedMixture:
 
     @classmethod
     def fit(cls, runs: ProjectedRuns, log_values: NDArray | None = None) -> Self:
-        """Fit √n / 5 components to each class of n runs. `log_values` holds the further columns, if there are any."""
+        """Fit the components of each class that has runs. `log_values` holds the further columns, if there are any."""
         table, components = runs.means if log_values is None else np.hstack([runs.means, log_values]), []
         size, diagonal = runs.means.shape[1], np.diag_indices(runs.means.shape[1])
         for index in np.unique(runs.classes):
             own = np.flatnonzero(runs.classes == index)
-            for piece in _bisect(runs.means[own], min(round(len(own) ** 0.5 / 5), _MOST_COMPONENTS)):
+            for piece in _bisect(runs.means[own], int(component_count(len(own)))):
                 rows = own[piece]
                 mean, axes, curvature, covariance = _fit_component(table[rows], size)
                 covariance[diagonal] += runs.variances[rows].mean(axis=0)
@@ -95,6 +95,11 @@ class CurvedMixture:
     @cached_property
     def _eigensystems(self) -> tuple[NDArray, NDArray]:
         return np.linalg.eigh(self.covariances[:, : self.dimensions, : self.dimensions])
+
+
+def component_count(runs: ArrayLike) -> NDArray[np.float64]:
+    """Return how many components a class of n runs gets, which is about √n / 5."""
+    return np.round(np.sqrt(runs) / 5).clip(1, _MOST_COMPONENTS)
 
 
 def _products(leading: NDArray) -> NDArray[np.float64]:

@@ -44,7 +44,7 @@ class Discriminant:
         # Whitening by the fourth root lets faint directions count without letting the noise take over.
         scales = axes / (variances + _VARIANCE_FLOOR) ** 0.25
         scales /= np.sqrt(np.sum((variances + 1) / np.sqrt(variances + _VARIANCE_FLOOR)))
-        nodes, C = int(np.clip(len(readings) // 8, _FEWEST_NODES, _MOST_NODES)), 4e4 / len(readings) ** 0.5
+        nodes, C = elm_size(len(readings))[1], 4e4 / len(readings) ** 0.5
         elm = ELMClassifier(nodes, C=C, gain=2.0, scaling="shared", precision="double", random_state=0)
         elm.fit(_compressed((readings - centre) @ scales), classes)
         # The ELM's own scaling is affine, so its images of the origin and the unit vectors fold it into the weights.
@@ -57,6 +57,11 @@ class Discriminant:
         """Return readings × classes of the logarithm of the ELM's output."""
         hidden = np.tanh((_compressed((readings - self.centre) @ self.scales) @ self.weights + self.biases) / 2)
         return np.log(np.maximum((hidden + 1) / 2 @ self.outputs, 0) + _LEAST_OUTPUT)
+
+
+def elm_size(rows: int) -> tuple[int, int]:
+    """Return about how many of so many rows the ELM is fitted to, and its number of hidden nodes."""
+    return min(rows, _MOST_ROWS), int(np.clip(rows // 8, _FEWEST_NODES, _MOST_NODES))
 
 
 def _compressed(points: NDArray) -> NDArray[np.float64]:

@@ -24,8 +24,11 @@ class HeldOutScores:
 
     def accuracy(self, groups: NDArray[np.intp] | None = None) -> Estimate:
         """Return how often Bayes' rule names the true class or, given each class's group, the true group."""
-        groups = np.arange(len(self.priors)) if groups is None else groups
-        by_group = posteriors(self.scores, self.priors) @ (groups[:, None] == np.arange(groups.max() + 1))
+        by_group = posteriors(self.scores, self.priors)
+        if groups is None:
+            groups = np.arange(len(self.priors))
+        else:
+            by_group = by_group @ (groups[:, None] == np.arange(groups.max() + 1))
         return weighted_share(by_group.argmax(axis=1) == groups[self.truth], self.truth, self.priors)
 
     def mean_true_probability(self) -> float:

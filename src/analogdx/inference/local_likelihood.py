@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from analogdx.inference.curved_mixture import CurvedMixture
 from analogdx.inference.density import shortlist
 from analogdx.inference.projection import ProjectedRuns
-from analogdx.inference.student_t import log_density, whiten
+from analogdx.inference.student_t import log_density
 
 # The estimate is slow, so it only decides among the few classes that a mixture puts within this log likelihood.
 _MARGIN, _MOST_CLASSES = 10.0, 5
@@ -50,8 +50,8 @@ class LocalLikelihood:
 def local_log_density(runs: ProjectedRuns, readings: NDArray) -> NDArray[np.float64]:
     """Return log p(x) of one class at each reading. Of n runs, the window holds about the nearest 3√n."""
     centre, (count, size) = runs.means.mean(axis=0), runs.means.shape
-    points, upper, diagonal = runs.means - centre, np.triu_indices(size), np.arange(size)
-    products, neighbours = points[:, upper[0]] * points[:, upper[1]], min(round(3 * count**0.5), count - 1)
+    points, lower, diagonal = runs.means - centre, np.tril_indices(size), np.arange(size)
+    products, neighbours = points[:, lower[0]] * points[:, lower[1]], min(round(3 * count**0.5), count - 1)
     squares, stride = np.square(points).sum(axis=1), max(neighbours // 24, 1)  # a subsample finds the edge as well
 
     def at(places: NDArray) -> NDArray:
@@ -65,12 +65,16 @@ def local_log_density(runs: ProjectedRuns, readings: NDArray) -> NDArray[np.floa
         weights = np.exp(distances.clip(-50, out=distances), out=distances)
         log_mean_weights = np.log(weights.mean(axis=1)) - (nearest + np.square(places).sum(axis=1)) / (2 * widths)
         weights /= weights.sum(axis=1, keepdims=True)
-        means, blur, covariances = weights @ points, widths / (widths - 1), np.empty((len(places), size, size))
-        covariances[:, *upper] = covariances.mT[:, *upper] = weights @ products
+        means, blur, bordered = weights @ points, widths / (widths - 1), np.zeros((len(places), size + 1, size + 1))
+        covariances = bordered[:, :size, :size]
+        covariances[:, *lower] = weights @ products
         covariances -= means[:, :, None] * means[:, None, :]
         covariances[:, diagonal, diagonal] += blur[:, None] * (weights @ runs.variances)
-        factors = np.linalg.cholesky(covariances)
-        return log_mean_weights + size / 2 * np.log(blur) + log_density(factors, whiten(factors, places - means))
+        # With the offset as a further row, the last row of the Cholesky factor is the whitened offset.
+        bordered[:, size, :size], bordered[:, size, size] = places - means, np.finfo(float).max
+        factors = np.linalg.cholesky(bordered)
+        log_densities = log_density(factors[:, :size, :size], factors[:, size, :size])
+        return log_mean_weights + size / 2 * np.log(blur) + log_densities
 
     step = max(_NUMBERS_AT_ONCE // max(count, size**2), 32)
     return np.concatenate([at(readings[start : start + step] - centre) for start in range(0, len(readings), step)])

@@ -19,7 +19,9 @@ from analogdx.processes import in_threads
 _LEAST_VARIANCE = 0.003
 # Runs count as if no farther than this from the nominal one, or opens and shorts would take every coordinate.
 _LARGEST_NORM = 300.0
-_MOST_COORDINATES, _ROWS_FOR_AXES, _NUMBERS_AT_ONCE = 48, 1500, 2**17
+_ROWS_FOR_AXES, _NUMBERS_AT_ONCE = 1500, 2**17
+MOST_COORDINATES = 48
+"""The usual limit on the number of coordinates."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,11 @@ class ProjectedRuns:
         """Return the runs that an array of row numbers or a mask selects."""
         return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
-    def joined(self, others: Sequence[Self]) -> Self:
-        """Return these runs with the coordinates that other probes have of them added, and reduced again."""
+    def joined(self, others: Sequence[Self], most: int = MOST_COORDINATES) -> Self:
+        """Return these runs with the coordinates that other probes have of them added, and reduced to `most` again."""
         parts = [self, *others]
         means = np.hstack([each.means for each in parts])
-        axes = _principal_axes(means[_some_rows(len(means))])
+        axes = _principal_axes(means[_some_rows(len(means), most)], most)
         variances = np.hstack([each.variances for each in parts]) @ axes**2
         readings = np.hstack([each.readings for each in parts]) @ axes
         return replace(self, means=means @ axes, variances=variances, readings=readings)
@@ -67,12 +69,19 @@ class Projection:
     """A, as probes × samples × coordinates."""
 
     @classmethod
-    def fit(cls, channels: Sequence[Channel], waveforms: NDArray, ids: NDArray, centre: NDArray) -> Self:
-        """Find the principal axes of noise-free runs × probes × samples, as these channels record them on average."""
-        rows, scales = _some_rows(len(ids)), np.array([channel.scatter for channel in channels])
+    def fit(
+        cls,
+        channels: Sequence[Channel],
+        waveforms: NDArray,
+        ids: NDArray,
+        centre: NDArray,
+        most: int = MOST_COORDINATES,
+    ) -> Self:
+        """Find up to `most` principal axes of noise-free runs × probes × samples, as the channels record them."""
+        rows, scales = _some_rows(len(ids), most), np.array([channel.scatter for channel in channels])
         means = [channel.moments(waveforms[rows, index], ids[rows])[0] for index, channel in enumerate(channels)]
         offsets = (np.stack(means, axis=1) - centre) / scales[:, None]
-        return cls(centre, scales, _principal_axes(offsets.reshape(len(offsets), -1)).reshape(*centre.shape, -1))
+        return cls(centre, scales, _principal_axes(offsets.reshape(len(offsets), -1), most).reshape(*centre.shape, -1))
 
     def project(
         self, channels: Sequence[Channel], waveforms: NDArray, ids: NDArray, classes: NDArray, cores: int = 1
@@ -98,14 +107,19 @@ class Projection:
         return ProjectedRuns(means, variances, readings, residuals, classes)
 
 
-def _some_rows(count: int) -> slice:
-    return slice(None, None, -(-count // _ROWS_FOR_AXES))
+def rows_for_axes(axes: int) -> int:
+    """Return the most runs from which so many principal axes are found."""
+    return _ROWS_FOR_AXES * axes // MOST_COORDINATES
 
 
-def _principal_axes(rows: NDArray) -> NDArray[np.float64]:
+def _some_rows(count: int, axes: int) -> slice:
+    return slice(None, None, -(-count // rows_for_axes(axes)))
+
+
+def _principal_axes(rows: NDArray, most: int) -> NDArray[np.float64]:
     from sklearn.utils.extmath import randomized_svd  # a diagnosis must not wait for scikit-learn
 
     rows = rows / np.sqrt(len(rows) * (1 + np.square(rows).sum(axis=1, keepdims=True) / _LARGEST_NORM**2))
-    count = min(_MOST_COORDINATES, *rows.shape)
+    count = min(most, *rows.shape)
     _, deviations, axes = randomized_svd(rows, count, n_iter=2, power_iteration_normalizer="QR", random_state=0)
     return axes[: max(np.sum(deviations**2 > _LEAST_VARIANCE), 1)].T

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from analogdx.config.circuit import CircuitFile
 from analogdx.dataset import Dataset
+from analogdx.diagnosis.settings import DiagnoserSettings
 from analogdx.errors import AnalogdxError
 from analogdx.measurement.adc import Channel
 from analogdx.ownership import check_output
@@ -17,6 +18,12 @@ from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 from analogdx.testability.modifications import check_testability
+from analogdx.testability.settings import TestabilitySettings
+
+
+def budget_of(section: DiagnoserSettings | TestabilitySettings) -> Budget:
+    """Return the budget of a stage's section of the circuit file. It is firm if the user has stated it."""
+    return Budget(section.budget, is_firm="budget" in section.model_fields_set)
 
 
 def fresh_simulator(

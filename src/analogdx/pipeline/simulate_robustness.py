@@ -12,9 +12,9 @@ from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
 from analogdx.evaluation.robustness import RobustnessSettings
 from analogdx.files import write_csv
-from analogdx.pipeline.fresh_runs import fresh_simulator
+from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator
+from analogdx.progress import step
 from analogdx.simulation.board_sample import BoardSample
-from analogdx.simulation.budget import Budget
 from analogdx.testability.robustness import simulate_conditions
 
 
@@ -33,9 +33,8 @@ def simulate_robustness(
     """Write a data set for each condition into `conditions`, and list each in `index` with its attainable accuracy."""
     settings, rows = load_circuit(circuit, runs=runs).within(budget), []
     wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(cache)
-    with located(circuit), threadpool_limits(1):
-        allowed = Budget(settings.testability.budget, is_firm="budget" in settings.testability.model_fields_set)
-        simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
+    with step("simulating the conditions"), located(circuit), threadpool_limits(1):
+        simulator, channels = fresh_simulator(settings, bench, budget_of(settings.testability), seed, cores, sample)
         for each in simulate_conditions(simulator, settings.testability, wanted, sample, channels):
             name = f"{each.axis}_{each.level:g}.npz"
             each.dataset.save(conditions / name)

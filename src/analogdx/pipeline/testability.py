@@ -1,6 +1,6 @@
 """The stage that finds what a circuit's test can tell apart, how well, and how to improve it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -9,11 +9,11 @@ from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.errors import located
 from analogdx.ownership import check_output
-from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
+from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
-from analogdx.simulation.budget import Budget
+from analogdx.progress import step
 from analogdx.testability.assessment import assess
-from analogdx.testability.results import Assessment
+from analogdx.testability.results import Assessment, Section
 
 
 @with_paths
@@ -27,21 +27,22 @@ def testability(
     cores: int | None = None,
     cache: Path | None = None,
     updates_cache: bool = False,
+    show: Callable[[Section, Assessment], None] | None = None,
 ) -> Assessment:
     """Return the assessment of the circuit's test, and write it to `assessment` as JSON if that is given.
 
     With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
-    `cache` are not simulated again, and `updates_cache` adds the new ones to it.
+    `cache` are not simulated again, and `updates_cache` adds the new ones to it. `show` is called with each
+    section as soon as it is known.
     """
     source = CircuitSource.of(circuit)
     if assessment:
         check_output(assessment, [source.path, *bench], suffix=".json")
     settings = load_circuit(source, runs=runs).within(budget)
-    with shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
+    with step("analysing the test"), shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
         with located(source), threadpool_limits(1):
-            allowed = Budget(settings.testability.budget, is_firm="budget" in settings.testability.model_fields_set)
-            simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
-            found = assess(simulator, settings.testability, sample, channels)
+            simulator, channels = fresh_simulator(settings, bench, budget_of(settings.testability), seed, cores, sample)
+            found = assess(simulator, settings.testability, sample, channels, show)
         if assessment:
             found.save(assessment)
     return found

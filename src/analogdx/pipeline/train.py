@@ -11,9 +11,9 @@ from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.training import train_diagnoser
 from analogdx.errors import located
 from analogdx.ownership import check_output
-from analogdx.pipeline.fresh_runs import fresh_simulator, shared_sample
+from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
-from analogdx.simulation.budget import Budget
+from analogdx.progress import step
 
 
 @with_paths
@@ -37,10 +37,9 @@ def train(
     if model:
         check_output(model, [source.path, *bench], is_same_kind=Diagnoser.is_in)
     settings = load_circuit(source, runs=runs).within(budget)
-    with shared_sample(cache, updates_cache, [source.path, model]) as sample:
+    with step("training"), shared_sample(cache, updates_cache, [source.path, model]) as sample:
         with located(source), threadpool_limits(1):
-            allowed = Budget(settings.diagnoser.budget, is_firm="budget" in settings.diagnoser.model_fields_set)
-            simulator, channels = fresh_simulator(settings, bench, allowed, seed, cores, sample)
+            simulator, channels = fresh_simulator(settings, bench, budget_of(settings.diagnoser), seed, cores, sample)
             diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
         if model:
             diagnoser.save(model)

@@ -8,7 +8,7 @@ from analogdx.report.tables import Table
 from analogdx.report.testability_text import best_advice, budget_note, remedy_for_faults, remedy_for_parts
 from analogdx.report.text_blocks import CodeBlock, Heading
 from analogdx.testability.detection_limits import DETECTED
-from analogdx.testability.results import Assessment
+from analogdx.testability.results import Assessment, Detection
 from analogdx.wording import percent, percent_range
 
 _GROUP_KINDS = {
@@ -28,9 +28,12 @@ def assessment_contents(assessment: Assessment) -> Iterator[Heading | Table | Co
     yield attainable_table(assessment)
     yield advice_table(assessment)
     yield from advice_code_blocks(assessment)
-    yield Heading("Detection", "A pass or fail test asks only whether a board is faulty, and not which fault it has.")
-    yield detection_table(assessment)
-    yield limit_table(assessment)
+    if assessment.detection:
+        yield Heading(
+            "Detection", "A pass or fail test asks only whether a board is faulty, and not which fault it has."
+        )
+        yield detection_table(assessment.detection)
+        yield limit_table(assessment.detection)
 
 
 def ambiguity_table(assessment: Assessment) -> Table | None:
@@ -95,9 +98,9 @@ def advice_code_blocks(assessment: Assessment) -> Iterator[CodeBlock]:
         yield CodeBlock(f"These lines make the best change with voltages only{warning}:", voltages.yaml)
 
 
-def detection_table(assessment: Assessment) -> Table:
+def detection_table(detection: Detection) -> Table:
     """Return a table of a pass or fail test's false alarms, fault coverage and escapes."""
-    detection, coverage = assessment.detection, assessment.detection.coverage
+    coverage = detection.coverage
     rows = [
         ["False alarms", _share(detection.false_alarms)],
         ["Fault coverage", _share(coverage)],
@@ -114,13 +117,13 @@ def detection_table(assessment: Assessment) -> Table:
     return Table("detection", "How well a pass or fail test works", ["", "Rate (95% interval)"], rows, note)
 
 
-def limit_table(assessment: Assessment) -> Table | None:
+def limit_table(detection: Detection) -> Table | None:
     """Return a table of the smallest detectable rise and fall of each part, or None if no part can drift."""
 
     def cell(limit: Estimate | None, sign: str) -> str:
         return sign + _share(limit) if limit else "none"
 
-    rows = [[each.part, cell(each.above, "+"), cell(each.below, "−")] for each in assessment.detection.limits]
+    rows = [[each.part, cell(each.above, "+"), cell(each.below, "−")] for each in detection.limits]
     if not rows:
         return None
     note = (

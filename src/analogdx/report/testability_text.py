@@ -2,21 +2,42 @@
 
 from collections.abc import Iterator, Sequence
 
+from analogdx.inference.ambiguity_groups import ENOUGH_RUNS
 from analogdx.measurement.probes import Probe
 from analogdx.report.magnitudes import percent_with_interval
-from analogdx.testability.results import Advice, Assessment, Detection
+from analogdx.testability.results import Advice, Analysis, Assessment, Detection
 from analogdx.wording import listing, percent
 
 _MOST_GROUPS_NAMED = 2
 # A difference in accuracy, or an interval's width, that is too small to remark on.
 _SMALL_DIFFERENCE = 0.03
-# With fewer runs of a class, two classes that are alike often fail to be significantly so, and are counted apart.
-_FEWEST_RUNS_FOR_GROUPS = 50
 _MORE_BUDGET = "Four times the budget (--budget, or the key testability.budget) would about halve it."
+_ANALYSES: dict[Analysis, str] = {
+    "probes": "The search for further probes",
+    "setups": "The trial of other stimuli and windows",
+    "part_groups": "The search for parts that can imitate each other",
+    "detection": "The assessment of a pass or fail test",
+    "limits": "The search for each part's smallest detectable deviation",
+}
 
 
 def told_apart(assessment: Assessment) -> str:
     """Return a summary of which classes the measurement tells apart, and of what would separate the others."""
+    count = _count_sentences(assessment)
+    return " ".join(count + _confusion_sentences(assessment, _MOST_GROUPS_NAMED + 1 - len(count)))
+
+
+def distinct_classes(assessment: Assessment) -> str:
+    """Return the first part of `told_apart`, which counts the responses and needs no other analysis than the survey."""
+    return " ".join(_count_sentences(assessment))
+
+
+def confused_classes(assessment: Assessment) -> str:
+    """Return the rest of `told_apart`, which names what looks alike. It is empty if nothing does."""
+    return told_apart(assessment).removeprefix(distinct_classes(assessment)).strip()
+
+
+def _count_sentences(assessment: Assessment) -> list[str]:
     faults = assessment.states - 1
     classes = f"{assessment.states} classes (healthy and {faults} {'fault' if faults == 1 else 'faults'})"
     if assessment.distinct_states == assessment.states:
@@ -25,13 +46,17 @@ def told_apart(assessment: Assessment) -> str:
         sentences = [f"The {classes} all give the same response."]
     else:
         sentences = [f"The {classes} give {assessment.distinct_states} responses that can be told apart."]
-    if assessment.distinct_states > 1 and (fewest := assessment.effort.fewest_runs) < _FEWEST_RUNS_FOR_GROUPS:
+    if assessment.distinct_states > 1 and (fewest := assessment.effort.fewest_runs) < ENOUGH_RUNS:
         sentences.append(
             f"That count may be too high: with as few as {fewest} runs of a class, classes or groups that are counted"
             " apart may really be one group."
         )
+    return sentences
 
-    confusions = _confusions(assessment)
+
+def _confusion_sentences(assessment: Assessment, room: int) -> list[str]:
+    """Return sentences on the ambiguity groups. Groups of parts are named only while there is `room` for more."""
+    confusions, sentences = _confusions(assessment), []
     remedies = {names: _simplest_remedy(groups, assessment.search.advice) for names, groups in confusions.items()}
     remedied_first = sorted(confusions, key=lambda names: remedies[names] is None)
     for names in remedied_first[:_MOST_GROUPS_NAMED]:
@@ -45,12 +70,12 @@ def told_apart(assessment: Assessment) -> str:
 
     named = {name for names in confusions for name in names}
     for parts in assessment.part_groups:
-        if named.isdisjoint(parts) and len(sentences) <= _MOST_GROUPS_NAMED:
+        if named.isdisjoint(parts) and len(sentences) < room:
             sentences.append(
                 f"{listing(parts)} can imitate each other, so a fault of a size that is not listed may be blamed on the"
                 " wrong part."
             )
-    return " ".join(sentences)
+    return sentences
 
 
 def _confusions(assessment: Assessment) -> dict[tuple[str, ...], list[list[str]]]:
@@ -119,9 +144,26 @@ def _action(advice: Advice) -> str:
 
 def testability_findings(assessment: Assessment) -> Iterator[str]:
     """Yield the findings on the attainable accuracy, on what to measure next, and on a pass or fail test."""
+    yield from accuracy_findings(assessment)
+    yield from advice_findings(assessment)
+    if assessment.detection:
+        yield detection_finding(assessment.detection)
+    yield from left_out_notes(assessment, *_ANALYSES)
+
+
+def left_out_notes(assessment: Assessment, *analyses: Analysis) -> Iterator[str]:
+    """Yield a note on each of these analyses that was left out, with the budget that it needs."""
+    for each in assessment.left_out:
+        if each.analysis in analyses:
+            yield (
+                f"{_ANALYSES[each.analysis]} was left out to save time. To include it, set a budget of"
+                f" {each.budget:g} s or more (--budget, or the key testability.budget)."
+            )
+
+
+def accuracy_findings(assessment: Assessment) -> Iterator[str]:
+    """Yield the finding on the attainable accuracy, and name the faults that no figure includes."""
     yield _attainable_finding(assessment)
-    yield from _advice_findings(assessment)
-    yield _detection_finding(assessment.detection)
     if assessment.unmeasured_faults:
         yield f"These figures leave out {listing(assessment.unmeasured_faults)}, where too few runs gave a measurement."
 
@@ -142,7 +184,8 @@ def _attainable_finding(assessment: Assessment) -> str:
     return finding
 
 
-def _detection_finding(detection: Detection) -> str:
+def detection_finding(detection: Detection) -> str:
+    """Return the finding on what a pass or fail test catches."""
     coverage = detection.coverage
     finding = (
         f"A pass or fail test that is set to reject about {100 * detection.false_alarm_rate:.2g}% of healthy boards"
@@ -161,13 +204,16 @@ def _detection_finding(detection: Detection) -> str:
     return finding
 
 
-def _advice_findings(assessment: Assessment) -> Iterator[str]:
+def advice_findings(assessment: Assessment) -> Iterator[str]:
+    """Yield the finding on the best change to the test, if any change was tried."""
     search = assessment.search
     if not search.trials and not search.advice:
         return
-    best = best_advice(assessment)
+    best, tried = best_advice(assessment), len(search.trials)
     if best is None:
-        yield f"No change to the test improves the accuracy significantly, out of {len(search.trials)} that were tried."
+        # A change that was ranked but is also untried had no time to be confirmed, and may well be a gain.
+        if search.advice or not {each.change for each in search.trials}.intersection(search.untried):
+            yield f"No change to the test improves the accuracy significantly, out of {tried} that were tried."
         return
     finding = f"The change that improves the test most is {_action(best)}. {_outcome(best, assessment)}"
     if not best.voltage_only and (voltages := search.voltage_only):
@@ -200,7 +246,7 @@ def budget_note(assessment: Assessment) -> str:
     sentences = [f"The analysis had a budget of {effort.budget:g} s of processor time."]
     if effort.spent > 1.1 * effort.budget:
         sentences.append(
-            f"Its runs are estimated to cost {effort.spent:.0f} s, because every class needs a minimum number of them."
+            f"It is estimated to cost {effort.spent:.0f} s, because every class needs a minimum number of runs."
         )
     sentences += [
         f"The estimate rests on {effort.runs:,} runs, with at least {effort.fewest_runs:,} of each class.",
@@ -210,8 +256,12 @@ def budget_note(assessment: Assessment) -> str:
     ]
     if width > _SMALL_DIFFERENCE:
         sentences.append(_MORE_BUDGET)
+    return " ".join([*sentences, *search_notes(assessment)])
+
+
+def search_notes(assessment: Assessment) -> Iterator[str]:
+    """Yield a sentence on how many changes to the test were tried, if that is some but not all of them."""
     tried = {trial.change for trial in assessment.search.trials}
     possible = tried.union(assessment.search.untried)
-    if tried != possible:
-        sentences.append(f"Within the budget, the search tried {len(tried)} of {len(possible)} changes to the test.")
-    return " ".join(sentences)
+    if tried and tried != possible:
+        yield f"Within the budget, the search tried {len(tried)} of {len(possible)} changes to the test."

@@ -22,10 +22,10 @@ from analogdx.simulation.scheduling.waves import FEWEST_RUNS
 if TYPE_CHECKING:
     from analogdx.simulation.simulator import Simulator
 
-__all__ = ["FEWEST_RUNS", "Budget", "affordable", "charges", "cost"]
+__all__ = ["FEWEST_RUNS", "Budget", "affordable", "cost"]
 
 # What the work of using a run takes, in seconds, unless the caller knows better.
-_USUAL_USE, _SAMPLES_AT_USUAL_USE = 6e-4, 800
+_USUAL_USE = 6e-4
 # However large the budget, the waveforms of one simulation take no more memory than this.
 _MOST_BYTES = 2 * 10**9
 # Work that cannot be done without may pass a budget by so many seconds, which is about what starting up takes.
@@ -87,23 +87,13 @@ class Budget:
             return math.inf
         return 4.0 ** math.floor(math.log(max(self.seconds / 10, 40 * usual, 1), 4))
 
-    def charge(self, simulator: "Simulator", counts: Sequence[int]) -> None:
-        """Add the cost of making and of using so many runs of each class to what has been spent."""
-        self.spent += float(charges(simulator)[: len(counts)] @ counts)
-
-
-def charges(simulator: "Simulator") -> NDArray[np.float64]:
-    """Return the processor seconds that making and using one run of each class takes."""
-    samples = simulator.selection.nominal.waveforms.nbytes / 8
-    return np.maximum(simulator.seconds, _USUAL_USE * max(samples / _SAMPLES_AT_USUAL_USE, 1))
-
 
 def affordable(
     simulator: "Simulator",
     seconds: float,
     most: ArrayLike,
     needs: NDArray | float = 1.0,
-    use: float = _USUAL_USE,
+    use: NDArray | float = _USUAL_USE,
     fewest: int = FEWEST_RUNS,
 ) -> list[int]:
     """Return how many runs of each class these processor `seconds` pay for, if using a run takes `use` seconds more.

@@ -14,6 +14,7 @@ from analogdx.inference.discriminant import Blend, Discriminant
 from analogdx.inference.held_out import HeldOutScores
 from analogdx.inference.local_likelihood import LocalLikelihood
 from analogdx.inference.projection import ProjectedRuns
+from analogdx.inference.workload import Workload
 from analogdx.processes import in_threads
 from analogdx.testability.results import Attainable
 
@@ -30,7 +31,7 @@ def cross_validate(
     runs: ProjectedRuns, priors: NDArray, cores: int, thinning: int = 1, density: type[Density] = LocalLikelihood
 ) -> HeldOutScores:
     """Score runs by a density and an ELM that were fitted without them, on one in `thinning` of the other runs."""
-    folds, fold_count = runs.ranks % _FOLDS, int(np.clip(_FOLDS * _MOST_TESTED // len(runs.classes), 1, _FOLDS))
+    folds, fold_count = runs.ranks % _FOLDS, _fold_count(len(runs.classes))
 
     def score_fold(fold: int) -> tuple[NDArray, NDArray, NDArray]:
         known, tested = runs.take(folds != fold), runs.take(folds == fold)
@@ -47,9 +48,25 @@ def cross_validate(
     return HeldOutScores(scores, truth, priors)
 
 
+def cross_validation_seconds(work: Workload, thinning: int = 1) -> float:
+    """Return the processor time that `cross_validate` takes."""
+    known, tested, folds = work.share((1 - 1 / _FOLDS) / thinning), work.runs / _FOLDS, _fold_count(int(work.runs))
+    fold = known.local_likelihood_seconds(tested) + known.elm_seconds(known.runs)
+    return folds * fold + 2 * work.held_out_seconds(folds * tested / 2)
+
+
+def _fold_count(runs: int) -> int:
+    return int(np.clip(_FOLDS * _MOST_TESTED // runs, 1, _FOLDS))
+
+
 def learning_curve(runs: ProjectedRuns, priors: NDArray, cores: int) -> list[HeldOutScores]:
     """Return the held-out scores of a rule from all the runs, and of one from a quarter of them."""
     return in_threads(lambda thinning: cross_validate(runs, priors, cores, thinning), (1, _THINNING), cores)
+
+
+def learning_curve_seconds(work: Workload) -> float:
+    """Return the processor time that `learning_curve` takes."""
+    return cross_validation_seconds(work) + cross_validation_seconds(work, _THINNING)
 
 
 def attainable(curve: list[HeldOutScores], groups: NDArray[np.intp] | None = None) -> Attainable:
@@ -66,3 +83,8 @@ def ranking_score(runs: ProjectedRuns, priors: NDArray) -> float:
     for half in (is_odd, ~is_odd):
         scores[half] = CurvedMixture.fit(runs.take(~half)).log_densities(runs.readings[half], len(priors))
     return HeldOutScores(scores, runs.classes, priors).mean_true_probability()
+
+
+def ranking_seconds(work: Workload) -> float:
+    """Return the processor time that `ranking_score` takes."""
+    return 2 * work.share(0.5).mixture_seconds(work.runs / 2)

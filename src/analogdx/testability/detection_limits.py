@@ -9,17 +9,21 @@ computed on a grid, with s summed out.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from analogdx.circuit.faults.fault import HEALTHY
-from analogdx.circuit.parameters import value_of
+from analogdx.circuit.parameters import Parameter, value_of
+from analogdx.diagnosis.run_counts import (
+    counted_seconds,
+    healthy_run_seconds,
+)
 from analogdx.evaluation.scores import CONFIDENCE, Estimate
-from analogdx.simulation.budget import Budget, charges
+from analogdx.inference.workload import Workload
 from analogdx.simulation.simulator import Simulator
+from analogdx.testability.detection import PassOrFailTest
 from analogdx.testability.moved_parts import drifting_parts, simulate_moved
 from analogdx.testability.results import DetectionLimit
 
@@ -29,31 +33,56 @@ _BUDGET_SHARE, _FEWEST_MOVES, _MOST_MOVES = 0.1, 12, 120
 _SMALLEST_MOVE, _LARGEST_MOVE = 1e-3, math.log(10)
 _GRID = np.geomspace(_SMALLEST_MOVE, 2 * _LARGEST_MOVE, 600)
 _WIDTHS, _OUTLIERS = np.geomspace(0.02, 0.35, 8), 0.01
+_STREAMS, _SECONDS_TO_FIT = ("wide moves", "near moves"), 0.1
 
 
-def find_detection_limits(
-    simulator: Simulator, fails: Callable[[NDArray, NDArray], list[bool]], budget: Budget
-) -> list[DetectionLimit]:
-    """Return each part's limits for a test, which `fails` applies to noise-free responses and their ids.
+def limits_seconds(simulator: Simulator, fitted: Workload) -> tuple[float, float]:
+    """Return the least and the largest cost of `find_detection_limits`, for a test `fitted` to these boards."""
+    each = _seconds_a_move(simulator, fitted)
+    return _SECONDS_TO_FIT + _FEWEST_MOVES * each, _SECONDS_TO_FIT + _most_moves(simulator) * each
+
+
+def _parts(simulator: Simulator) -> list[Parameter]:
+    testbench = simulator.testbench
+    return list(dict.fromkeys([*map(value_of, testbench.deck.passives), *drifting_parts(testbench.faults)]))
+
+
+def _runs_a_move(simulator: Simulator) -> int:
+    """Return the runs that it takes to move every part both ways once more, in each stream."""
+    return 2 * len(_STREAMS) * max(len(_parts(simulator)), 1)
+
+
+def _seconds_a_move(simulator: Simulator, fitted: Workload) -> float:
+    return _runs_a_move(simulator) * (healthy_run_seconds(simulator) + fitted.screening_seconds(1))
+
+
+def _most_moves(simulator: Simulator) -> int:
+    runs = simulator.budget.seconds * _BUDGET_SHARE / counted_seconds(simulator)[0]
+    return int(np.clip(runs / _runs_a_move(simulator), _FEWEST_MOVES, _MOST_MOVES))
+
+
+def find_detection_limits(test: PassOrFailTest, seconds: float) -> list[DetectionLimit]:
+    """Return each part's limits for a test, from as many boards as these processor seconds pay for.
 
     Each part is moved up and down over the whole range, and then near the limit. The other parts vary as usual.
     """
-    testbench = simulator.testbench
-    parts = list(dict.fromkeys([*map(value_of, testbench.deck.passives), *drifting_parts(testbench.faults)]))
-    if not parts:
+    simulator, testbench = test.simulator, test.simulator.testbench
+    if not (parts := _parts(simulator)):
         return []
-    signs = np.tile([1, -1], len(parts))
-    count = budget.seconds * _BUDGET_SHARE / charges(simulator)[0] / (2 * len(signs))
-    count = int(np.clip(count, _FEWEST_MOVES, _MOST_MOVES))
+    signs, affordable = (
+        np.tile([1, -1], len(parts)),
+        (seconds - _SECONDS_TO_FIT) / _seconds_a_move(simulator, test.work),
+    )
+    count = int(np.clip(affordable, _FEWEST_MOVES, _most_moves(simulator)))
+    simulator.budget.spend(_SECONDS_TO_FIT)
     curves = np.repeat(np.arange(len(signs)), count)
     tallies, ranges = np.zeros((2, len(signs), len(_GRID))), np.tile([_SMALLEST_MOVE, _LARGEST_MOVE], (len(signs), 1))
-    for stream in ("wide moves", "near moves"):
+    for stream in _STREAMS:
         places = _GRID.searchsorted(np.geomspace(ranges[:, 0], ranges[:, 1], count, axis=1)).ravel()
         boards = testbench.draw(HEALTHY, len(curves), simulator.seed, stream)
         moved, moves = [parts[curve // 2] for curve in curves], signs[curves] * _GRID[places]
         waveforms, measured = simulate_moved(simulator, boards, moved, moves, "smallest deviations")
-        budget.charge(simulator, [len(boards)])
-        outcomes = np.array(fails(waveforms[measured], boards.ids[measured]), np.intp)
+        outcomes = np.array([each.fails for each in test.screen(waveforms[measured], boards.ids[measured])], np.intp)
         np.add.at(tallies, (outcomes, curves[measured], places[measured]), 1)
         limits = _fit_probits(*tallies)
         ranges = (np.minimum(limits[:, :1], _LARGEST_MOVE) * [0.6, 1.5]).clip(_SMALLEST_MOVE, _LARGEST_MOVE)

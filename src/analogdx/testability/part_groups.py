@@ -3,6 +3,9 @@
 The less sensitive part of a pair is moved by a factor of 1.5 each way, and the other is fitted to imitate it by the
 Gauss-Newton method. What is left over is measured as a Mahalanobis distance, against the noise and the tolerances
 together. The two are alike if that is small. Every step is simulated, so the circuit need not be linear.
+
+The tolerances' covariance is that of boards with the part moved. Where the time does not allow simulating those, it is
+that of healthy boards.
 """
 
 import math
@@ -17,12 +20,15 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.circuit.parameters import Parameter
+from analogdx.diagnosis.run_counts import healthy_run_seconds, samples_of
 from analogdx.inference.ambiguity_groups import TOLD_APART, cluster, members
 from analogdx.measurement.adc import Channel
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Responses, Simulator
 from analogdx.testability.moved_parts import drifting_parts, simulate_moved
+from analogdx.testability.schedule import Schedule
 
+PART_GROUPS = "part groups"
 # A move is the logarithm of a part's value over its nominal one.
 _MOVE, _STEP, _LARGEST_MOVE, _NEWTON_STEPS = math.log(1.5), 0.05, math.log(30), 4
 # Two Gaussian classes that are this many standard deviations apart are told apart just often enough.
@@ -31,15 +37,51 @@ _APART = 2 * NormalDist().inv_cdf(TOLD_APART)
 _MOST_LEFT = 0.25
 # To save simulations, a pair is tried only if its two sensitivities have at least this correlation.
 _LEAST_CORRELATION = 0.85
+# A try is one move of one pair. Until the sensitivities are known, each part is expected to bring so many.
+_RUNS_A_TRY, _TRIES_A_PART, _MOST_HEALTHY = 1 + 2 * _NEWTON_STEPS, 3, 200
+
+
+def part_groups_seconds(simulator: Simulator) -> tuple[float, float]:
+    """Return the least and the largest cost that `find_part_groups` is expected to have."""
+    parts = len(drifting_parts(simulator.testbench.faults))
+    least = parts * (2 * healthy_run_seconds(simulator) + _TRIES_A_PART * _try_seconds(simulator))
+    return least, least + parts * _covariance_seconds(simulator)
+
+
+def _try_seconds(simulator: Simulator) -> float:
+    return _RUNS_A_TRY * healthy_run_seconds(simulator) + _whitening_seconds(simulator)
+
+
+def _whitening_seconds(simulator: Simulator) -> float:
+    """Return the cost of the array work of one try."""
+    return _NEWTON_STEPS * (3e-5 + 1e-9 * _MOST_HEALTHY * samples_of(simulator))
+
+
+def _covariance_seconds(simulator: Simulator) -> float:
+    boards = _boards_for_covariance(simulator)
+    return boards * healthy_run_seconds(simulator) + _svd_seconds(simulator, boards)
+
+
+def _svd_seconds(simulator: Simulator, boards: int) -> float:
+    return 1e-3 + 1e-9 * boards * samples_of(simulator) * min(boards, samples_of(simulator))
+
+
+def _boards_for_covariance(simulator: Simulator) -> int:
+    return max(3 * len(simulator.testbench.population.variations), 24)
 
 
 def find_part_groups(
-    simulator: Simulator, channels: Sequence[Channel], responses: Responses, fault_groups: NDArray[np.intp]
+    simulator: Simulator, channels: Sequence[Channel], responses: Responses, fault_groups: NDArray, schedule: Schedule
 ) -> list[list[str]]:
-    """Return the groups among the parts of the fault list. `responses` must include healthy boards."""
-    faults, imitation = simulator.testbench.faults, _Imitation(simulator, channels)
-    healthy = as_real(responses.waveforms[np.flatnonzero(responses.classes == 0)[:200]])
-    pairs = [*imitation.alike_pairs(drifting_parts(faults), healthy), *_pairs_that_break_alike(faults, fault_groups)]
+    """Return the groups among the parts of the fault list. `responses` must include healthy boards.
+
+    If the schedule cannot pay for all the pairs that must be tried, the analysis is left out and no group is returned.
+    """
+    faults, imitation = simulator.testbench.faults, _Imitation(simulator, channels, schedule)
+    healthy = as_real(responses.waveforms[np.flatnonzero(responses.classes == 0)[:_MOST_HEALTHY]])
+    if (drifting := imitation.alike_pairs(drifting_parts(faults), healthy, schedule.start(PART_GROUPS))) is None:
+        return []
+    pairs = [*drifting, *_pairs_that_break_alike(faults, fault_groups)]
     if not (names := sorted({name for pair in pairs for name in pair})):
         return []
     alike = set(map(frozenset, pairs))
@@ -69,9 +111,10 @@ def _whitener(rows: NDArray) -> Callable[[NDArray], NDArray]:
 class _Imitation:
     simulator: Simulator
     channels: Sequence[Channel]
+    schedule: Schedule
 
-    def alike_pairs(self, parts: list[Parameter], healthy: NDArray) -> list[tuple[str, str]]:
-        """Return the pairs in which one part can imitate the other in every direction that shows."""
+    def alike_pairs(self, parts: list[Parameter], healthy: NDArray, seconds: float) -> list[tuple[str, str]] | None:
+        """Return the pairs in which one part imitates the other in every direction that shows, or None if left out."""
         if len(parts) < 2:
             return []
         rows = self._nominal([*parts, *parts, parts[0]], np.repeat([_STEP, -_STEP, 0], [len(parts), len(parts), 1]))
@@ -87,9 +130,14 @@ class _Imitation:
         ]
         if not tries:
             return []
+        if (least := len(tries) * _try_seconds(self.simulator)) > self.schedule.slack:
+            self.schedule.leave_out("part_groups", least)
+            return None
+        self.simulator.budget.spend(len(tries) * _whitening_seconds(self.simulator))
         targets = self._nominal([parts[weak] for weak, _, _ in tries], np.array([move for _, _, move in tries]))
-        whitener_at = cache(self._whitener_with_part_moved)
-        whiteners = [whitener_at(parts[weak], move) for weak, _, move in tries]
+        whitener_at, moved = cache(self._whitener_with_part_moved), {(weak, move) for weak, _, move in tries}
+        has_time = least + len(moved) * _covariance_seconds(self.simulator) <= seconds
+        whiteners = [whitener_at(parts[weak], move) if has_time else whiten for weak, _, move in tries]
         guesses = np.array([move * products[weak, strong] / norms[strong] ** 2 for weak, strong, move in tries])
         misfits = self._least_misfits([parts[strong] for _, strong, _ in tries], guesses, targets, whiteners)
         effects, is_imitated = np.linalg.norm(whiten(targets - rows[-1]), axis=1), dict[tuple[str, str], bool]()
@@ -119,7 +167,8 @@ class _Imitation:
         return self._in_units_of_noise(*simulate_moved(self.simulator, boards, parts, moves))
 
     def _whitener_with_part_moved(self, part: Parameter, move: float) -> Callable[[NDArray], NDArray]:
-        count = max(3 * len(self.simulator.testbench.population.variations), 24)
+        count = _boards_for_covariance(self.simulator)
+        self.simulator.budget.spend(_svd_seconds(self.simulator, count))
         boards = self.simulator.testbench.draw(HEALTHY, count, self.simulator.seed, "imitation")
         waveforms, measured = simulate_moved(self.simulator, boards, [part] * count, np.full(count, move))
         for index, channel in enumerate(self.channels):

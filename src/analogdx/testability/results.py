@@ -1,14 +1,19 @@
 """The results of the analyses. `analogdx testability --json` prints an `Assessment`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import TypeAdapter
 
 from analogdx.evaluation.scores import Estimate
 from analogdx.files import write_json
+
+Analysis = Literal["detection", "probes", "part_groups", "limits", "setups"]
+"""An analysis that a small budget may leave out. `setups` is the trial of other stimuli and windows."""
+Section = Literal["accuracy", "advice", "groups", "detection", "limits"]
+"""The parts of an assessment, in the order in which they become known."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,14 @@ class Effort:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """An analysis that was not made, and about what budget in processor seconds would pay for it."""
+
+    analysis: Analysis
+    budget: float
+
+
+@dataclass(frozen=True)
 class Assessment:
     """What a circuit's test can tell apart and detect, and how to improve it. docs/testability.md explains the keys."""
 
@@ -112,9 +125,11 @@ class Assessment:
     attainable: Attainable
     attainable_by_group: Attainable
     method: str
-    detection: Detection
+    detection: Detection | None
+    """It is None only if the budget left it out."""
     search: Search
     effort: Effort
+    left_out: list[LeftOut] = field(default_factory=list)
 
     def __repr__(self) -> str:
         distinct, accuracy = f"{self.distinct_states} of {self.states} classes", self.attainable.accuracy

@@ -13,7 +13,7 @@ class TestabilitySettings(Settings):
     __test__ = False  # not a pytest class
 
     budget: Seconds = 120.0
-    """The processor seconds for the analyses. The data for the robustness curves get as many again."""
+    """The processor seconds for the analyses, and again for robustness. Unless this is stated, they stop sooner."""
     probes: OneOrMore[str] = ["voltages", "currents"]  # noqa: RUF012
     """The probes that the advice may add, by name or as the groups `voltages`, `currents`, `supplies` and `none`."""
     added_probes: Annotated[Count, Field(le=8)] = 2

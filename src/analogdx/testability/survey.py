@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.inference.projection import ProjectedRuns, Projection
+from analogdx.inference.projection import MOST_COORDINATES, ProjectedRuns, Projection
 from analogdx.measurement.adc import Channel
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Responses, Simulator
@@ -22,13 +22,19 @@ class Survey:
 
     @classmethod
     def of(
-        cls, simulator: Simulator, responses: Responses, channels: Sequence[Channel], probes: slice = slice(None)
+        cls,
+        simulator: Simulator,
+        responses: Responses,
+        channels: Sequence[Channel],
+        probes: slice | list[int] = slice(None),
+        coordinates: int = MOST_COORDINATES,
     ) -> Self:
         """Record the responses through the channels, and project them. `probes` selects some of the channels."""
         waveforms, ids, priors = as_real(responses.waveforms[:, probes]), responses.ids, responses.shares
+        used = [channels[index] for index in np.arange(len(channels))[probes]]
         centre = as_real(simulator.selection.nominal.waveforms[probes])
-        projection = Projection.fit(channels[probes], waveforms, ids, centre)
-        runs = projection.project(channels[probes], waveforms, ids, responses.classes, simulator.workers.cores)
+        projection = Projection.fit(used, waveforms, ids, centre, coordinates)
+        runs = projection.project(used, waveforms, ids, responses.classes, simulator.workers.cores)
         return cls(runs.take(priors[runs.classes] > 0), priors)
 
     def first_runs(self, counts: Sequence[int]) -> ProjectedRuns:

@@ -5,158 +5,174 @@ a search scores too well on the draws that chose it.
 """
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from analogdx.diagnosis.run_counts import runs_within, simulation_seconds
 from analogdx.errors import AnalogdxError
 from analogdx.evaluation.scores import Estimate
 from analogdx.inference.ambiguity_groups import members
 from analogdx.measurement.instrument import Load
-from analogdx.measurement.probes import Probe
-from analogdx.processes import in_threads
-from analogdx.progress import progress_bar
+from analogdx.progress import progress_bar, step
 from analogdx.simulation.board_sample import BoardSample
-from analogdx.simulation.budget import FEWEST_RUNS, Budget, affordable, cost
+from analogdx.simulation.budget import FEWEST_RUNS
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
+from analogdx.testability import search_costs
 from analogdx.testability.bayes_accuracy import cross_validate, ranking_score
 from analogdx.testability.modifications import Modification, allowed_probes, other_setups
+from analogdx.testability.probe_ranking import WORTHWHILE, ProbeRanking
 from analogdx.testability.results import Advice, Search, Trial
-from analogdx.testability.settings import TestabilitySettings
+from analogdx.testability.schedule import Schedule
+from analogdx.testability.search_costs import QUICK, THOROUGH, SearchCosts, most_runs_to_confirm, most_runs_to_rank
 from analogdx.testability.survey import Survey
 
-_PROBES_SHARE, _SETUPS_SHARE, _CONFIRMATION_SHARE = 0.15, 0.15, 0.25
-_MOST_PROBES, _MOST_RUNS_TO_RANK, _MOST_RUNS_TO_CONFIRM = 100, 200, 800
-# A smaller gain in accuracy is not worth the trouble. A probe that is harder to take must gain a twentieth more.
-_WORTHWHILE, _TIE = 0.004, 0.05
 # A test separates a group if it tells every two members apart this often.
 _SEPARATED = 0.9
 # A test must not gain by losing boards, as it would where a probe's load makes them oscillate.
 _MOST_LOST = 0.02
 
 
-def search_tests(
-    simulator: Simulator, survey: Survey, groups: NDArray[np.intp], settings: TestabilitySettings, budget: Budget
-) -> Search:
+def search_tests(costs: SearchCosts, survey: Survey, groups: NDArray[np.intp], schedule: Schedule) -> Search:
     """Return the modifications that raise the accuracy most. `groups` are the present test's ambiguity groups."""
-    search = _Search(simulator, survey, settings, budget)
-    probes, setup = list(search.best_probes()), search.best_setup()
+    search = _Search(costs.simulator, survey, costs, schedule)
+    probes, setup = search.best_probes(), search.best_setup()
     largest_sets = list({each.voltage_only: each for each in probes}.values())
     setups = [setup, *(each.with_setup_of(setup) for each in largest_sets)] if setup else []
-    always_confirmed = largest_sets or setups
-    finalists = {each.description: each for each in (*always_confirmed, *probes, *setups)}.values()
-    seconds, confirmed = budget.seconds * _CONFIRMATION_SHARE / max(len(finalists), 1), []
-    least_cost = cost(simulator, [FEWEST_RUNS] * len(groups))
-    with progress_bar(len(finalists), "confirming" if finalists else None, "test") as bar:
-        for modification in finalists:
-            if modification in always_confirmed or least_cost <= max(seconds, budget.seconds - budget.spent):
-                confirmed.append(search.confirm(modification, seconds, groups))
-            else:
-                search.untried.append(modification.description)
-            bar.update()
-    ranked = sorted(filter(None, confirmed), key=lambda each: -each.gain.mean)
+    finalists = list({each.description: each for each in (*largest_sets, *probes, *setups)}.values())
+    ranked = sorted(search.confirmed(finalists, groups), key=lambda each: -each.gain.mean)
     kept = [each for each in ranked if not any(_is_simpler_and_as_good(other, each) for other in ranked)]
     return Search(kept, sorted(search.trials, key=lambda each: -each.gain), search.untried)
 
 
 def _is_simpler_and_as_good(advice: Advice, other: Advice) -> bool:
     steps, other_steps = ({*each.added_probes, each.setup} - {""} for each in (advice, other))
-    return steps < other_steps and advice.gain.mean > other.gain.mean - _WORTHWHILE
+    return steps < other_steps and advice.gain.mean > other.gain.mean - WORTHWHILE
 
 
 @dataclass
 class _Search:
     simulator: Simulator
     survey: Survey
-    settings: TestabilitySettings
-    budget: Budget
+    costs: SearchCosts
+    schedule: Schedule
     trials: list[Trial] = field(default_factory=list)
     untried: list[str] = field(default_factory=list)
     present_accuracies: dict[tuple[int, ...], Estimate] = field(default_factory=dict)
 
-    def best_probes(self) -> Iterator[Modification]:
-        """Yield the best single probe, the best set of probes, and the best set of voltages."""
-        allowed = allowed_probes(self.simulator.testbench, self.settings)
-        score = self._score_of_probes(allowed[:_MOST_PROBES]) if allowed else None
-        self.untried += [f"add {name}" for name in allowed[_MOST_PROBES if score else 0 :]]
-        if not score:
-            return
-        allowed = allowed[:_MOST_PROBES]
-        chosen = self._select_forward(score, allowed, (), _WORTHWHILE)
-        # Voltages are easy to measure, so the best of them is confirmed however little it promises.
-        voltages = [name for name in allowed if Probe.parse(name).unit == "V"]
-        best_voltage = self._select_forward(score, voltages, (), -np.inf)[:1]
-        for names in filter(None, (chosen[:1], chosen, self._select_forward(score, voltages, best_voltage, 0.0))):
-            yield Modification(names)
-        self.trials += [Trial(f"add {name}", score((name,)) - score(())) for name in sorted(allowed)]
+    def best_probes(self) -> list[Modification]:
+        """Return the best single probe, the best set of probes, and the best set of voltages."""
+        settings = self.costs.settings
+        allowed = allowed_probes(self.simulator.testbench, settings)
+        is_admitted = self.schedule.can_start(search_costs.RANK_PROBES)
+        ranking = self._rank_probes(allowed[: search_costs.MOST_PROBES]) if is_admitted else None
+        self.untried += [f"add {name}" for name in allowed[len(ranking.names) if ranking else 0 :]]
+        if not ranking:
+            return []
+        self.trials += [Trial(f"add {name}", ranking.gain(name)) for name in sorted(ranking.names)]
+        with step("choosing sets of probes"):
+            return [Modification(names) for names in ranking.best_sets(settings.added_probes)]
 
-    def _score_of_probes(self, names: list[str]) -> Callable[[tuple[str, ...]], float] | None:
-        """Simulate with every probe at once, and return the ranking score of any set of them, if the budget allows."""
-        testbench, seconds = self.simulator.testbench, self.budget.seconds * _PROBES_SHARE
+    def _rank_probes(self, names: list[str]) -> ProbeRanking | None:
+        """Simulate with every probe at once, and rank them as thoroughly as the time allows."""
+        testbench, end = self.simulator.testbench, self._end_of(search_costs.RANK_PROBES)
         # All probes together would load the circuit more than a few do. The confirmation has the true load.
         unloaded = {"instrument": testbench.settings.instrument.model_copy(update={"load": Load()}), "runs": 1}
-        simulator = self._simulator_for(
-            Modification(tuple(names)).apply(testbench.settings.model_copy(update=unloaded))
-        )
-        counts = affordable(simulator, seconds, _MOST_RUNS_TO_RANK) if simulator else []
-        if not simulator or cost(simulator, counts) > 3 * seconds:
+        settings = Modification(tuple(names)).apply(testbench.settings.model_copy(update=unloaded))
+        if not (simulator := self._simulator_for(settings)):
             return None
-        self.budget.charge(simulator, counts)
-        responses = BoardSample().responses(simulator, counts, "probes")
-        channels, in_use = simulator.channels(responses, testbench.runs), len(testbench.probes)
-        present = Survey.of(simulator, responses, channels, slice(in_use))
-        added = {
-            name: Survey.of(simulator, responses, channels, slice(index, index + 1)).runs
-            for index, name in enumerate(names, in_use)
-        }
-        return cache(
-            lambda chosen: ranking_score(present.runs.joined([added[each] for each in chosen]), present.priors)
-        )
 
-    def _select_forward(
-        self, score: Callable[[tuple[str, ...]], float], pool: list[str], chosen: tuple[str, ...], least_gain: float
-    ) -> tuple[str, ...]:
-        """Add the best probe of the pool to those chosen, for as long as that gains enough."""
-        while len(chosen) < min(self.settings.added_probes, len(pool)) and score(chosen) < 1 - _WORTHWHILE:
-            options = [(*chosen, name) for name in pool if name not in chosen]
-            gains = np.array(in_threads(score, options, self.simulator.workers.cores)) - score(chosen)
-            if gains.max() <= least_gain:
-                break
-            chosen = options[np.argmax(gains >= gains.max() - _TIE * abs(gains.max()))]
-        return chosen
+        def cost(counts: ArrayLike, ranking: search_costs.Ranking = QUICK) -> float:
+            return simulation_seconds(simulator, counts) + self.costs.probes_analysis(counts, len(names), ranking)
+
+        seconds = end - simulator.budget.spent
+        counts = runs_within(seconds, cost, most_runs_to_rank(simulator))
+        if cost(counts) > self.schedule.slack:
+            self.schedule.leave_out("probes", cost(counts))
+            return None
+        ranking = THOROUGH if cost(counts, THOROUGH) <= seconds else QUICK
+        responses = BoardSample().responses(simulator, counts, "probes")
+        simulator.budget.spend(self.costs.probes_analysis(counts, len(names), ranking))
+        with step("ranking the probes"):
+            return ProbeRanking(simulator, responses, simulator.channels(responses, testbench.runs), names, ranking)
 
     def best_setup(self) -> Modification | None:
         """Return the stimulus or window that gains the most, if any gains enough."""
-        testbench, seconds = self.simulator.testbench, self.budget.seconds * _SETUPS_SHARE
-        setups, best, best_gain = other_setups(testbench, self.settings), None, _WORTHWHILE
-        counts = affordable(self.simulator, seconds / max(len(setups), 1), _MOST_RUNS_TO_RANK)
+        testbench, budget = self.simulator.testbench, self.simulator.budget
+        setups, best, best_gain = other_setups(testbench, self.costs.settings), None, WORTHWHILE
+        if not self.schedule.can_start(search_costs.RANK_SETUPS):
+            self.untried += [setup.description for setup in setups]
+            return None
+
+        def cost(counts: ArrayLike, simulator: Simulator | None = None) -> float:
+            simulation = simulation_seconds(simulator or self.simulator, counts, is_new_test=not simulator)
+            return simulation + self.costs.trial_analysis(counts)
+
+        end, most = self._end_of(search_costs.RANK_SETUPS), most_runs_to_rank(self.simulator, len(setups))
+        # The present test is one more to score.
+        counts = runs_within((end - budget.spent) / (len(setups) + 1), cost, np.minimum(most, self._surveyed))
         before = ranking_score(self.survey.first_runs(counts), self.survey.priors)
-        limit = self.budget.spent + 1.01 * seconds
         with progress_bar(len(setups), "stimuli and windows", "test") as bar:
             for setup in setups:
-                if self.budget.spent + cost(self.simulator, counts) > limit:
+                is_affordable = budget.spent + cost(counts) <= end
+                simulator = self._simulator_for(setup.apply(testbench.settings)) if is_affordable else None
+                if not is_affordable or (simulator and cost(counts, simulator) > self.schedule.slack):
                     self.untried.append(setup.description)
-                elif survey := self._survey(self._simulator_for(setup.apply(testbench.settings)), counts):
+                elif simulator and (surveys := self._surveys(simulator, counts)):
+                    [survey] = surveys
+                    budget.spend(self.costs.trial_analysis(counts))
                     self.trials.append(Trial(setup.description, ranking_score(survey.runs, survey.priors) - before))
                     if self.trials[-1].gain > best_gain:
                         best, best_gain = setup, self.trials[-1].gain
                 bar.update()
         return best
 
-    def confirm(self, modification: Modification, seconds: float, groups: NDArray) -> Advice | None:
-        """Score a modification on fresh draws, against the present test on as many runs."""
-        settings, faults = self.simulator.testbench.settings, self.simulator.testbench.faults
-        if not (simulator := self._simulator_for(modification.apply(settings))):
-            return None
-        surveyed = np.maximum(np.bincount(self.survey.runs.classes, minlength=len(faults)), FEWEST_RUNS)
-        counts = np.minimum(affordable(simulator, seconds, _MOST_RUNS_TO_CONFIRM), surveyed).tolist()
-        if not (survey := self._survey(simulator, counts, is_fresh=True)):
-            return None
+    def confirmed(self, finalists: list[Modification], groups: NDArray) -> list[Advice]:
+        """Score the finalists on fresh draws. Those that come first have the first claim on the time.
+
+        If there is no time to simulate each, those with the same setup share one simulation with all their probes.
+        """
+        end, budget = self._end_of(search_costs.CONFIRM_PROBES, search_costs.CONFIRM_SETUPS), self.simulator.budget
+        fewest, rounds, found = [FEWEST_RUNS] * len(groups), [[each] for each in finalists], []
+        least = simulation_seconds(self.simulator, fewest, is_new_test=True) + self._scoring_seconds(fewest, [])
+        if len(rounds) * least > end - budget.spent:
+            rounds = [list(same) for _, same in groupby(finalists, key=lambda each: each.setup)]
+        with progress_bar(len(rounds), "confirming" if rounds else None, "test") as bar:
+            for done, sharing in enumerate(rounds):
+                found += self._confirm(sharing, (end - budget.spent) / (len(rounds) - done), len(rounds), groups)
+                bar.update()
+        return found
+
+    def _confirm(self, sharing: list[Modification], seconds: float, rounds: int, groups: NDArray) -> list[Advice]:
+        """Score modifications with the same setup on fresh draws, in one of so many `rounds` of simulation."""
+        testbench = self.simulator.testbench
+        added = list(dict.fromkeys(name for each in sharing for name in each.added_probes))
+        together = Modification(tuple(added)).with_setup_of(sharing[0])
+        if not (simulator := self._simulator_for(together.apply(testbench.settings))):
+            return []
+
+        def cost(counts: ArrayLike) -> float:
+            return simulation_seconds(simulator, counts) + self._scoring_seconds(counts, sharing)
+
+        counts = runs_within(seconds, cost, np.minimum(most_runs_to_confirm(simulator, rounds), self._surveyed))
+        if cost(counts) > self.schedule.slack:
+            self.untried += [each.description for each in sharing]
+            self.schedule.leave_out("setups" if together.setup else "probes", cost(counts))
+            return []
+        in_use = len(testbench.probes)
+        columns = [[*range(in_use), *(in_use + added.index(name) for name in each.added_probes)] for each in sharing]
+        if not (surveys := self._surveys(simulator, counts, columns)):
+            return []
+        simulator.budget.spend(self._scoring_seconds(counts, sharing))
+        return [self._advice(each, survey, counts, groups) for each, survey in zip(sharing, surveys, strict=True)]
+
+    def _advice(self, modification: Modification, survey: Survey, counts: list[int], groups: NDArray) -> Advice:
+        """Return what a modification's survey gains over the present test on as many runs."""
+        simulator, settings, faults = self.simulator, self.simulator.testbench.settings, self.simulator.testbench.faults
         held_out = cross_validate(survey.runs, survey.priors, simulator.workers.cores)
         if (key := tuple(counts)) not in self.present_accuracies:
             present = cross_validate(self.survey.first_runs(counts), self.survey.priors, simulator.workers.cores)
@@ -179,22 +195,38 @@ class _Search:
             separates=[sorted(faults[index].label for index in each) for each in separated],
         )
 
+    def _scoring_seconds(self, counts: ArrayLike, finalists: list[Modification]) -> float:
+        """Return the cost of scoring finalists, and the present test too unless it was scored on as many runs."""
+        is_known = tuple(np.asarray(counts).tolist()) in self.present_accuracies
+        present = 0.0 if is_known else self.costs.confirmation_analysis(counts, 0)
+        return present + sum(self.costs.confirmation_analysis(counts, len(each.added_probes)) for each in finalists)
+
+    def _end_of(self, *steps: str) -> float:
+        """Start these steps, and return what the budget may have spent when they end."""
+        return self.simulator.budget.spent + self.schedule.start(*steps)
+
+    @property
+    def _surveyed(self) -> NDArray[np.intp]:
+        return np.maximum(np.bincount(self.survey.runs.classes, minlength=len(self.survey.priors)), FEWEST_RUNS)
+
     def _simulator_for(self, settings: CampaignSettings) -> Simulator | None:
         """Return a simulator for other settings, or None where the circuit cannot take that test."""
         present = self.simulator
+        present.budget.spend(self.costs.building)
         try:
             return present.varied(Testbench.build(settings, present.workers, present.testbench.netlist))
         except AnalogdxError:
             return None
 
-    def _survey(self, simulator: Simulator | None, counts: list[int], is_fresh: bool = False) -> Survey | None:
-        """Survey another test, or return None if too many of its runs give no measurement."""
-        if not simulator:
-            return None
-        self.budget.charge(simulator, counts)
+    def _surveys(self, simulator: Simulator, counts: list[int], probes: list[list[int]] | None = None) -> list[Survey]:
+        """Survey another test, or return nothing if too many of its runs give no measurement.
+
+        Given sets of `probes`, it makes a survey of each on fresh draws. Otherwise it makes one on the shared draws.
+        """
         try:
-            found = simulator.sample(counts, "confirmation") if is_fresh else BoardSample().responses(simulator, counts)
-            survey = Survey.of(simulator, found, simulator.channels(found))
+            found = simulator.sample(counts, "confirmation") if probes else BoardSample().responses(simulator, counts)
+            channels = simulator.channels(found)
+            surveys = [Survey.of(simulator, found, channels, each) for each in probes or [list(range(len(channels)))]]
         except AnalogdxError:
-            return None
-        return survey if survey.priors.sum() >= (1 - _MOST_LOST) * self.survey.priors.sum() else None
+            return []
+        return surveys if surveys[0].priors.sum() >= (1 - _MOST_LOST) * self.survey.priors.sum() else []

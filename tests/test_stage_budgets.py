@@ -1,0 +1,133 @@
+"""How `train` and `testability` share a budget among simulation and analyses, and what they print meanwhile."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from analogdx.diagnosis.run_counts import runs_within, seconds_to_use
+from analogdx.pipeline import testability as stage
+from analogdx.pipeline.train import train
+from analogdx.report.testability_sections import section_text
+from analogdx.simulation.budget import Budget
+from analogdx.testability import assessment
+from analogdx.testability.results import Assessment, LeftOut
+from analogdx.testability.schedule import Schedule, Step
+
+STAGES = 6
+LADDER = "Ladder\nVin n0 0 PULSE(0 1 0 1u 1u 1 2)\n" + "".join(
+    f"R{n} n{n - 1} n{n} 1k\nC{n} n{n} 0 10n\n" for n in range(1, STAGES + 1)
+)
+LADDER_YAML = f"""\
+netlist: rc.cir
+probes: [v(n{STAGES})]
+window: {{stop: 500u, samples: 50}}
+faults: [{{parts: passives, kind: [high, low, open, short]}}]
+engine: linear
+testability: {{probes: voltages, amplitude: 0}}
+"""
+PRICES = np.array([1.0, 1.0, 10.0])
+
+
+def price(counts):
+    return PRICES @ counts
+
+
+@pytest.mark.parametrize(
+    ("seconds", "counts"),
+    [
+        (1e6, [600, 100, 50]),  # no more than is of use, but always enough
+        (850, [300, 50, 50]),  # the cheap classes pay for enough of the dear one
+        (600, [50, 50, 50]),
+        (450, [300, 50, 10]),  # where not all can have enough, the proportions hold
+        (1, [10, 10, 10]),
+    ],
+)
+def test_runs_fill_the_time_in_proportion(seconds, counts):
+    assert runs_within(seconds, price, most=[600, 100, 20], enough=50) == counts
+
+
+def test_a_stated_budget_is_spent_and_a_default_one_only_as_far_as_needed():
+    assert seconds_to_use(Budget(90), usual=40, needed=10) == 90
+    planned = [seconds_to_use(Budget(90, is_firm=False, spent=5), 40, needed) for needed in (10, 55, 500)]
+    assert planned == pytest.approx([40, 60, 90], abs=1)
+
+
+STEPS = {
+    "survey": Step(4, 24),
+    "detection": Step(8, 8, "detection"),
+    "rank": Step(1, 6, "probes"),
+    "confirm": Step(1, 6, "probes"),
+    "limits": Step(1, 11, "limits", requires="detection"),
+}
+
+
+def test_spare_time_is_shared_and_what_one_step_saves_goes_to_the_next():
+    schedule = Schedule(budget := Budget(35), 35, STEPS)
+    assert (schedule.left_out, schedule.start("survey")) == ([], pytest.approx(4 + 10, abs=0.01))
+    budget.spend(4)
+    assert schedule.start("rank", "confirm") == pytest.approx(2 + 10, abs=0.01)
+
+
+def test_an_analysis_that_does_not_fit_is_left_out_with_those_that_need_it():
+    schedule = Schedule(Budget(8), 8, STEPS)
+    assert [name in schedule for name in STEPS] == [True, False, True, True, False]
+    assert [each.analysis for each in schedule.left_out] == ["detection", "limits"]
+    for each in schedule.left_out:
+        assert each not in Schedule(Budget(each.budget), each.budget, STEPS).left_out
+
+
+def test_an_analysis_is_dropped_when_earlier_ones_have_taken_its_time():
+    schedule = Schedule(budget := Budget(15), 15, STEPS)
+    schedule.start("survey", "rank", "confirm")
+    budget.spend(14)
+    assert not schedule.can_start("detection")
+    assert [each.analysis for each in schedule.left_out] == ["detection", "limits"]
+
+
+def test_the_budget_that_is_named_pays_for_what_was_left_out(write_circuit, tmp_path):
+    circuit = write_circuit(LADDER_YAML, LADDER)
+    small = stage.testability(circuit, tmp_path / "found.json", budget=0.4, cores=1)
+    needs = {each.analysis: each.budget for each in small.left_out}
+    assert {"detection", "probes", "limits"} <= needs.keys()
+    assert (small.detection, small.search.advice, "add v(n1)" in small.search.untried) == (None, [], True)
+    assert Assessment.load(tmp_path / "found.json") == small
+    for section, analysis in (("advice", "probes"), ("detection", "detection")):
+        assert f"set a budget of {needs[analysis]:g} s" in " ".join(section_text(section, small).split())
+
+    found = stage.testability(circuit, budget=needs["limits"], cores=1)
+    assert {each.analysis for each in found.left_out} <= {"setups"}
+    assert len(found.detection.limits) == 2 * STAGES
+    assert found.effort.spent <= 1.2 * needs["limits"]
+    # The far end sees little of the first stages, so a probe among them helps.
+    assert found.search.advice[0].gain.low > 0.05
+    assert stage.testability(circuit, budget=needs["limits"], cores=2) == found
+
+
+def test_each_section_is_printed_before_the_next_is_worked_out(analogdx, write_circuit, monkeypatch, capsys):
+    circuit = write_circuit(LADDER_YAML.replace("passives", "[R1, C1]"), LADDER)
+    find, before = assessment.find_detection_limits, []
+
+    def find_limits(*arguments):
+        before.append(capsys.readouterr().out)
+        return find(*arguments)
+
+    monkeypatch.setattr(assessment, "find_detection_limits", find_limits)
+    _, last = analogdx("testability", circuit, "--budget", 3)
+    assert re.search("(?s)Attainable accuracy.*What to measure next.*How well a pass or fail test works", before[0])
+    assert last.startswith("\nThe smallest deviation of each part")
+    found = json.loads(analogdx("testability", circuit, "--budget", 1, "--json")[1])
+    assert all(LeftOut(**each).budget > 1 for each in found["left_out"])
+
+
+def test_training_leaves_time_for_fitting(write_circuit, monkeypatch):
+    spent = []
+    monkeypatch.setattr(
+        Budget, "spend", lambda self, seconds, spend=Budget.spend: spent.append(seconds) or spend(self, seconds)
+    )
+    model = train(write_circuit(LADDER_YAML, LADDER), budget=2, cores=1)
+    assert model.circuit.counts.min() >= 10
+    # On a linear circuit the fit is the largest cost.
+    assert spent[-1] == max(spent)
+    assert sum(spent) <= 2
