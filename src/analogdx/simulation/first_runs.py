@@ -26,6 +26,8 @@ from analogdx.wording import listing
 # A class is slow if a run takes so many times the median, and its fewest runs take this share of the budget.
 _SLOW_FACTOR, _SLOW_SHARE = 20, 0.02
 _MOST_LEFT_OUT = 0.1
+# The pilots and the fewest runs together take about so many times as long as those runs.
+_WITH_PILOTS = 1.5
 # The check is sized for the budget, but a stage seldom simulates for longer than this, in seconds.
 _USUAL_WORK = 30.0
 
@@ -42,8 +44,10 @@ def budgeted_simulator(
     if testbench.settings.engine == REFERENCE:
         testbench = testbench.with_engine(AUTO)
     simulator = Simulator.untuned(testbench, workers, seed, budget)
-    if budget.is_firm and (seconds := _cost_of_fewest(simulator)) > 2 * budget.left_at_most:
-        budget.require(seconds, _fewest_runs(simulator))  # faults seldom make the runs twice as quick
+    # Faults seldom make the runs twice as quick, so such a budget is refused before any of it is spent on them.
+    if (seconds := _cost_of_fewest(simulator)) > 2 * budget.left_at_most:
+        factor = _WITH_PILOTS if engine_named(simulator.selection.engine).tunes_solver else 1
+        budget.require(factor * seconds, _fewest_runs(simulator))
 
     def first_runs(each: Simulator) -> list[Runs]:
         counts = [0 if engine_named(method.engine).has_fixed_cost else FEWEST_RUNS for method in each.methods]

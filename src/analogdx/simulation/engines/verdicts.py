@@ -9,6 +9,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 
 import numpy as np
 
@@ -19,13 +20,16 @@ from analogdx.simulation.engines.base import Engine, Pilots
 from analogdx.simulation.engines.ngspice.analyses import analysis_for, solve
 from analogdx.simulation.engines.ngspice.comparison import Comparison, compare
 from analogdx.simulation.engines.ngspice.solver_output import run_operating_point
-from analogdx.simulation.engines.ngspice.steady_state import State, continued_from
+from analogdx.simulation.engines.ngspice.steady_state import State, continued_from, restart_error
 from analogdx.simulation.engines.states import first_and_last_states, run_here
 from analogdx.simulation.run_decks import deck_of
 from analogdx.simulation.runs import Outcome, Solver
 
 # Two operating points are different ones if a node differs by this share of the largest voltage.
 _DISTINCT = 0.02
+# A difference fades if it falls below this share from one of these numbers of periods to the next.
+_FADING, _LEAD_INS = 0.9, (1, 8, 64)
+_RESTART_LEVEL = 6
 
 
 class Verdict(Enum):
@@ -34,7 +38,7 @@ class Verdict(Enum):
     NOT_COMPARED = "not compared"
     """One of the engines gave no response."""
     UNDECIDED = "undecided"
-    """The responses differ, but by no more than ngspice's own did from one step to the next."""
+    """The responses differ, but ngspice's own error may be to blame."""
     AGREES = "agrees"
     OSCILLATES = "oscillates"
     """The responses differ, but the board oscillates, and nothing fixes the phase of that."""
@@ -60,17 +64,29 @@ def judge(engine: Engine, board: Pilots) -> tuple[Verdict, float]:
 
 
 def _judge_periodic_state(engine: Engine, board: Pilots) -> tuple[Verdict, float]:
+    """Judge a settled board by having ngspice continue from its state.
+
+    A restart makes up the charge that transistors have stored, which can upset the circuit for many periods. So a
+    difference counts only if it does not fade with time, and is more than a restart alone causes.
+    """
     setup, jitter = board.setup, abs(float(board.draws.delays[0]))
     runs = run_here(engine, setup, board.draws)
     if runs.outcomes[0] == Outcome.OSCILLATES:
         return Verdict.OSCILLATES, math.nan
-    if runs.outcomes[0] == Outcome.FINE and (states := first_and_last_states(engine, setup, board.draws)):
-        deck = deck_of(setup, board.draws, 0)
-        with suppress(SimulationError):
-            return _verdict(
-                compare(board, 0, runs.waveforms[0], lambda at: continued_from(states[0], at, deck, jitter))
-            )
-    return Verdict.NOT_COMPARED, math.nan
+    if runs.outcomes[0] != Outcome.FINE or not (states := first_and_last_states(engine, setup, board.draws)):
+        return Verdict.NOT_COMPARED, math.nan
+    deck, differences = deck_of(setup, board.draws, 0), []
+    with suppress(SimulationError):
+        for lead_in in _LEAD_INS:
+            continued = partial(continued_from, states[0], deck=deck, jitter=jitter, lead_in=lead_in)
+            found = compare(board, 0, runs.waveforms[0], continued)
+            differences.append(found.difference)
+            if not found.differs:
+                return _verdict(found)
+            if len(differences) > 1 and differences[-1] > _FADING * differences[-2]:
+                doubt = found.doubt + 2 * restart_error(states[0], setup.with_solver(level=_RESTART_LEVEL), deck)
+                return _verdict(replace(found, doubt=doubt))
+    return (Verdict.UNDECIDED, min(differences)) if differences else (Verdict.NOT_COMPARED, math.nan)
 
 
 def _judge_as_it_is(engine: Engine, board: Pilots) -> tuple[Verdict, float]:

@@ -281,8 +281,19 @@ def find_slow_parts(setup: Setup, deck: Deck) -> tuple[str, ...]:
     return tuple(sorted(slow))
 
 
-def continued_from(state: State, setup: Setup, deck: Deck, jitter: float) -> SolverOutput:
-    """Return the window of a settled measurement, one period after the circuit was in this state at time zero."""
+def continued_from(state: State, setup: Setup, deck: Deck, jitter: float, lead_in: int = 1) -> SolverOutput:
+    """Return the window of a settled measurement, `lead_in` periods after the circuit was in this state."""
     circuit = _Circuit(setup, deck)
-    zero = circuit.period * max(np.ceil(jitter / circuit.period), 1)
+    zero = circuit.period * (np.floor(jitter / circuit.period) + lead_in)
     return replace(circuit.run(state, zero + circuit.window.stop + jitter), time_zero=float(zero))
+
+
+def restart_error(state: State, setup: Setup, deck: Deck) -> float:
+    """Return how far a restart near this state moves the probes of a period later on, as a share of the noise.
+
+    ngspice runs on from the state twice: once without a break, and once with a restart after the first period.
+    """
+    circuit = _Circuit(setup, deck)
+    unbroken = circuit.run(state, 3 * circuit.period).at(2 * circuit.period + circuit.phases)
+    restarted = circuit.run(circuit.advance(state).end, 2 * circuit.period).at(circuit.period + circuit.phases)
+    return float((np.abs(unbroken - restarted) / setup.noise_column).max())
