@@ -118,8 +118,9 @@ def test_supply_temperature_and_gain_vary_from_run_to_run(campaign):
     assert volts == pytest.approx(thermal * np.log((supply - volts) / R / saturation), abs=2e-4)
 
 
-def test_a_faulty_amplifier_is_measured_as_after_hundreds_of_periods(workers):
-    bench = shipped("transistor_amplifier", workers, runs=2)
+@pytest.mark.parametrize("engine", ["ngspice", "auto"])
+def test_a_faulty_amplifier_is_measured_as_after_hundreds_of_periods(workers, engine):
+    bench = shipped("transistor_amplifier", workers, runs=2, engine=engine)
     chosen = ["healthy", "R4 short", "R2 high", "Q1 B-C leak"]
     bench = replace(bench, faults=[fault for fault in bench.faults if fault.label in chosen])
     data = run_campaign(bench, workers)
@@ -131,9 +132,10 @@ def test_a_faulty_amplifier_is_measured_as_after_hundreds_of_periods(workers):
     assert not list(campaign_notes(data.meta))
 
 
-def test_a_rectifiers_reservoir_settles_at_the_ripple_that_its_load_gives(campaign):
+@pytest.mark.parametrize("engine", ["ngspice", "auto"])
+def test_a_rectifiers_reservoir_settles_at_the_ripple_that_its_load_gives(campaign, engine):
     netlist = "t\nVin in 0 SIN(0 10 50)\nRs in a 1\nD1 a out d\nC1 out 0 10m\nR1 out 0 1k\n.model d D\n"
-    data = campaign(circuit("auto", QUIET, stop="20m").replace("samples: 50", "samples: 200"), netlist)
+    data = campaign(circuit(engine, QUIET, stop="20m").replace("samples: 50", "samples: 200"), netlist)
     R, C = part_values(data, "R1", "C1")
     trace = data.noiseless[:, 0]
     assert np.ptp(trace, axis=1) == pytest.approx((trace.mean(axis=1, keepdims=True) * 0.02 / (R * C))[:, 0], rel=0.15)
@@ -152,7 +154,7 @@ def test_sources_that_do_not_repeat_together_are_seen_from_switch_on(build):
     yaml = circuit("auto", "stimulus: {source: Vin}", stop="5m")
     assert build(yaml, netlist.format("SIN(0 1m 2.5k)")).measurement.settle_period == pytest.approx(2e-3)
     assert build(yaml, netlist.format("PWL(0 0 3m 1m)")).measurement.settle_period is None
-    with pytest.raises(AnalogdxError, match="do not repeat together"):
+    with pytest.raises(AnalogdxError, match="neither repeat together"):
         build(yaml.replace("stop:", "settle: true, stop:"), netlist.format("PWL(0 0 3m 1m)"))
 
 

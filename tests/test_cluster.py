@@ -16,15 +16,16 @@ from conftest import RC_YAML, ROOT
 from analogdx.pipeline.simulate import simulate
 from analogdx.pipeline.simulate_shard import simulate_shard
 from analogdx.processes import in_threads
-from analogdx.simulation import batches
-from analogdx.simulation.engines import selection
+from analogdx.simulation.engines import tuning
+from analogdx.simulation.scheduling import isolated
 from analogdx.workflow.launch import with_shipped_profiles
 from analogdx.workflow.overrides import check_for_cluster
 from analogdx.workflow.results_folder import lock
 
 
 @pytest.mark.parametrize(
-    ("engine", "protocol", "count"), [("ngspice", "bench", 2), ("ngspice", "paper", 4), ("auto", "bench", 2)]
+    ("engine", "protocol", "count"),
+    [("ngspice", "bench", 2), ("ngspice", "paper", 4), ("auto", "bench", 2), ("nonlinear", "bench", 2)],
 )
 def test_shards_leave_ngspice_nothing_to_do_and_change_no_data(
     write_circuit, tmp_path, monkeypatch, engine, protocol, count
@@ -38,15 +39,15 @@ def test_shards_leave_ngspice_nothing_to_do_and_change_no_data(
         labels += json.loads(receipt.read_text())
     assert sorted(labels) == ["R1+50%", "R1-50%", "healthy"]
 
-    redone, run_task = tmp_path / "redone", batches._Task.__call__
+    redone, run_task = tmp_path / "redone", isolated._Task.__call__
 
     def watched(task):
         if task.shards:
             redone.touch()
         return run_task(task)
 
-    monkeypatch.setattr(batches._Task, "__call__", watched)
-    monkeypatch.setattr(selection, "_try_pilots", lambda *_: redone.touch())
+    monkeypatch.setattr(isolated._Task, "__call__", watched)
+    monkeypatch.setattr(tuning, "tuned", lambda tasks, _: redone.touch() if tasks else ())
     simulate(circuit, sharded, protocol, seed=3)
     assert not redone.exists()
     with np.load(whole) as expected, np.load(sharded) as found:

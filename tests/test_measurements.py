@@ -32,10 +32,11 @@ runs: 4
 """
 
 
-def test_a_dc_campaign_gives_the_closed_form_of_a_diode_behind_a_resistor(build, workers):
-    data = run_campaign(replace(build(DIODE_YAML, DIODE_NETLIST), measurement=Dc()), workers)
+@pytest.mark.parametrize("engine", ["ngspice", "auto"])
+def test_a_dc_campaign_gives_the_closed_form_of_a_diode_behind_a_resistor(build, workers, engine):
+    data = run_campaign(replace(build(DIODE_YAML, DIODE_NETLIST).with_engine(engine), measurement=Dc()), workers)
     assert data.waveforms.shape == (8, 2, 1) and data.axis.tolist() == [0]
-    assert data.meta["engine"] == {"name": "ngspice", "reason": "it does not make a DC measurement", "error": 0}
+    assert data.meta["engine"]["name"] != "linear" and data.meta["engine"]["error"] <= 0.2
 
     [ohms], saturation, thermal = part_values(data, "R1"), 1e-14, 1.380649e-23 * 300.15 / 1.602176634e-19
     scale = saturation * ohms / thermal

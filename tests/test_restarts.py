@@ -17,9 +17,11 @@ C1 out 0 100u
 """
 
 
+@pytest.mark.parametrize("engine", ["ngspice", "auto"])
 @pytest.mark.parametrize(("kind", "volts"), [("npn", 30), ("pnp", -30)])
-def test_an_overdriven_transistor_settles_as_in_a_long_run(nominal, workers, kind, volts):
+def test_an_overdriven_transistor_settles_as_in_a_long_run(nominal, workers, kind, volts, engine):
     netlist = OVERDRIVEN.format(kind=kind, volts=volts)
-    found = nominal("{netlist: rc.cir, probes: v(out), window: {stop: 1m, samples: 20, settle: true}}", netlist)
+    window = "window: {stop: 1m, samples: 20, settle: true}"
+    found = nominal(f"{{netlist: rc.cir, probes: v(out), engine: {engine}, {window}}}", netlist)
     long = workers.call(ngspice.run, f"{netlist}.tran 2u 11m\n.end\n")
     assert found[0] == pytest.approx(np.interp(0.01 + np.arange(20) * 5e-5, long["time"], long["out"]), abs=0.01)

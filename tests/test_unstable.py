@@ -63,7 +63,7 @@ def test_the_linear_engine_knows_an_unstable_draw_by_its_poles_however_short_the
 
 
 def test_an_oscillating_class_is_scored_and_reported(workers):
-    bench = shipped("sallen_key_bandpass", workers, runs=3)
+    bench = shipped("sallen_key_bandpass", workers, runs=3, engine="ngspice")
     data = run_campaign(replace(bench, faults=bench.faults[:3]), workers)
     assert data.classes == ["healthy", "R2+50%", "R2-50%"]
     assert np.abs(data.noiseless[data.labels == "R2-50%", 0, -100:]).max(axis=1) == pytest.approx(13, abs=0.6)
