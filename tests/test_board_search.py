@@ -108,6 +108,20 @@ def test_a_gap_in_a_faults_range_is_bisected(simulator):
     assert boards.fit(1).reproduces
 
 
+def test_spare_lanes_bring_a_search_to_the_capture_in_fewer_rounds(simulator):
+    target, rounds = np.array([0, 2, -2, 2, -2, 2, -2]), {}
+    for lanes in (1, 16):
+        boards = StandIn(simulator, lambda _, z: z - target, along_first(0, 1))
+        boards.lanes = lambda _, lanes=lanes: lanes
+        rounds[lanes] = boards.rounds[0] if (fit := boards.fit(0)).reproduces else np.inf
+    assert rounds[16] < min(rounds[1], 5)
+    # Searches that share the lanes split them, until one of them stalls.
+    fit.stalls = 0
+    assert [len(fit.next_job(sharing).values) for sharing in (1, 4)] == [16, 4]
+    fit.stalls = 1
+    assert len(fit.next_job(4).values) == 16
+
+
 def test_a_stored_run_that_fits_is_simulated_again_where_no_step_from_it_does(simulator):
     boards = StandIn(simulator, lambda _, z: 0.9 if np.allclose(z, np.eye(7)[0]) else FAR, along_first(1, -1))
     assert boards.fit(0).reproduces

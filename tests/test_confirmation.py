@@ -4,12 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from conftest import trained
 
-from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BoardSimulator
+from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BoardBatch, BoardSimulator
 from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
 from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
 from analogdx.diagnosis.diagnoser import Diagnoser
@@ -17,6 +18,8 @@ from analogdx.errors import AnalogdxError
 from analogdx.pipeline.diagnose import diagnose
 from analogdx.pipeline.init import init
 from analogdx.pipeline.train import train
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.runs import Outcome
 
 # The output stands on a DC level. R4 is so small that the resistance of a short across Q1 sets that level.
 FOLLOWER = """\
@@ -154,6 +157,30 @@ def test_a_model_of_few_runs_calls_healthy_boards_healthy(follower, follower_boa
     assert [each.verdict for each in diagnose(follower, [save(follower_board(*edit)) for edit in edits])] == [
         "healthy"
     ] * 4
+
+
+def test_a_model_whose_classes_are_on_ngspice_gives_the_same_answer(follower, follower_board, save):
+    model, path = Diagnoser.load(follower), save(follower_board("e out 22", "e out 70"))
+    assert {method["engine"] for method in model.circuit.methods} == {"nonlinear"}
+    methods = [method | {"engine": "ngspice"} for method in model.circuit.methods]
+    for each in (model, replace(model, circuit=replace(model.circuit, methods=methods))):
+        found = each.diagnose(path, triggered=True)
+        assert (found.confirmed, found.explanation.values["R3"]) == (["R3 high"], pytest.approx(70, rel=0.15))
+
+
+def test_of_the_boards_that_the_engine_leaves_ngspice_gets_none_that_only_fill_lanes(follower, monkeypatch):
+    simulator = BoardSimulator(Diagnoser.load(follower), 1)
+    job = BoardBatch(0, AS_STATED, np.tile(simulator.nominal, (16, 1)), spare=15)
+    [solved], in_lanes = simulator.run([job]), simulator.spent
+
+    def leave_all(_, setup, draws, runs, rows):
+        runs.outcomes[rows] = Outcome.UNSOLVED
+        return {}
+
+    monkeypatch.setattr(type(engine_named("nonlinear")), "simulate", leave_all)
+    [[first, *spare]] = simulator.run([job])
+    assert (all(solved), spare, simulator.spent > 2 * in_lanes) == (True, [None] * 15, True)
+    np.testing.assert_allclose(first.waveforms, solved[0].waveforms, atol=simulator.model.bench.noises[0])
 
 
 def test_answers_do_not_depend_on_the_cores(follower, follower_board, save):

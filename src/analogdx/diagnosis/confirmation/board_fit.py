@@ -100,8 +100,11 @@ class BoardFit:
             return self.best.job.values[0], variances
         return self.space.values((self._points[self._base] + self._step)[None])[0], variances
 
-    def next_job(self) -> BoardBatch:
-        """Return the boards to simulate next: a Gauss-Newton step, a bisection, and random boards near the best."""
+    def next_job(self, sharing: int = 1) -> BoardBatch:
+        """Return the boards to simulate next: a Gauss-Newton step, a bisection, and random boards near the best.
+
+        So many searches are `sharing` the engine's lanes in this round. One that has stalled takes all of them.
+        """
         if not len(self._misfits):
             return BoardBatch(self.index, self.change, self.space.values(np.zeros((1, len(self.space.columns)))))
         base, is_faulty = self._points[self._base], self.space.is_faulty
@@ -110,7 +113,8 @@ class BoardFit:
             trials.append(base)  # a stored run fits, but only a new simulation can confirm
         if gap := self.gap():
             trials.append(np.where(is_faulty, self._rng.uniform(*np.quantile(gap, [0.4, 0.6])), base))
-        if spare := -len(trials) % self.simulator.lanes(self.index):
+        if (lanes := self.simulator.lanes(self.index)) > 1:
+            spare = max((lanes if self.stalls else lanes // sharing) - len(trials), 0)
             trials.extend(self._for_spare_lanes(spare, gap))
             return BoardBatch(self.index, self.change, self.space.values(np.array(trials)), spare)
         affordable = int(_SECONDS_TO_EXPLORE / max(self.simulator.circuit.seconds[self.index], 1e-6))

@@ -1,7 +1,9 @@
 """Simulating single boards of a model's circuit, on the bench that it assumes or on a changed one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +22,14 @@ from analogdx.simulation.batches import Batch, run_batches
 from analogdx.simulation.engines.base import Engine, Method
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import deck_of_draw, with_comments
-from analogdx.simulation.runs import Outcome, Runs, Setup
+from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
 
 # A run is stopped after this many times its class's usual time, but within these bounds in seconds.
-_TIMEOUT_FACTOR, _LEAST_TIMEOUT, _MOST_TIMEOUT = 20, 2.0, 120.0
+_ALLOWANCE_FACTOR, _LEAST_ALLOWANCE, _MOST_ALLOWANCE = 20, 2.0, 120.0
 # A job is charged so many seconds to start.
 _SECONDS_TO_START = 0.02
 
@@ -100,6 +102,8 @@ class BoardSimulator:
         self.spent = 0.0
         """The modelled processor seconds of all its simulations so far."""
         self._setups: dict[tuple[int, bool], Setup] = {}
+        self._alike: dict[tuple[int, str, Solver, float], Setup] = {}
+        self._wired = cache(self._wire)
         self._nominal_responses: dict[BenchChange, Response | None] = {AS_STATED: Response(model.bench.nominal)}
 
     def stored_runs(self, index: int, change: BenchChange) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -129,19 +133,31 @@ class BoardSimulator:
         """Return the response of each board of each job, or None for a board that gave no measurement."""
         batches, essentials = [], []
         for job in jobs:
-            setup, engine, draws = self._setup(job), self._engine(job.index), self._draws(job)
+            setup, engine, draws = self.setup(job.index, job.change), self._engine(job.index), self._draws(job)
             runs, count = Runs.empty(setup, len(draws), shared=engine.needs_process(setup)), len(draws) - job.spare
             batches.append(Batch(engine, setup, draws, runs))
             if not engine.needs_process(setup):  # so few runs are done sooner than threads are started
                 engine.simulate(setup, draws, runs, np.arange(len(draws)))
             essentials.append(Batch(engine, setup, draws.take(slice(count)), runs.part(0, count)))
         if waiting := [each for each in batches if each.engine.needs_process(each.setup)]:
-            # In this process, a class's deck is turned into a program only once for all rounds and captures.
+            # A round is too short to be worth a fork.
             run_batches(waiting, self.workers, hands_over=False, stays_here=True)
         if unsolved := [each for each in essentials if len(each.rows_that_are(Outcome.UNSOLVED))]:
             run_batches(unsolved, self.workers)
-        self.spent += sum(self._cost(job.index, batch) for job, batch in zip(jobs, batches, strict=True))
+        self.spent += self._cost(jobs, batches)
         return [[self._response(each.runs, row) for row in range(len(each.draws))] for each in batches]
+
+    def setup(self, index: int, change: BenchChange) -> Setup:
+        """Return a class's setup on a bench. Classes whose boards can share the engine's lanes get the same object."""
+        if (key := (index, change.is_ac_coupled)) not in self._setups:
+            method, usual = self._methods[index], float(self.circuit.seconds[index])
+            testbench, noise = self._wired(change.is_ac_coupled)
+            allowance = float(np.clip(_ALLOWANCE_FACTOR * usual, _LEAST_ALLOWANCE, _MOST_ALLOWANCE))
+            setup = testbench.setup(self.faults[index], noise)
+            # The allowance repeats, so the time-out is longer, and only ends a run that hangs.
+            setup = replace(setup, solver=method.solver, allowance=allowance, timeout=3 * allowance)
+            self._setups[key] = self._alike.setdefault((id(setup.deck), method.engine, method.solver, allowance), setup)
+        return self._setups[key]
 
     def lanes(self, index: int) -> int:
         """Return how many boards of a class cost about as much as one."""
@@ -150,14 +166,20 @@ class BoardSimulator:
     def _engine(self, index: int) -> Engine:
         return engine_named(self._methods[index].engine)
 
-    def _cost(self, index: int, batch: Batch) -> float:
-        """Return about how many processor seconds a batch took. It uses no clock, so that answers repeat."""
-        runs, lanes = batch.runs, batch.engine.lanes
-        if batch.engine.has_fixed_cost:
-            return _SECONDS_TO_START + len(batch.draws) * float(self.circuit.seconds[index])
-        own = runs.seconds - runs.ngspice_seconds
-        # Lanes wait for the slowest of them.
-        return _SECONDS_TO_START + float(max(own.sum(), lanes * own.max()) + runs.ngspice_seconds.sum())
+    def _cost(self, jobs: Sequence[BoardBatch], batches: Sequence[Batch]) -> float:
+        """Return about how many processor seconds the jobs took. It uses no clock, so that answers repeat."""
+        seconds, in_lanes = 0.0, defaultdict[int, list[Batch]](list)
+        for job, batch in zip(jobs, batches, strict=True):
+            if batch.engine.has_fixed_cost:
+                seconds += _SECONDS_TO_START + len(batch.draws) * float(self.circuit.seconds[job.index])
+            else:
+                seconds += float(batch.runs.ngspice_seconds.sum())
+                in_lanes[id(batch.setup)].append(batch)
+        for sharing in in_lanes.values():
+            own = np.concatenate([each.runs.seconds - each.runs.ngspice_seconds for each in sharing])
+            # Lanes wait for the slowest of them.
+            seconds += _SECONDS_TO_START + float(max(own.sum(), sharing[0].engine.lanes * own.max()))
+        return seconds
 
     def input_gain(self, response: Response) -> float | None:
         """Return the size of a response's signal at the generator's terminals, as a multiple of the stimulus."""
@@ -166,7 +188,9 @@ class BoardSimulator:
 
     def deck(self, job: BoardBatch, was_rescued: bool) -> str:
         """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
-        setup = replace(self._setup(job).with_solver(safer=was_rescued), timeout=_MOST_TIMEOUT, allowance=np.inf)
+        setup = replace(
+            self.setup(job.index, job.change).with_solver(safer=was_rescued), timeout=_MOST_ALLOWANCE, allowance=np.inf
+        )
         needs_step = not self._methods[job.index].is_reference
         text, settling = self.workers.call(deck_of_draw, setup, self._draws(job), needs_step, False)
         probes = self.testbench.probes
@@ -185,22 +209,15 @@ class BoardSimulator:
     def _draws(self, job: BoardBatch) -> Draws:
         return Draws(np.zeros(len(job.values), np.uint64), self.parameters, job.values, np.zeros(len(job.values)))
 
-    def _setup(self, job: BoardBatch) -> Setup:
-        key, testbench, bench = (job.index, job.change.is_ac_coupled), self.testbench, self.model.bench
-        if key not in self._setups:
-            noise = tuple(bench.noises.tolist())
-            if job.change.is_ac_coupled:
-                instrument = testbench.settings.instrument.model_copy(update={"coupling": "ac"})
-                settings = testbench.settings.model_copy(update={"instrument": instrument})
-                testbench = replace(testbench, settings=settings)
-            if bench.is_loaded and bench.stimulus.size:
-                # With infinite noise, this probe has no say in when a run has settled.
-                testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
-                noise += (np.inf,)
-            allowance = float(np.clip(_TIMEOUT_FACTOR * self.circuit.seconds[job.index], _LEAST_TIMEOUT, _MOST_TIMEOUT))
-            setup = testbench.setup(self.faults[job.index], noise)
-            # The allowance repeats, so the time-out is longer, and only ends a run that hangs.
-            self._setups[key] = replace(
-                setup, solver=self._methods[job.index].solver, allowance=allowance, timeout=3 * allowance
-            )
-        return self._setups[key]
+    def _wire(self, is_ac_coupled: bool) -> tuple[Testbench, tuple[float, ...]]:
+        """Return the testbench with its coupling and any probe on the input, and the noise of each probe."""
+        testbench, bench = self.testbench, self.model.bench
+        noise = tuple(bench.noises.tolist())
+        if is_ac_coupled:
+            instrument = testbench.settings.instrument.model_copy(update={"coupling": "ac"})
+            testbench = replace(testbench, settings=testbench.settings.model_copy(update={"instrument": instrument}))
+        if bench.is_loaded and bench.stimulus.size:
+            # With infinite noise, this probe has no say in when a run has settled.
+            testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
+            noise += (np.inf,)
+        return testbench, noise

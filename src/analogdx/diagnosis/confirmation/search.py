@@ -30,7 +30,8 @@ _NEAR_MISS = 1.5
 
 def run_round(simulator: BoardSimulator, fits: Sequence[BoardFit]) -> float:
     """Advance each search by one round, and return the processor seconds that it cost."""
-    jobs, before = [fit.next_job() for fit in fits], simulator.spent
+    decks = [id(simulator.setup(fit.index, fit.change)) for fit in fits]
+    jobs, before = [fit.next_job(decks.count(deck)) for fit, deck in zip(fits, decks, strict=True)], simulator.spent
     for fit, job, responses in zip(fits, jobs, simulator.run(jobs), strict=True):
         fit.record(job, responses)
     return round(simulator.spent - before, 9)  # rounded, so that earlier captures leave no trace in it

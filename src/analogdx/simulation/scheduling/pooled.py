@@ -87,9 +87,9 @@ def run_pooled(
         tick()
 
     cores = min(workers.cores, len(tasks))
-    if engine.releases_lock:
+    if engine.releases_lock or stays_here:
         in_threads(run_here, tasks, cores if seconds > _WORTH_THREADS else 1)
-    elif stays_here or cores == 1 or seconds < _WORTH_PROCESSES:
+    elif cores == 1 or seconds < _WORTH_PROCESSES:
         in_threads(run_here, tasks, 1)
     else:
         take_turns = partial(_take_turns, tasks, multiprocessing.get_context("fork").Value("q", 0), shards)
