@@ -97,7 +97,7 @@ def train(
     Args:
         circuit: The path of a circuit file, or a mapping of its keys as `read_circuit` describes.
         output: Where to store the model.
-        budget: The processor seconds to spend on simulation, in place of the circuit's `diagnoser.budget`.
+        budget: The processor seconds to spend on simulating and fitting, in place of the circuit's `diagnoser.budget`.
         cache: A file that keeps the simulated boards, so that `train` and `assess_testability` simulate them only
             once. The result is the same without it.
         seed: The seed of all random draws.

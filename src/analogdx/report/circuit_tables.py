@@ -105,6 +105,7 @@ def outcome_table(results: CircuitResults) -> Table | None:
             failures = causes.get(label, Counter())
             counts = [
                 *(len(fault[f"{kind}_runs"]) for kind in ("oscillating", "unsettled", "rescued")),
+                len(fault.get("handed_over_runs", ())),
                 max((each["clipped_runs"].get(label, 0) for each in dataset.meta.get("channels", [])), default=0),
                 failures.total(),
             ]
@@ -113,10 +114,12 @@ def outcome_table(results: CircuitResults) -> Table | None:
                 rows.append([PROTOCOL_TITLES[protocol], label, *(str(count or "") for count in counts), cause])
     if not rows:
         return None
-    header = ["Protocol", "Class", "Oscillating", "Unsettled", "Retried", "Clipped", "Failed", "Most common cause"]
+    header = ["Protocol", "Class", "Oscillating", "Unsettled", "Retried", "By ngspice", "Clipped", "Failed"]
+    header.append("Most common cause")
     note = (
         f"Each number counts runs, out of {results.dataset.meta['runs']} in each class. An unsettled run was not yet"
         " in its steady state when the measurement began. A retried run needed ngspice's more cautious solver options."
+        " A run by ngspice is one that the circuit's own engine left to it."
         " A clipped run left the instrument's range. A failed run gave no measurement, and is left out of every score."
     )
     return Table("outcomes", f"{results.title}: runs that were out of the ordinary", header, rows, note)

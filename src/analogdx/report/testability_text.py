@@ -153,7 +153,7 @@ def testability_findings(assessment: Assessment) -> Iterator[str]:
 
 def left_out_notes(assessment: Assessment, *analyses: Analysis) -> Iterator[str]:
     """Yield a note on each of these analyses that was left out, with the budget that it needs."""
-    for each in assessment.left_out:
+    for each in sorted(assessment.left_out, key=lambda each: each.budget):
         if each.analysis in analyses:
             yield (
                 f"{_ANALYSES[each.analysis]} was left out to save time. To include it, set a budget of"

@@ -130,7 +130,7 @@ class _Imitation:
         ]
         if not tries:
             return []
-        if (least := len(tries) * _try_seconds(self.simulator)) > self.schedule.slack:
+        if (least := len(tries) * _try_seconds(self.simulator)) > self.schedule.slack("part_groups"):
             self.schedule.leave_out("part_groups", least)
             return None
         self.simulator.budget.spend(len(tries) * _whitening_seconds(self.simulator))

@@ -57,10 +57,13 @@ class Schedule:
         least, most = (sum(getattr(step, end) for step in self._waiting.values()) for end in ("least", "most"))
         return max(min(most, self.seconds - self.budget.spent), least)
 
-    @property
-    def slack(self) -> float:
-        """The most seconds that the present step may take, if it turns out dearer than its prediction."""
-        return self._spare + MOST_OVERRUN * self.budget.seconds - self.seconds
+    def slack(self, analysis: Analysis) -> float:
+        """Return the most seconds that a started step of an analysis may take, if it is dearer than was predicted.
+
+        It may pass the budget a little, and take the time of less important analyses.
+        """
+        ahead = (step for step in self._waiting.values() if self._needs[step.analysis] <= self._needs[analysis])
+        return MOST_OVERRUN * self.budget.seconds - self.budget.spent - sum(step.least for step in ahead)
 
     def allowance(self, *names: str) -> float:
         """Return the seconds that these steps may take together, which is 0 if none of them is waiting."""
@@ -81,7 +84,7 @@ class Schedule:
     def can_start(self, name: str) -> bool:
         """Return whether a step was admitted and can still be paid for. If it cannot, it is left out."""
         step = self._waiting.get(name)
-        if step and step.analysis and self.budget.spent + step.least > MOST_OVERRUN * self.budget.seconds:
+        if step and step.analysis and self.slack(step.analysis) < 0:
             self.leave_out(step.analysis, step.least)
         return name in self
 

@@ -29,6 +29,8 @@ _RANKING_SHARE, _CONFIRMATION_SHARE = 0.15, 0.25
 _MOST_RUNS_TO_RANK, _MOST_RUNS_TO_CONFIRM = 200, 800
 # The advice on probes needs the best set and the best voltages confirmed, and that on setups a few trials.
 _FEWEST_SETS, _FEWEST_SETUPS, _USUAL_FINALISTS = 2, 3, 4
+# An engine that controls its error on every probe takes about so many times as long with all of them.
+_COST_OF_ALL_PROBES = 2.0
 # These are for building a testbench, and for setting a channel's range on one sample.
 _SECONDS_TO_BUILD, _SECONDS_A_SAMPLE = 0.02, 5e-9
 
@@ -98,7 +100,7 @@ class SearchCosts:
         # The limit on runs falls as the samples of a run grow.
         most = np.maximum(np.array(most_runs_to_rank(simulator, math.ceil(probes / 2))), FEWEST_RUNS)
         least, largest = (
-            self._new_test(counts) + self.probes_analysis(counts, probes, ranking)
+            _COST_OF_ALL_PROBES * self._new_test(counts) + self.probes_analysis(counts, probes, ranking)
             for counts, ranking in ((self._fewest, QUICK), (most, THOROUGH))
         )
         confirming = self._confirming(min(_FEWEST_SETS, probes), added)

@@ -26,7 +26,7 @@ from analogdx.testability import search_costs
 from analogdx.testability.bayes_accuracy import cross_validate, ranking_score
 from analogdx.testability.modifications import Modification, allowed_probes, other_setups
 from analogdx.testability.probe_ranking import WORTHWHILE, ProbeRanking
-from analogdx.testability.results import Advice, Search, Trial
+from analogdx.testability.results import Advice, Analysis, Search, Trial
 from analogdx.testability.schedule import Schedule
 from analogdx.testability.search_costs import QUICK, THOROUGH, SearchCosts, most_runs_to_confirm, most_runs_to_rank
 from analogdx.testability.survey import Survey
@@ -91,7 +91,7 @@ class _Search:
 
         seconds = end - simulator.budget.spent
         counts = runs_within(seconds, cost, most_runs_to_rank(simulator))
-        if cost(counts) > self.schedule.slack:
+        if cost(counts) > self.schedule.slack("probes"):
             self.schedule.leave_out("probes", cost(counts))
             return None
         ranking = THOROUGH if cost(counts, THOROUGH) <= seconds else QUICK
@@ -120,7 +120,7 @@ class _Search:
             for setup in setups:
                 is_affordable = budget.spent + cost(counts) <= end
                 simulator = self._simulator_for(setup.apply(testbench.settings)) if is_affordable else None
-                if not is_affordable or (simulator and cost(counts, simulator) > self.schedule.slack):
+                if not is_affordable or (simulator and cost(counts, simulator) > self.schedule.slack("setups")):
                     self.untried.append(setup.description)
                 elif simulator and (surveys := self._surveys(simulator, counts)):
                     [survey] = surveys
@@ -159,9 +159,10 @@ class _Search:
             return simulation_seconds(simulator, counts) + self._scoring_seconds(counts, sharing)
 
         counts = runs_within(seconds, cost, np.minimum(most_runs_to_confirm(simulator, rounds), self._surveyed))
-        if cost(counts) > self.schedule.slack:
+        analysis: Analysis = "setups" if together.setup else "probes"
+        if cost(counts) > self.schedule.slack(analysis):
             self.untried += [each.description for each in sharing]
-            self.schedule.leave_out("setups" if together.setup else "probes", cost(counts))
+            self.schedule.leave_out(analysis, cost(counts))
             return []
         in_use = len(testbench.probes)
         columns = [[*range(in_use), *(in_use + added.index(name) for name in each.added_probes)] for each in sharing]
