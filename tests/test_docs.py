@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import yaml
 from conftest import RC_NETLIST, RC_YAML, ROOT
+from test_free_running import ASTABLE
 
 import analogdx as package
 from analogdx.config.study import load_study
@@ -52,7 +53,7 @@ def folder(tmp_path, monkeypatch):
     (work / "measured").mkdir(parents=True)
     monkeypatch.chdir(work)
     circuit = RC_YAML.replace("rc.cir", "filter.cir").replace("engine: ngspice", "engine: linear") + SMALL
-    texts = {"filter.cir": RC_NETLIST, "amplifier.cir": RC_NETLIST, "filter.yaml": circuit}
+    texts = {"filter.cir": RC_NETLIST, "amplifier.cir": RC_NETLIST, "astable.cir": ASTABLE, "filter.yaml": circuit}
     texts["measured/labels.csv"] = "file,label\n" + "".join(
         f"{n}.csv,{'slow' if n % 2 else 'good'}\n" for n in range(6)
     )

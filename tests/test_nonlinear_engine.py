@@ -64,5 +64,5 @@ def test_a_board_that_leaves_its_operating_point_goes_to_ngspice_and_the_data_se
     netlist = "t\nVin in 0 PULSE(0 1 10u 1u 1u 1 2)\nR2 in p 1k\nR1 out p 10k\nC1 p 0 1n\nB1 out 0 V=5*tanh(0.4*v(p))\n"
     data = campaign(circuit("{stop: 40u, samples: 20}", "[{parts: R1, between: [-60%, -95%]}]", "runs: 30"), netlist)
     ratios = np.divide(*(data.values[data.labels != "healthy", list(data.parts).index(name)] for name in ("R1", "R2")))
-    assert data.meta["faults"][1]["rescued_runs"] == np.flatnonzero(ratios < 1).tolist() != []
-    assert not data.meta["faults"][0]["rescued_runs"] + data.meta["failed_runs"]
+    assert data.meta["faults"][1]["handed_over_runs"] == np.flatnonzero(ratios < 1).tolist() != []
+    assert not data.meta["faults"][0]["handed_over_runs"] + data.meta["failed_runs"]
