@@ -19,8 +19,8 @@ test: bytecode
 	$(PYTHON) -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 # The tests of what ngspice does, on another build: make test-ngspice LIBRARY=/path/to/libngspice.so.0
-SIMULATOR_TESTS := bench campaign dialects effects faults filters flat_deck init netlists opens_and_shorts \
-	plain_ngspice real_netlists safety stimuli unstable
+SIMULATOR_TESTS := bench campaign dialects effects faults filters flat_deck init netlists nonlinear_devices \
+	opens_and_shorts plain_ngspice real_netlists safety stimuli unstable
 test-ngspice: bytecode
 	NGSPICE_LIBRARY_PATH="$(LIBRARY)" $(PYTHON) -m pytest $(SIMULATOR_TESTS:%=tests/test_%.py)
 

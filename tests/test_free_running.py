@@ -20,7 +20,7 @@ from analogdx.simulation.nominal import nominal_pilots
 from analogdx.simulation.replay import deck_of_run
 from analogdx.simulation.runs import Outcome
 
-ENGINES = ["ngspice"]
+ENGINES = ["ngspice", "nonlinear"]
 # A switch puts ±5 V on an RC, and changes over when the capacitor reaches ±2.5 V.
 RELAXATION = """\
 relaxation oscillator

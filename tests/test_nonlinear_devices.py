@@ -69,7 +69,7 @@ def errors_of(build, workers):
             draws = testbench.draw(fault, 1, 0, "devices")
             noise = max(noise, 0.005 * np.ptp(solve(testbench.setup(fault, (0.01,)), draws).waveforms), 1e-4)
             setup = testbench.setup(fault, (noise,))
-            solved = solve(setup.with_solver(level=3), draws)
+            solved = solve(setup, draws)
             assert solved.outcomes[0] == Outcome.FINE, fault.label
             pilots = Pilots(setup, draws, 0.0, np.array([[-100.0, 100.0]]))
             found[fault.label] = workers.call(error_against_ngspice, pilots, 0, solved.waveforms[0])
@@ -144,8 +144,6 @@ def test_a_formula_has_ngspices_value(build, workers, formula):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("stage", STAGES)
 def test_random_model_cards_at_any_temperature_agree_with_ngspice(errors_of, stage, seed):
-    if stage.__name__ == "switch_stage":
-        pytest.xfail("the integrator does not yet step across a jump")
     assert errors_of(stage(seed))["healthy"] <= ERROR_SHARE_OF_NOISE
 
 

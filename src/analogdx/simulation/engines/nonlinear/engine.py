@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
-from analogdx.measurement.measurements import Transient
+from analogdx.measurement.measurements import AcSweep, Dc, FreeRunning, Transient
 from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.engines.nonlinear import NAME
 from analogdx.simulation.runs import Runs, Setup
-
-_LEVEL = 6
 
 
 class NonlinearEngine(Engine):
@@ -20,7 +18,7 @@ class NonlinearEngine(Engine):
 
     name = NAME
     summary = "The responses were computed by analogdx's own nonlinear solver, with ngspice for any that it left."
-    measurements = (Transient,)
+    measurements = (Dc, Transient, FreeRunning, AcSweep)
     runs_per_task = 512
     releases_lock = False
     lanes = 16
@@ -41,13 +39,9 @@ class NonlinearEngine(Engine):
 
     def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
         """Simulate these rows together. A draw may be unstable or be left unsolved, but none can fail."""
-        setup = setup.with_solver(level=_LEVEL)
-        if setup.measurement.settle_period:  # a sample at the very start of a period is taken at its end
-            draws = replace(draws, delays=draws.delays - 1e-9 * setup.measurement.settle_period)
         # A draw that goes on alone takes the time of all the lanes.
-        found = _solution().solve(
-            replace(setup, timeout=min(setup.timeout, setup.allowance / self.lanes)), draws.take(rows)
-        )
+        limited = replace(setup, timeout=min(setup.timeout, setup.allowance) / self.lanes)
+        found = _solution().solve(limited, draws.take(rows))
         runs.waveforms[rows], runs.errors[rows], runs.seconds[rows] = found.waveforms, found.errors, found.seconds
         runs.outcomes[rows] = found.outcomes
         return {}

@@ -1,136 +1,167 @@
-"""A class's circuit in the form that the kernel runs, and its operating points and transients for many boards."""
+"""The boards of one class on their way through the kernel, with the work that each has taken and may still take."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.parameters import FaultResistor, Parameter
-from analogdx.circuit.waveforms import Waveform
-from analogdx.simulation.engines.linear.sources import UnsupportedError
-from analogdx.simulation.engines.nonlinear import kernel
-from analogdx.simulation.engines.nonlinear.elements import CircuitEquations
-from analogdx.simulation.engines.nonlinear.kernel import Boards, Schedule
-from analogdx.simulation.engines.nonlinear.program import assemble
-from analogdx.simulation.runs import Setup
-from analogdx.simulation.wiring import probe_node
+from analogdx.simulation.engines.nonlinear.circuit import Circuit
+from analogdx.simulation.engines.nonlinear.interpreter import Linearisation, linearise
+from analogdx.simulation.engines.nonlinear.kernel import integrate
+from analogdx.simulation.engines.nonlinear.workspace import Ending, Ends, Schedule, Starts
+from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome, Setup
 
-# At level 0 these are a step's tolerances: as a share of an unknown's range, as one of the noise, and at the least.
-_RELATIVE_TOLERANCE, _SHARE_OF_NOISE, _LEAST_VOLTS, _LEAST_AMPERES = 2e-4, 0.04, 2e-6, 1e-9
-_STEPS_A_CYCLE = 25
-_MOST_PASSES, _MOST_PASSES_A_CORNER = 20_000, 1000
+Rows = NDArray[np.intp]
+
+LARGEST_ERROR = 0.1
+"""The largest estimated error that a run may keep, as a share of the noise. The estimate is then subtracted too."""
+TIGHTEST = 1e-4
+"""The least factor on the tolerances."""
+# Modelled processor seconds for each board: an instruction, a row of the kernel's memory, a pass, and a sample.
+_PER_INSTRUCTION, _PER_ROW, _PER_PASS, _PER_SAMPLE = 1.3e-10, 1e-9, 3e-8, 5e-9
+_PER_RUN = 1e-5
+
+
+class State(NamedTuple):
+    """The state of some boards. Each array has a row for each of them."""
+
+    unknowns: NDArray[np.float64]
+    charges: NDArray[np.float64]
+    spans: NDArray[np.float64]
+    """The range that each unknown is known to cover, which scales its tolerance."""
+
+    @classmethod
+    def after(cls, ends: Ends) -> "State":
+        """Return the state in which runs have ended."""
+        return cls(ends.unknowns, ends.charges, np.ptp(ends.extremes, axis=1))
+
+    def take(self, rows: NDArray) -> "State":
+        """Return a copy of these rows."""
+        return State._make(each[rows] for each in self)
+
+    def put(self, rows: NDArray, other: "State") -> None:
+        """Overwrite these rows."""
+        for own, new in zip(self, other, strict=True):
+            own[rows] = new
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """What became of some draws. Each array has a row for each draw."""
+
+    waveforms: NDArray
+    """Draws × probes × samples."""
+    outcomes: NDArray[np.uint8]
+    """The `Outcome` of each draw. It is `UNSOLVED` for one that is left to ngspice."""
+    errors: NDArray[np.float64]
+    """The estimated error of each response, as a share of the noise. It is NaN where there is no estimate."""
+    seconds: NDArray[np.float64]
+    """The processor time that each draw's work is worth, while all lanes are busy."""
+
+    @classmethod
+    def unsolved(cls, setup: Setup, count: int) -> "Solutions":
+        """Return the solutions of so many draws before any work is done."""
+        measurement = setup.measurement
+        shape, kind = (count, len(setup.probes), measurement.samples), complex if measurement.is_small_signal else float
+        outcomes = np.full(count, Outcome.UNSOLVED, np.uint8)
+        return cls(np.zeros(shape, kind), outcomes, np.full(count, np.nan), np.zeros(count))
 
 
 class Integrator:
-    """The program of one class's deck. It raises an `UnsupportedError` if the engine cannot run that deck."""
+    """Runs the boards with these `values`, and holds their solutions. Its methods take the `rows` to work on."""
 
-    def __init__(self, setup: Setup, parameters: Sequence[Parameter]) -> None:
-        self.deck, self.parameters = setup.deck, parameters
-        self.equations = CircuitEquations(setup.deck, parameters)
-        self.probes = np.array([self.equations.index(probe_node(index)) for index in range(len(setup.probes))])
-        self.program, self.layout = assemble(self.equations)
-        self.work = 0
-        """How many instructions have been carried out so far, counting each board on its own."""
-
-    @cached_property
-    def typical_values(self) -> NDArray[np.float64]:
-        """One row of parameters, for the board that the deck itself describes."""
-        parts = self.deck.elements
-        return np.array(
-            [
-                [
-                    parts[each.key].value if isinstance(each, FaultResistor) and each.key in parts else each.nominal
-                    for each in self.parameters
-                ]
-            ],
-            float,
-        )
-
-    def operating_points(self, values: NDArray) -> Boards:
-        """Return the boards with these values at rest, with the sources at their first levels."""
-        start = np.zeros((len(values), len(self.program.unknowns)))
-        schedule = self._schedule(np.zeros(0), 1.0, np.full(len(self.probes), np.inf), level=4)
-        found = self.run(schedule, values, start, start[:, self.layout.charged_rows], np.stack([start, start], axis=1))
-        found.extremes[:] = found.unknowns[:, None]
-        return found
-
-    def schedule(self, setup: Setup, stop: float) -> Schedule:
-        """Return the schedule of a transient from time 0 to `stop`, at the setup's solver level."""
-        bends = [time for _, waveform in self.equations.lines for time in _corners(waveform, stop)[0]]
-        times = np.unique([*bends, *(sine.padded[3] for sine in self.equations.sines)])
-        # Corners that only rounding keeps apart are one.
-        times = times[
-            (times > 1e-13 * stop) & (times < (1 - 1e-13) * stop) & (np.diff(times, prepend=0) > 1e-13 * stop)
-        ]
-        step = setup.measurement.as_transient().step
-        return self._schedule(np.array([0.0, *times, stop]), step, np.array(setup.noise), setup.solver.level)
+    def __init__(self, circuit: Circuit, setup: Setup, values: NDArray) -> None:
+        self.circuit, self.values, self.noise = circuit, np.asarray(values, float), np.array(setup.noise, float)
+        self.measurement, self.most_seconds = setup.measurement, setup.timeout
+        self.rows = np.arange(len(values))
+        self.found = Solutions.unsolved(setup, len(values))
 
     def run(
         self,
         schedule: Schedule,
-        values: NDArray,
-        unknowns: NDArray,
-        charges: NDArray,
-        extremes: NDArray,
+        rows: Rows,
+        state: State,
+        stops: NDArray | float,
+        most_passes: NDArray | float,
+        looseness: NDArray | float = 1.0,
+        *,
         sample_times: NDArray | None = None,
-    ) -> Boards:
-        """Return the boards at the end of the schedule. They start from these states, which are left unchanged."""
-        count, injections, program = len(values), len(schedule.injections), self.program
-        sample_times = np.zeros((count, 0)) if sample_times is None else sample_times
-        given = [np.array(each, float, order="C") for each in (values, sample_times, unknowns, charges, extremes)]
-        shapes = [(len(self.probes), sample_times.shape[1]), (len(program.exports),)]
-        shapes += [(injections, size) for size in (len(program.unknowns), len(program.charges), len(self.probes))]
-        boards = Boards._make([*given, *(np.zeros((count, *shape)) for shape in shapes), np.zeros(count, np.int64)])
-        kernel.run(program, schedule, boards)
-        passes = np.where(boards.passes < 0, schedule.most_passes, boards.passes).sum()
-        self.work += int(passes) * (len(program.for_iteration) + injections * len(program.for_sensitivity))
-        return boards
+        injected: NDArray | None = None,
+        step_limits: NDArray | None = None,
+    ) -> Ends:
+        """Integrate from `state`, which has only these rows. `Starts` explains the other arguments.
 
-    def is_stable(self, boards: Boards, time_scale: float) -> NDArray[np.bool_]:
-        """Return whether each board was solved, and no small disturbance of its last state would grow.
-
-        The integration damps an oscillation that is much faster than its steps, so this cannot be seen in a waveform.
-        A pole λ is an eigenvalue μ = 1 / (1 − λh) of a backward Euler step h, and it is stable if |μ − ½| ≤ ½.
+        If `injected` is given, even with no columns, the error is estimated as the first sensitivity.
         """
-        is_stable = (boards.passes >= 0) & np.isfinite(boards.exports).all(axis=1)
-        if self.layout.incidence.size and is_stable.any():
-            poles = np.linalg.eigvals(self.retention(boards.exports[is_stable], time_scale))
-            # The margin is for rounding, where a pole is much faster or much slower than the time scale.
-            is_stable[is_stable] = (np.abs(poles - 0.5) < 0.5 + 1e-8 + 1e-6 * np.abs(poles)).all(axis=1)
-        return is_stable
+        program, count, none = self.circuit.program, len(rows), np.zeros((len(rows), 0), np.intp)
+        changes = none if injected is None else np.column_stack([np.full(count, -1), injected])
+        times = none if sample_times is None else sample_times
+        # A board is charged for its own sensitivities only, so that its limit does not depend on the others.
+        own = (changes >= 0).sum(axis=1) + bool(changes.shape[1])
+        instructions = 2 * len(program.for_iteration) + own * len(program.for_sensitivity)
+        memory = 2 * self.circuit.size + (1 + own) * self.circuit.storages
+        per_pass = _PER_PASS + _PER_INSTRUCTION * instructions + _PER_ROW * memory
+        passes = np.minimum(most_passes, (self.most_seconds - self.found.seconds[rows]) / per_pass)
+        limits = np.zeros((count, 2)) if step_limits is None else step_limits
+        given = (self.values[rows], *state, np.full(count, stops), np.full(count, looseness), limits, passes, times)
+        arrays = [np.ascontiguousarray(each, float) for each in given]
+        ends = integrate(program, schedule, Starts._make([*arrays, np.ascontiguousarray(changes, np.intp)]))
+        samples = times.shape[1] * (4 + len(self.noise) * (2 + own))
+        self.found.seconds[rows] += _PER_RUN + per_pass * ends.passes + _PER_SAMPLE * samples
+        return ends
 
-    def retention(self, exports: NDArray, step: float) -> NDArray[np.float64]:
-        """Return boards × storages × storages: where a charge added to each storage is after one implicit step."""
-        linear, incidence = self.layout.unpack(exports), self.layout.incidence
-        return linear.gradients @ np.linalg.solve(linear.conductances * step + incidence @ linear.gradients, incidence)
+    def sample(
+        self, schedule: Schedule, rows: Rows, state: State, times: NDArray, stops: NDArray | float, **more: Any
+    ) -> Ends:
+        """Run for as long as a board may, and sample it at `times` in any order. No error is estimated."""
+        order = np.argsort(times, axis=1, kind="stable")
+        ends = self.run(schedule, rows, state, stops, np.inf, sample_times=np.sort(times, axis=1), **more)
+        return ends._replace(samples=unsorted(ends.samples, order))
 
-    def _schedule(self, corners: NDArray, sample_step: float, noise: NDArray, level: int) -> Schedule:
-        equations, scale = self.equations, 0.5**level
-        least, most = np.full((2, len(equations.unknowns)), [[scale * _LEAST_VOLTS], [np.inf]])
-        # The current of a voltage source may jump, and is not checked. That of an inductor is.
-        for branch in equations.branches:
-            least[branch] = scale * _LEAST_AMPERES if branch in self.layout.charged_rows else np.inf
-        most[self.probes] = scale * _SHARE_OF_NOISE * noise
-        least[self.probes] = np.minimum(least[self.probes], most[self.probes])
-        times = corners if len(corners) else np.zeros(1)
-        levels = [np.interp(times, *_corners(waveform, times[-1])) for _, waveform in equations.lines]
-        cycles = [times[-1], *(1 / abs(sine.padded[2]) for sine in equations.sines if sine.padded[2])]
-        return Schedule(
-            corners=corners,
-            levels=np.array(levels).reshape(-1, len(times)).T.copy(),
-            sample_step=sample_step,
-            longest_step=float(min(cycles) / _STEPS_A_CYCLE * scale**0.25),
-            relative_tolerance=scale * _RELATIVE_TOLERANCE,
-            least_tolerances=least.copy(),
-            most_tolerances=most.copy(),
-            probes=self.probes,
-            injections=np.zeros((0, len(self.program.charges))),
-            most_passes=_MOST_PASSES + _MOST_PASSES_A_CORNER * len(corners) if len(corners) else _MOST_PASSES // 10,
-        )
+    def linearise(
+        self, rows: Rows, unknowns: NDArray, time: float, step: NDArray | float, frequencies: NDArray | None = None
+    ) -> Linearisation:
+        """Linearise about these unknowns, with the sources as at `time`. `step` is that of the retention."""
+        program, count = self.circuit.program, len(rows)
+        levels = self.circuit.levels(np.array([time])).repeat(count, axis=0)
+        given = np.column_stack([self.values[rows], unknowns, levels, np.full(count, time)])
+        instructions = len(program.for_iteration) + self.circuit.storages * len(program.for_sensitivity)
+        instructions += 0 if frequencies is None else len(frequencies) * len(program.for_frequency)
+        self.found.seconds[rows] += _PER_INSTRUCTION * instructions + _PER_SAMPLE * self.circuit.storages**2
+        return linearise(program, given, np.full(count, step), frequencies)
+
+    def has_run_away(self, ends: Ends) -> NDArray[np.bool_]:
+        """Return whether a probe has gone beyond anything that a real board could give."""
+        return np.abs(ends.extremes[:, :, self.circuit.probes]).max(axis=(1, 2)) > PHYSICAL_LIMIT
+
+    def in_noise(self, changes: NDArray) -> NDArray[np.float64]:
+        """Return the largest of each board's samples × probes, as a share of the probe's noise."""
+        return (np.abs(changes).max(axis=1, initial=0.0) / self.noise).max(axis=1)
+
+    def keep(self, rows: Rows, samples: NDArray, outcome: NDArray | Outcome, errors: NDArray | float = np.nan) -> None:
+        """Record boards × samples × probes as the solutions of these rows."""
+        self.found.waveforms[rows], self.found.outcomes[rows], self.found.errors[rows] = samples.mT, outcome, errors
 
 
-def _corners(waveform: Waveform, stop: float) -> tuple[NDArray, NDArray]:
-    if (corners := waveform.corners(stop)) is None:
-        raise UnsupportedError(f"it does not know the waveform {waveform.shown[:60]}")
-    return corners
+def unsorted(samples: NDArray, order: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return boards × samples × probes in the order that they had before each board's were put in this `order`."""
+    result = np.empty_like(samples)
+    result[np.arange(len(order))[:, None], order] = samples
+    return result
+
+
+def is_finished(ends: Ends) -> NDArray[np.bool_]:
+    """Return whether each run reached its stop."""
+    return ends.endings == Ending.FINISHED
+
+
+def tightened(looseness: NDArray, errors: NDArray) -> NDArray[np.float64]:
+    """Return the factor on the tolerances that should bring each error well within `LARGEST_ERROR`."""
+    # The error of a third-order formula goes with the tolerance to the power 3/4.
+    return np.maximum(looseness * np.clip((0.5 * LARGEST_ERROR / errors) ** (4 / 3), 0.02, 0.5), TIGHTEST)
+
+
+def usual_passes(circuit: Circuit, schedule: Schedule, stop: float) -> float:
+    """Return a generous number of passes for a run of this length, unless the board oscillates by itself."""
+    return 5000 + 1000 * (len(schedule.corners) + stop / circuit.cycle) + 10 * stop / schedule.longest_step

@@ -4,9 +4,11 @@ LLVM does not vectorise short loops over boards reliably, so the type says so ou
 polynomials, because the C library's take one number at a time. Everything here can be called only from compiled code.
 """
 
+import hashlib
 import math
 import operator
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -18,8 +20,22 @@ WIDTH = 16
 """The number of boards that are solved together."""
 
 # Without numba's reference counts, passing arrays between functions costs nothing, but they cannot allocate any.
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
-inlined: Any = njit(forceinline=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_jit: Any = njit  # its annotations lack these options
+compiled: Any = _jit(no_cpython_wrapper=True, **_OPTIONS)
+inlined: Any = _jit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+_SHARED_FILES = ("lanes.py", "tape.py", "interpreter.py", "workspace.py", "step_control.py", "sensitivities.py")
+_DIGEST = hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SHARED_FILES)).hexdigest()
+
+
+def entry_point(function: Callable[..., None]) -> Any:
+    """Compile a function that Python calls, and keep its machine code on disk.
+
+    numba notices an edit only in the function's own file, so the cache's name includes a checksum of the others.
+    """
+    function.__qualname__ += f"_{_DIGEST[:8]}"
+    return _jit(cache=True, nogil=True, **_OPTIONS)(function)
+
 
 _DOUBLES, _INTEGERS = ir.VectorType(ir.DoubleType(), WIDTH), ir.VectorType(ir.IntType(64), WIDTH)
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
@@ -65,6 +81,17 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
         builder.store(arguments[2], _row_pointer(context, builder, signature.args[0], *arguments[:2]), align=8)
 
     return types.void(array, types.int64, _LANES), generate
+
+
+@_intrinsic
+def anywhere(_: Any, value: Any) -> Any:
+    """Return whether the value is above zero in any lane."""
+
+    def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", arguments[0], _DOUBLES(None)), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(_LANES), generate
 
 
 def _elementwise(count: int, build: Callable[..., Any]) -> Any:
@@ -123,6 +150,8 @@ select = _elementwise(3, lambda builder, a, b, c: builder.select(builder.fcmp_or
 """select(a, b, c) is b where a > 0, and otherwise c."""
 maximum = _elementwise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
 minimum = _elementwise(2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
+above = _elementwise(2, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _DOUBLES))
+"""above(a, b) is 1 where a > b, and otherwise 0. Such masks are combined by arithmetic."""
 multiply_add = _llvm_function("fmuladd", 3)
 sqrt, absolute, _rounded = (_llvm_function(name, 1) for name in ("sqrt", "fabs", "rint"))
 _power_of_two, _exponent = _elementwise(1, _build_power_of_two), _elementwise(1, _build_exponent)

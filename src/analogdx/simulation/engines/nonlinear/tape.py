@@ -1,13 +1,12 @@
 """Arithmetic that is recorded and not done, so that the kernel can repeat it for many boards.
 
 Device models are written as ordinary Python on `Signal` objects. Each operation adds a node to a `Tape`, which drops
-work on constants and shares repeated work. The tape differentiates symbolically, and is finally turned into a list of
-instructions. That list is data, so no circuit has to be compiled.
+work on constants and shares repeated work. The tape differentiates symbolically, and `assembly` finally turns it into a
+list of instructions. That list is data, so no circuit has to be compiled.
 """
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import TypeAlias
 
@@ -34,42 +33,60 @@ class Operation(IntEnum):
 
 
 class Stage(IntEnum):
-    """How often a node is computed: once for a board, in each Newton iteration, or for each sensitivity."""
+    """When a node is computed: for each board, each Newton iteration, each sensitivity or each frequency."""
 
     BOARD = 0
     ITERATION = 1
     SENSITIVITY = 2
+    FREQUENCY = 3
 
 
 class Signal:
     """A node of a tape, which stands for one number in each lane."""
 
-    __slots__ = ("operands", "operation", "stage", "tape")
+    __slots__ = ("negated", "number", "operands", "operation", "stage", "tape")
 
-    def __init__(self, tape: "Tape", operation: Operation, operands: tuple["Value", ...], stage: int) -> None:
-        self.tape, self.operation, self.operands, self.stage = tape, operation, operands, stage
+    def __init__(
+        self, tape: "Tape", number: int, operation: Operation, operands: tuple["Value", ...], stage: int
+    ) -> None:
+        self.tape, self.number, self.operation, self.operands, self.stage = tape, number, operation, operands, stage
+        self.negated: Signal | None = None
+        """The node that this one is the negative of, if it is just that."""
 
     def __add__(self, other: "Value") -> "Value":
-        if _is_negation(other):
-            return self - other.operands[1]  # type: ignore[union-attr]
-        return self if other == 0 else self.tape.record(Operation.ADD, self, other)
+        if isinstance(other, Signal):
+            if other.negated:
+                return self - other.negated
+            if self.negated:
+                return other - self.negated
+        elif other == 0:
+            return self
+        return self.tape.record(Operation.ADD, self, other)
 
     def __sub__(self, other: "Value") -> "Value":
-        if _is_negation(other):
-            return self + other.operands[1]  # type: ignore[union-attr]
-        return self if other == 0 else self.tape.record(Operation.SUBTRACT, self, other)
+        if isinstance(other, Signal):
+            if other.negated:
+                return self + other.negated
+        elif other == 0:
+            return self
+        return self.tape.record(Operation.SUBTRACT, self, other)
 
     def __rsub__(self, other: float) -> "Value":
-        return (
-            self.operands[1] if other == 0 and _is_negation(self) else self.tape.record(Operation.SUBTRACT, other, self)
-        )
+        return -self if other == 0 else self.tape.record(Operation.SUBTRACT, other, self)
 
     def __neg__(self) -> "Value":
-        return 0.0 - self
+        if self.negated:
+            return self.negated
+        negative = self.tape.record(Operation.SUBTRACT, 0.0, self)
+        negative.negated = self
+        return negative
 
     def __mul__(self, other: "Value") -> "Value":
-        if not isinstance(other, Signal) and other in (-1, 0, 1):
-            return self if other == 1 else -self if other else 0.0
+        if not isinstance(other, Signal):
+            if other in (1, -1, 0):
+                return self if other == 1 else -self if other else 0.0
+        elif self.negated and other.negated:
+            return self.negated * other.negated
         return self.tape.record(Operation.MULTIPLY, self, other)
 
     def __truediv__(self, other: "Value") -> "Value":
@@ -83,10 +100,6 @@ class Signal:
 
 
 Value: TypeAlias = Signal | float
-
-
-def _is_negation(value: Value) -> bool:
-    return isinstance(value, Signal) and value.operation is Operation.SUBTRACT and value.operands[0] == 0
 
 
 def _function(operation: Operation, plain: Callable[[float], float]) -> Callable[[Value], Value]:
@@ -130,104 +143,68 @@ def derivatives(value: Value, variables: Sequence[Signal]) -> list[Value]:
     """Return the partial derivative of `value` by each of `variables`, which may be any nodes, by the chain rule."""
 
     def by_variable(known: dict[Signal, Value], node: Value) -> Value:
-        if not isinstance(node, Signal) or (node.stage == Stage.BOARD and node not in known):
+        if not isinstance(node, Signal):
             return 0.0
-        if node not in known:
-            slopes = [by_variable(known, each) for each in node.operands]
-            known[node] = _chain_rule(node, slopes) if any(slope != 0 for slope in slopes) else 0.0
-        return known[node]
+        if (found := known.get(node)) is None:
+            slopes = [by_variable(known, each) for each in node.operands] if node.stage else []
+            found = known[node] = _CHAIN_RULES[node.operation](node, *slopes) if any(slopes) else 0.0
+        return found
 
     return [by_variable({each: float(each is variable) for each in variables}, value) for variable in variables]
 
 
-def _chain_rule(node: Signal, slopes: list[Value]) -> Value:
-    first = node.operands[0]
-    rules: dict[Operation, Callable[[], Value]] = {
-        Operation.ADD: lambda: slopes[0] + slopes[1],
-        Operation.SUBTRACT: lambda: slopes[0] - slopes[1],
-        Operation.MULTIPLY: lambda: slopes[0] * node.operands[1] + first * slopes[1],
-        Operation.DIVIDE: lambda: -(node * node * slopes[1]),
-        Operation.EXP: lambda: node * slopes[0],
-        Operation.LOG: lambda: slopes[0] / first,
-        Operation.SQRT: lambda: slopes[0] * (0.5 / node),
-        Operation.SIN: lambda: sin(first + math.pi / 2) * slopes[0],
-        Operation.SELECT: lambda: select(first, slopes[1], slopes[2]),
-    }
-    return rules[node.operation]()
+# Each rule takes a node and the derivatives of its operands. Every division is a reciprocal.
+_CHAIN_RULES: dict[Operation, Callable[..., Value]] = {
+    Operation.ADD: lambda _, a, b: a + b,
+    Operation.SUBTRACT: lambda _, a, b: a - b,
+    Operation.MULTIPLY: lambda node, a, b: a * node.operands[1] + node.operands[0] * b,
+    Operation.DIVIDE: lambda node, _, b: -(node * node * b),
+    Operation.EXP: lambda node, a: node * a,
+    Operation.LOG: lambda node, a: a / node.operands[0],
+    Operation.SQRT: lambda node, a: a * (0.5 / node),
+    Operation.SIN: lambda node, a: sin(node.operands[0] + math.pi / 2) * a,
+    Operation.SELECT: lambda node, _, b, c: select(node.operands[0], b, c),
+}
 
 
 class Tape:
-    """The recorded nodes, in an order in which they can be computed."""
+    """The recorded nodes, numbered in an order in which they can be computed. Constants count as inputs."""
 
     def __init__(self) -> None:
-        self._nodes: dict[object, Signal] = {}
+        self._nodes: dict[tuple, Signal] = {}
+        self._table = [0] * 5
+        self.constants: dict[float, int] = {0.0: 0}
+        """The number of each constant."""
+
+    @property
+    def table(self) -> NDArray[np.int32]:
+        """A row for each node, with its operation, its stage and the numbers of three operands."""
+        return np.array(self._table, np.int32).reshape(-1, 5)
 
     def input(self, stage: Stage) -> Signal:
         """Return a new node whose value the kernel sets before it runs that stage."""
-        return self._nodes.setdefault(len(self._nodes), Signal(self, Operation.INPUT, (), stage))
+        self._table += Operation.INPUT, stage, 0, 0, 0
+        return Signal(self, len(self._table) // 5 - 1, Operation.INPUT, (), stage)
+
+    def number(self, value: Value) -> int:
+        """Return the number of a node or a constant."""
+        if isinstance(value, Signal):
+            return value.number
+        if value not in self.constants:
+            self.constants[value] = self.input(Stage.BOARD).number
+        return self.constants[value]
 
     def record(self, operation: Operation, *operands: Value) -> Signal:
         """Return the node for an operation, which is an earlier node if that did the same."""
-        if (node := self._nodes.get(key := (operation, *operands))) is None:
-            stage = max(each.stage for each in operands if isinstance(each, Signal))
-            node = self._nodes[key] = Signal(self, operation, operands, stage)
+        if (node := self._nodes.get(key := (operation, operands))) is None:
+            row = [operation, 0, 0, 0, 0]
+            for place, each in enumerate(operands, 2):
+                if isinstance(each, Signal):
+                    row[place] = each.number
+                    if each.stage > row[1]:
+                        row[1] = each.stage
+                else:
+                    row[place] = self.number(each)
+            node = self._nodes[key] = Signal(self, len(self._table) // 5, operation, operands, row[1])
+            self._table += row
         return node
-
-    def assemble(
-        self, kept: Iterable[Value], remembered: Mapping[Signal, Value]
-    ) -> tuple[list[NDArray[np.int32]], dict[Value, int]]:
-        """Return each stage's instructions, and the register of every kept value and every constant.
-
-        An instruction is its operation, the register of its result and those of three operands. Only what the `kept`
-        values need is computed. Each iteration ends by copying the values of `remembered` to the inputs that key them.
-        """
-        kept = [*kept, *remembered, *remembered.values()]
-        steps = self._needed_steps(kept)
-        registers = {value: index for index, value in enumerate(dict.fromkeys([0.0, *kept]))}
-        for node, (_, operands) in steps.items():
-            for each in operands:  # constants, inputs and the results of earlier stages stay in their registers
-                if not isinstance(each, Signal) or each not in steps or each.stage < node.stage:
-                    registers.setdefault(each, len(registers))
-        count, stages = len(registers), []
-        for stage in Stage:
-            own = [(node, *step) for node, step in steps.items() if node.stage == stage]
-            uses = Counter(each for _, _, operands in own for each in operands)
-            places, free, instructions = dict(registers), [], []
-            for node, operation, operands in own:
-                for each in operands:
-                    uses[each] -= 1
-                    if not uses[each] and each not in registers:
-                        free.append(places[each])
-                if node not in places:
-                    places[node], count = (free.pop(), count) if free else (count, count + 1)
-                instructions.append((operation, places[node], *(places[each] for each in (*operands, 0.0, 0.0)[:3])))
-            if stage == Stage.ITERATION:
-                instructions += [(Operation.COPY, places[to], places[value], 0, 0) for to, value in remembered.items()]
-            stages.append(np.array(instructions, np.int32).reshape(-1, 5))
-        return stages, registers
-
-    def _needed_steps(self, kept: Sequence[Value]) -> dict[Signal, tuple[Operation, tuple[Value, ...]]]:
-        """Return the operation and operands of each needed node. A product joins the one sum that uses it."""
-        uses = Counter(kept)
-        for node in reversed(self._nodes.values()):
-            if node in uses:
-                uses.update(node.operands)
-        steps: dict[Signal, tuple[Operation, tuple[Value, ...]]] = {}
-        for node in self._nodes.values():
-            if node not in uses or node.operation is Operation.INPUT:
-                continue
-            steps[node] = node.operation, node.operands
-            for fused, position in _FUSIONS.get(node.operation, ()):
-                product = node.operands[position]
-                is_product = isinstance(product, Signal) and product.operation is Operation.MULTIPLY
-                if isinstance(product, Signal) and is_product and uses[product] == 1 and product.stage == node.stage:
-                    steps[node] = fused, (*steps.pop(product)[1], node.operands[1 - position])
-                    break
-        return steps
-
-
-# For a sum or a difference: the instruction that takes in a product, and the operand that the product may be.
-_FUSIONS = {
-    Operation.ADD: ((Operation.MULTIPLY_ADD, 1), (Operation.MULTIPLY_ADD, 0)),
-    Operation.SUBTRACT: ((Operation.MULTIPLY_SUBTRACT, 1),),
-}

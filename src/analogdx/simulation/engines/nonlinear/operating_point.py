@@ -1,0 +1,71 @@
+"""The operating point, the state that a run starts from, and the measurements that are made at rest."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
+from analogdx.simulation.engines.nonlinear.stability import find_instability
+from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome
+
+# Pseudo-time ends when no capacitor matters any more.
+_FOREVER, _MOST_PASSES = 1e13, 500
+# Each attempt has a first step of its own. With a long one, the search begins as plain Newton's method.
+_FIRST_STEPS = (1e-9, 1e-9, 1e3, 1e-12)
+_HOLDING_SIEMENS, _LOOSENESS = 1e9, 0.05
+
+
+def come_to_rest(
+    integrator: Integrator, rows: Rows, start: State, time: float = 0.0, holding: float = 0.0
+) -> tuple[State, NDArray[np.bool_]]:
+    """Return the operating point with the sources as at `time`, and whether each board's was found from `start`."""
+    schedule = integrator.circuit.held_at(time, 1e-6, np.full_like(integrator.noise, np.inf))
+    state, is_found = start.take(np.arange(len(rows))), np.zeros(len(rows), bool)
+    for first_step in _FIRST_STEPS:
+        if not len(left := np.flatnonzero(~is_found)):
+            break
+        attempt = schedule._replace(order=0, holding=holding, first_steps=np.array([first_step / _LOOSENESS**0.5]))
+        ends = integrator.run(attempt, rows[left], state.take(left), _FOREVER, _MOST_PASSES, _LOOSENESS)
+        state.unknowns[left], state.charges[left], is_found[left] = ends.unknowns, ends.charges, is_finished(ends)
+    return state, is_found & (np.abs(state.unknowns[:, integrator.circuit.probes]).max(axis=1) < PHYSICAL_LIMIT)
+
+
+def _state_at(integrator: Integrator, unknowns: NDArray) -> State:
+    """Return every board's state with these unknowns, in which a part with its own initial condition has that."""
+    unknowns = np.tile(unknowns, (len(integrator.rows), 1))
+    charges = integrator.linearise(integrator.rows, unknowns, 0.0, 1.0).initial_charges
+    return State(unknowns, charges, np.zeros_like(unknowns))
+
+
+def first_state(integrator: Integrator) -> tuple[State, NDArray[np.bool_]]:
+    """Return every board's state at switch-on, and whether it was found.
+
+    That is the netlist's initial conditions if the measurement asks for them. Otherwise it is the operating point,
+    which before a transient has its nodes held at the voltages of any `.ic` cards.
+    """
+    circuit, measurement, count = integrator.circuit, integrator.measurement, len(integrator.rows)
+    if measurement.initial_conditions:
+        return _state_at(integrator, circuit.held), np.ones(count, bool)
+    start = State._make(np.zeros((count, size)) for size in (circuit.size, circuit.storages, circuit.size))
+    start = _state_at(integrator, circuit.guesses) if circuit.guesses.any() else start
+    return come_to_rest(integrator, integrator.rows, start, holding=_HOLDING_SIEMENS * measurement.is_time_stepped)
+
+
+def measure_dc(integrator: Integrator) -> None:
+    """Record the probes at the operating point. As in ngspice, it is not asked whether a board would stay there."""
+    state, is_found = first_state(integrator)
+    integrator.keep(
+        integrator.rows[is_found], state.unknowns[is_found][:, None, integrator.circuit.probes], Outcome.FINE
+    )
+
+
+def measure_sweep(integrator: Integrator) -> None:
+    """Record the small-signal response about the operating point. A board that would leave that is unstable."""
+    state, is_found = first_state(integrator)
+    rows, unknowns, frequencies = integrator.rows[is_found], state.unknowns[is_found], integrator.measurement.axis
+    time_scale = 1 / (2 * np.pi * np.sqrt(frequencies[0] * frequencies[-1]))
+    responses, rounding = np.moveaxis(integrator.linearise(rows, unknowns, 0.0, time_scale, frequencies).phasors, 3, 0)
+    is_unstable = find_instability(integrator, rows, unknowns, 0.0, time_scale).exists
+    # With one order of pivots for all frequencies, rounding can be large. ngspice then has to choose its own.
+    is_exact = (np.abs(rounding) <= 1e-3 * np.abs(responses).max(axis=1, keepdims=True)).all(axis=(1, 2))
+    outcomes = np.select([is_unstable, is_exact], [Outcome.UNSTABLE, Outcome.FINE], Outcome.UNSOLVED)
+    integrator.keep(rows, responses, outcomes, integrator.in_noise(rounding))
