@@ -136,7 +136,7 @@ class _Settling:
         self._shoot(self._measure_as_they_run(rows, instability.step_limits), np.inf)
 
     def _measure_as_they_run(self, rows: Rows, step_limits: NDArray) -> Rows:
-        """Record a window of each board that does not repeat with the sources, and return the rows that do repeat."""
+        """Record a window of each board that does not repeat with the sources, and return the rows that may repeat."""
         if not len(rows):
             return rows
         lead_in, times = _LEAD_IN * self.period, self.times[rows]
@@ -153,4 +153,4 @@ class _Settling:
         repeats = self.integrator.in_noise(np.quantile(np.abs(second - first), 0.95, axis=1, keepdims=True)) < 1
         is_kept = is_finished(ends) & (self.oscillates[rows] | ~repeats)
         self.integrator.keep(rows[is_kept], samples[is_kept], Outcome.OSCILLATES)
-        return rows[is_finished(ends) & repeats]
+        return rows[is_finished(ends) & repeats & ~self.is_fast[rows]]
