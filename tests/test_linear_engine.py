@@ -11,6 +11,7 @@ from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.errors import AnalogdxError
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.engines.linear import solution
+from analogdx.simulation.engines.linear.equations import equations_of
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import choose_engine, why_not_preferred
 from analogdx.simulation.runs import Solver
@@ -176,6 +177,41 @@ def test_a_long_ladder_goes_to_another_engine(build, nodes, hands_over):
     rungs = "".join(f"R{n} n{n} n{n + 1} 1k\nC{n} n{n + 1} 0 1n\n" for n in range(nodes))
     bench = build(RC_YAML.replace("v(out)", "v(n1)"), f"t\nVin n0 0 PWL(0 0 1u 1)\n{rungs}")
     assert ("slower than ngspice" in why_not_preferred(LINEAR, bench.setup(HEALTHY))) == hands_over
+
+
+def large_network(kind):
+    """Return a netlist of some 80 states, whose lines are in a random order."""
+    sections = {
+        "ladder": "R{k} n{k} m{k} 20\nL{k} m{k} n{next} 1m\nC{k} n{next} 0 10n",
+        "cascade": "R{k} n{k} m{k} 2k\nC{k} m{k} bias 1n\nX{k} m{k} n{next} n{next} opamp_linear",
+        "bus": "R{k} n{k} n{next} 100\nRb{k} n{k} m{k} 1k\nC{k} m{k} 0 10n\nCb{k} m{k} n0 1n",
+    }
+    lines = "\n".join(sections[kind].format(k=k, next=k + 1) for k in range(41)).splitlines()
+    np.random.default_rng(0).shuffle(lines)
+    sources = "Vin n0 0 PULSE(-1 2 50u 1u 3u 200u 617.3u)\nVb bias 0 1\nRo n41 out 1\nRl out bias 10k"
+    return "\n".join(["t", OPAMPS, sources, *lines, ""])
+
+
+@pytest.mark.parametrize("kind", ["ladder", "cascade", "bus"])
+@pytest.mark.parametrize("settle", ["true", "false"])
+def test_a_large_circuit_gives_the_same_with_sparse_matrices_as_with_full_ones(build, monkeypatch, kind, settle):
+    bench = build(circuit(f"stop: 1m, samples: 70, settle: {settle}", "stimulus: {source: Vin}"), large_network(kind))
+    for fault in bench.faults[:: len(bench.faults) // 3]:
+        setup, draws = bench.setup(fault), bench.draw(fault, 2, 0, "test")
+        assert equations_of(setup, setup.deck, {})[0].physical_states >= solution.FEWEST_SPARSE
+        sparse, stable = solution.respond(setup, draws)
+        with monkeypatch.context() as patch:
+            patch.setattr(solution, "FEWEST_SPARSE", 1000)
+            np.testing.assert_allclose(sparse, solution.respond(setup, draws)[0], rtol=0, atol=1e-9)
+        assert stable.all() and (fault.changes or np.ptp(sparse) > 0.1)
+
+
+def test_a_large_circuit_agrees_with_ngspice_and_has_its_neighbours_side_by_side(build, workers):
+    bench = build(circuit("stop: 1m, settle: false", "stimulus: {source: Vin}"), large_network("ladder"))
+    assert disagreement(bench, HEALTHY, workers) < 1e-4
+    equations, _ = equations_of(bench.setup(HEALTHY), bench.deck, {})
+    sections = [int(name[2:]) for name in equations.states[: equations.physical_states]]
+    assert np.abs(np.diff(sections)).max() == 1
 
 
 def test_auto_records_its_check_and_gives_up_a_class_that_fails_it(campaign, monkeypatch):

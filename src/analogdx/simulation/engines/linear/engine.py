@@ -20,6 +20,7 @@ from analogdx.simulation.workers import Workers
 # Processor seconds, fitted to benchmarks/ladder.py. A transient costs as much as so many frequencies of a sweep.
 _PER_STATE_CUBED, _PER_UNKNOWN_SQUARED = 1.3e-9, 3e-9
 _FREQUENCIES_PER_TRANSIENT = 15
+_SPARSE_PER_STATE_CUBED, _SPARSE_PER_STATE_SQUARED = 2.5e-10, 5e-8
 _PER_SAMPLE, _PER_CLASS, _PER_PART_TO_START = 5e-8, 5e-4, 2e-5
 _NUMBERS_AT_ONCE = 2**20
 
@@ -49,9 +50,15 @@ class LinearEngine(Engine):
     def estimate_seconds(self, setup: Setup) -> float:
         """Return about how long a run takes, which grows with the cube of the number of states."""
         equations, measurement = _nominal_equations(setup), setup.measurement
-        passes = measurement.samples / _FREQUENCIES_PER_TRANSIENT if measurement.is_small_signal else 1
-        solving = passes * _PER_STATE_CUBED * len(equations.states) ** 3 + _PER_UNKNOWN_SQUARED * equations.size**2
-        return solving + _PER_SAMPLE * len(setup.probes) * measurement.samples
+        states = len(equations.states)
+        solving = _PER_STATE_CUBED * states**3
+        if measurement.is_small_signal:
+            solving *= measurement.samples / _FREQUENCIES_PER_TRANSIENT
+        else:
+            solving = min(solving, _SPARSE_PER_STATE_CUBED * states**3 + _SPARSE_PER_STATE_SQUARED * states**2)
+        return (
+            solving + _PER_UNKNOWN_SQUARED * equations.size**2 + _PER_SAMPLE * len(setup.probes) * measurement.samples
+        )
 
     def seconds_to_start(self, setup: Setup) -> float:
         """Return about how long it takes to write down a class's equations."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.connections import distances_from
+from analogdx.circuit.connections import distances_from, nodes_of_elements
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.netlist.expansions import LAW
 from analogdx.circuit.stimulus import AC_PART
@@ -24,6 +24,8 @@ from analogdx.simulation.engines.linear.sources import CONSTANT, Sources, Unsupp
 from analogdx.simulation.runs import Setup
 
 Value = float | NDArray[np.float64]
+FEWEST_SPARSE = 64
+"""The number of capacitors and inductors from which a transient's matrices are treated as sparse."""
 
 # Options that steer ngspice's solver or its semiconductors, and so leave a linear circuit as it is.
 _HARMLESS_CARD = re.compile(r"\.(?:model|temp|global|nodeset|param|func)\b|\.options(?!.*\b(?:[rc]shunt|rseries))")
@@ -72,7 +74,7 @@ class Equations:
         for card in deck.cards:
             if not _HARMLESS_CARD.match(card):
                 raise UnsupportedError(f"it does not know the card '{card}'")
-        self.states = [f"#{part.key}" for part in deck.elements.values() if part.kind in "cl" and part.value]
+        self.states = [f"#{key}" for key in _storages(deck)]
         self.physical_states = len(self.states)
         self.states += sources.names
         for name in self.states:
@@ -183,6 +185,20 @@ def check_linear(element: Element) -> None:
         raise UnsupportedError(f"{element.name} is not a linear part")
     if not known:
         raise UnsupportedError(f"it does not know all of '{element.name} … {element.rest}'")
+
+
+def _storages(deck: Deck) -> list[str]:
+    """Return the keys of the capacitors and inductors. Many are ordered from one end of the circuit to the other.
+
+    That is the order of a breadth-first search, as in Cuthill and McKee's method. It keeps the kernel's blocks sparse.
+    """
+    keys = [part.key for part in deck.elements.values() if part.kind in "cl" and part.value]
+    if len(keys) < FEWEST_SPARSE:
+        return keys
+    nodes = nodes_of_elements(deck)
+    far_end = list(distances_from(sorted(nodes[keys[0]]), nodes.values()))[-1:]
+    distances = distances_from(far_end, nodes.values())
+    return sorted(keys, key=lambda key: min((distances.get(node, -1) for node in nodes[key]), default=-1))
 
 
 def _floating_nodes(deck: Deck) -> list[str]:

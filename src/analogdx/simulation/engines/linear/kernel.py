@@ -7,11 +7,18 @@ poles, capacitor loops and ideal op-amps are no special cases.
 Every matrix is kept as a change D = Φ − I, which preserves the slow modes from rounding. Squaring is then D ← 2 D + D²,
 and `powers[k]` is the change over 2^k ticks. `matrices` holds the places and the values of the entries of
 `equations.Equations.static`, and then those of `rates`. The first `physical` states are the capacitors and inductors.
+
+A large circuit's matrices are sparse, and each has a pattern of `tiles`. A small circuit's patterns are empty. A
+`table` holds the powers and their patterns.
 """
 
+import math
+
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from analogdx.simulation.engines.linear import tiles
+from analogdx.simulation.engines.linear.tiles import TILE, compiled
 
 # The two-stage diagonally implicit Runge-Kutta method of order 2 is two Euler steps of this share of a tick.
 GAMMA = 1 - 0.5**0.5
@@ -21,27 +28,44 @@ _DC_SECONDS = 1e12
 # A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
 _SLOWEST_DECAY = 1e-10
 _DOUBLINGS_TO_DECAY = 12
+# An entry is dropped if, over the whole run, it would move a state by less than this share of another.
+_NEGLIGIBLE = 1e-16
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+@compiled
+def _first_entry(matrix: NDArray, row: int, start: int, end: int) -> int:
+    """Return the first column from `start` in which a row is not zero, or `end` if there is none before that."""
+    for column in range(start, end):
+        if matrix[np.uint64(row), np.uint64(column)] != 0:
+            return column
+    return end
 
 
 @compiled
 def _solve(system: NDArray, size: int) -> None:
     """Solve in place, by Gaussian elimination that skips zeros. `system` is a matrix and then its right-hand sides."""
     width = np.uint64(system.shape[1])  # unsigned indices need no check for wrapping, so their loops vectorise
+    # Reading down a column of a large matrix is slow, so each row's first column that is not zero is kept.
+    leads = np.empty(size, np.int64)
+    for i in range(size):
+        leads[i] = _first_entry(system, i, 0, size)
     for k in range(size):
-        best, largest = k, abs(system[k, k])
+        best, largest, end = k, abs(system[k, k]), k
         for i in range(k + 1, size):
-            if abs(system[i, k]) > largest:
-                best, largest = i, abs(system[i, k])
+            if leads[i] == k:
+                end = i + 1
+                if abs(system[i, k]) > largest:
+                    best, largest = i, abs(system[i, k])
         if best != k:
+            leads[best] = leads[k]
             for j in range(np.uint64(k), width):
                 system[k, j], system[best, j] = system[best, j], system[k, j]
-        for i in range(k + 1, size):
-            if system[i, k] != 0:
+        for i in range(k + 1, end):
+            if leads[i] == k:
                 factor = system[i, k] / system[k, k]
                 for j in range(np.uint64(k), width):
                     system[i, j] -= factor * system[k, j]
+                leads[i] = _first_entry(system, i, k + 1, size)
     for k in range(size - 1, -1, -1):
         for i in range(k + 1, size):
             factor = system[k, i]
@@ -67,7 +91,7 @@ def _euler_step(
 ) -> None:
     """Fill in two matrices on the state: the `change` that one implicit Euler step makes, and the probes after it."""
     places, values, rate_places, rates = matrices
-    size, states = len(system), len(change)
+    size, states = len(system), system.shape[1] - len(system)
     system[:] = 0
     _add_entries(system, places, values[draw], 1.0, size)
     _add_entries(system, rate_places, rates[draw], -seconds, size)
@@ -75,10 +99,12 @@ def _euler_step(
         system[state, size + state] = 1
     _solve(system, size)
     change[:] = 0
-    for j in range(states):
-        for index in range(len(rate_places)):
-            change[rate_places[index, 0], j] += seconds * rates[draw, index] * system[rate_places[index, 1], size + j]
-        for probe in range(len(probes)):
+    for index in range(len(rate_places)):
+        row, unknown, rate = rate_places[index, 0], rate_places[index, 1], seconds * rates[draw, index]
+        for j in range(states):
+            change[row, j] += rate * system[unknown, size + j]
+    for probe in range(len(probes)):
+        for j in range(states):
             readout[probe, j] = system[probes[probe], size + j]
 
 
@@ -124,32 +150,44 @@ def _combine(first: NDArray, second: NDArray, result: NDArray, a: float, b: floa
 
 
 @compiled
-def _advance(powers: NDArray, ticks: float, state: NDArray, spare: NDArray) -> None:
+def _follow(first: tuple, second: tuple, result: tuple, least: float) -> None:
+    """Set `result` to one change followed by the other. Each is a matrix with its pattern."""
+    if result[1].size:
+        tiles.follow(first, second, result, least)
+    else:
+        _combine(first[0], second[0], result[0], 1.0, 1.0)
+
+
+@compiled
+def _advance(table: tuple, ticks: float, state: NDArray, spare: NDArray) -> None:
     """Move the state on by `ticks`: first by the fraction of a tick, and then by each power of two in the rest."""
-    whole, level = int(ticks), -1
+    (powers, patterns), whole, level = table, int(ticks), -1
     share = ticks - whole
     while share or whole:
         if share:
             power = np.uint64(max(level, 0))
-            for i in range(len(state)):
-                total = 0.0
-                for j in range(len(state)):
-                    total += powers[power, i, j] * state[j]
-                spare[i] = total
+            if patterns.size:
+                tiles.multiply(powers[power], patterns[power], state, spare)
+            else:
+                for i in range(len(state)):
+                    total = 0.0
+                    for j in range(len(state)):
+                        total += powers[power, i, j] * state[j]
+                    spare[i] = total
             for i in range(len(state)):
                 state[i] += share * spare[i]
         share, whole, level = float(whole & 1), whole >> 1, level + 1
 
 
 @compiled
-def _march(powers: NDArray, events: tuple, event: int, now: float, until: float, state: NDArray, spare: NDArray) -> int:
+def _march(table: tuple, events: tuple, event: int, now: float, until: float, state: NDArray, spare: NDArray) -> int:
     """Move the state on from `now` to `until`, through the sources' corners, and return the index of the next event."""
     times, targets, levels = events
     while event < len(times) and times[event] < until:
-        _advance(powers, times[event] - now, state, spare)
+        _advance(table, times[event] - now, state, spare)
         now, state[targets[event]] = times[event], levels[event]
         event += 1
-    _advance(powers, until - now, state, spare)
+    _advance(table, until - now, state, spare)
     return event
 
 
@@ -164,18 +202,21 @@ def _has_decayed(change: NDArray, physical: int) -> bool:
 
 
 @compiled
-def _settle(powers: NDArray, events: tuple, period: float, physical: int, state: NDArray, spare: NDArray) -> None:
+def _settle(table: tuple, events: tuple, period: float, physical: int, state: NDArray, spare: NDArray) -> None:
     """Replace the state with the periodic steady state, which a period leaves as it is. That is one linear solve."""
-    after, change, product = state.copy(), (period - int(period)) * powers[0], np.empty_like(powers[0])
-    _march(powers, events, 0, 0.0, period, after, spare)
-    for level in range(len(powers)):
-        if int(period) >> level & 1:
-            _combine(change, powers[level], product, 1.0, 1.0)
-            change, product = product, change
+    (powers, patterns), after, top = table, state.copy(), math.frexp(period)[1] - 1
+    _march(table, events, 0, 0.0, period, after, spare)
+    # The longest time comes first, since what has decayed by then leaves few entries.
+    so_far, product = (powers[top].copy(), patterns[top].copy()), (np.zeros_like(powers[0]), np.zeros_like(patterns[0]))
+    for level in range(top - 1, -2, -1):
+        if share := float(int(period) >> level & 1) if level >= 0 else period - int(period):
+            factor = (powers[level], patterns[level]) if level >= 0 else (share * powers[0], patterns[0])
+            _follow(so_far, factor, product, _NEGLIGIBLE)
+            so_far, product = product, so_far
     system = np.empty((physical, physical + 1))
     for i in range(physical):
         for j in range(physical):
-            system[i, j] = _SLOWEST_DECAY * (i == j) - change[i, j]
+            system[i, j] = _SLOWEST_DECAY * (i == j) - so_far[0][i, j]
         system[i, physical] = after[i] - state[i]
     _solve(system, physical)
     for i in range(physical):
@@ -187,6 +228,7 @@ def transients(
     matrices: tuple,
     size: int,
     physical: int,
+    is_sparse: bool,
     probes: NDArray,
     initial: NDArray,
     events: tuple,
@@ -203,16 +245,30 @@ def transients(
     """
     states, samples, step = len(initial), waveforms.shape[2], 2.0**step_level
     system, dc_system = np.empty((size, size + states)), np.empty((size, size + 1))
-    powers, euler = np.empty((levels + _DOUBLINGS_TO_DECAY, states, states)), np.empty((states, states))
-    readouts, spare = np.empty((BLOCK * len(probes), states)), np.empty(states)
+    states += is_sparse * (-states % TILE)  # the further states stay at zero
+    powers, euler = np.zeros((levels + _DOUBLINGS_TO_DECAY, states, states)), np.empty((states, states))
+    readouts, spare = np.zeros((BLOCK * len(probes), states)), np.empty(states)
     by_state, block = np.empty((states, len(readouts))), np.empty(len(readouts))
     stable, is_biased = np.zeros(len(firsts), np.bool_), np.abs(initial).max() > 0
+    patterns = np.zeros((len(powers), is_sparse * states // TILE, is_sparse * states // TILE), np.bool_)
+    table, euler_pattern = (powers, patterns), patterns[0].copy()
     for draw in range(len(firsts)):
         _euler_step(matrices, draw, GAMMA * tick, probes, system, euler, readouts)
-        _combine(euler, euler, powers[0], 0.5 / GAMMA, 1 / GAMMA - 1)
+        if is_sparse:
+            # This is the same combination, with the Euler step scaled so that the sum and the product weigh alike.
+            scale = (1 / GAMMA - 1) / (0.5 / GAMMA)
+            euler *= scale
+            tiles.prune(euler, euler_pattern, _NEGLIGIBLE / 2.0**levels)
+            tiles.follow((euler, euler_pattern), (euler, euler_pattern), (powers[0], patterns[0]), 0.0)
+            powers[0] *= 0.5 / GAMMA / scale
+        else:
+            _combine(euler, euler, powers[0], 0.5 / GAMMA, 1 / GAMMA - 1)
         for level in range(1, len(powers)):
-            half = powers[level - 1]
-            _combine(half, half, powers[level], 1.0, 1.0)
+            if is_sparse:
+                half, least = (powers[level - 1], patterns[level - 1]), _NEGLIGIBLE / 2.0 ** max(levels - level, 0)
+                tiles.follow(half, half, (powers[level], patterns[level]), least)
+            else:
+                _combine(powers[level - 1], powers[level - 1], powers[level], 1.0, 1.0)
             if level + 1 >= levels and _has_decayed(powers[level], physical):
                 stable[draw] = True
                 break
@@ -228,16 +284,17 @@ def transients(
             for j in range(states):
                 by_state[j, row] = readouts[row, j]
 
-        state = initial.copy()
+        state = np.zeros(states)
+        state[: len(initial)] = initial
         if is_biased:
-            _operating_point(matrices, draw, physical, dc_system, state)
+            _operating_point(matrices, draw, physical, dc_system, state[: len(initial)])
         if period:
-            _settle(powers, events, period, physical, state, spare)
+            _settle(table, events, period, physical, state, spare)
         sample, event, now = 0, 0, 0.0
         while sample < samples:
             time, count = firsts[draw] + sample * step, 1
             if time > 0:
-                event, now = _march(powers, events, event, now, time, state, spare), time
+                event, now = _march(table, events, event, now, time, state, spare), time
                 room = (events[0][event] - time) / step if event < len(events[0]) else BLOCK
                 count = min(int(min(room, BLOCK - 1)) + 1, samples - sample)
             block[:] = 0

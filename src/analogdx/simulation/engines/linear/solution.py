@@ -20,7 +20,7 @@ from analogdx.circuit.draws import Draws
 from analogdx.circuit.parameters import Amplitude, PartValue
 from analogdx.measurement.measurements import AcSweep, Measurement, Transient
 from analogdx.simulation.engines.linear import kernel
-from analogdx.simulation.engines.linear.equations import Equations, Value, equations_of
+from analogdx.simulation.engines.linear.equations import FEWEST_SPARSE, Equations, Value, equations_of
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.run_decks import with_instance_values
 from analogdx.simulation.runs import PHYSICAL_LIMIT, Setup
@@ -88,8 +88,8 @@ def _transient(
     longest = max(firsts.max(), ticks(period), kernel.BLOCK * 2.0**step_level)
     waveforms = np.empty((len(delays), len(probes), window.samples))
     stable = kernel.transients(
-        matrices, equations.size, equations.physical_states, probes, initial, events,
-        tick, step_level, int(longest).bit_length(), float(ticks(period)), firsts, waveforms,
+        matrices, equations.size, equations.physical_states, equations.physical_states >= FEWEST_SPARSE,
+        probes, initial, events, tick, step_level, int(longest).bit_length(), float(ticks(period)), firsts, waveforms,
     )  # fmt: skip
     if len(unproven := np.flatnonzero(~stable)):
         some = (matrices[0], matrices[1][unproven], matrices[2], matrices[3][unproven])
