@@ -17,6 +17,7 @@ import pytest
 from conftest import RC_NETLIST, RC_YAML, ROOT
 
 from analogdx.ownership import is_ours
+from analogdx.simulation.workers import available_cores
 from analogdx.workflow.results_folder import files_in
 
 OWN_MODEL = """\
@@ -80,7 +81,7 @@ def project(tmp_path_factory):
     for name in USERS_FILES:
         (folder / "results" / name).parent.mkdir(parents=True)
         shutil.copy(folder / "15.csv", folder / "results" / name)
-    snakemake(folder)
+    (folder / "messages.txt").write_text(snakemake(folder, "--cores", str(min(available_cores(), 8))))
     return folder
 
 
@@ -101,6 +102,10 @@ def edited(path, old, new):
 def would_rerun(project):
     """The stages, by the names of their logs."""
     return set(re.findall(r"log: results/logs/(\S+)\.log", snakemake(project, "--dry-run", "--quiet", "host")))
+
+
+def test_the_workflow_first_says_how_long_it_will_take(project):
+    assert re.search(r"The workflow will take about \d+ ", (project / "messages.txt").read_text().split("done in")[0])
 
 
 def test_the_workflow_makes_every_table_and_figure(project):

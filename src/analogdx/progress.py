@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from tqdm import tqdm
 
 # In seconds: work that is too short to announce, the longest silence, and how often the heartbeat looks.
-_SHORT, _LONGEST_SILENCE, _BEAT = 5.0, 7.0, 0.5
+_SHORT, _LONGEST_SILENCE, _BEAT = 5.0, 6.0, 0.5
+# A command corrects the time that it gave only if that turns out to be wrong by more than this factor.
+_NEAR_ENOUGH = 1.5
 
 
 @dataclass(eq=False)
@@ -18,6 +20,8 @@ class _Step:
     activity: str
     bar: tqdm | None
     started: float = field(default_factory=time.monotonic)
+    foretold: float | None = None
+    """How long the step was said to take in all, in seconds."""
 
 
 _steps: list[_Step] = []
@@ -41,14 +45,24 @@ def announce(processor_seconds: float, cores: int, subject: str = "This") -> Non
         say(f"{subject} will take {about(processor_seconds / cores)} on {cores} core{'s' * (cores > 1)}.")
 
 
+def foretell(processor_seconds: float, cores: int) -> None:
+    """Announce how long the rest of the outermost step will take, unless an earlier call has said much the same."""
+    whole = _steps[0] if _steps else _Step("this", None)
+    total, earlier = time.monotonic() - whole.started + processor_seconds / cores, whole.foretold
+    if not (earlier and 1 / _NEAR_ENOUGH < total / earlier < _NEAR_ENOUGH):
+        announce(processor_seconds, cores, "The rest" if earlier else whole.activity[0].upper() + whole.activity[1:])
+        whole.foretold = total if processor_seconds / cores >= _SHORT else earlier
+
+
 @contextmanager
 def step(activity: str, bar: tqdm | None = None) -> Iterator[None]:
     """Keep the user informed for as long as the block runs, with a line such as `still fitting after 14 s`.
 
-    Steps nest, and the innermost one speaks. One that has a `bar` redraws that in place of the line.
+    Steps nest, and the innermost one speaks. One that has a `bar` redraws that in place of the line. The time is
+    counted from the start of the outermost step.
     """
     own, has_ended = _Step(activity, bar), threading.Event()
-    heartbeat = None if _steps else threading.Thread(target=_beat, args=[has_ended], daemon=True)
+    heartbeat = None if _steps else threading.Thread(target=_beat, args=[own, has_ended], daemon=True)
     _steps.append(own)
     try:
         if heartbeat:
@@ -59,16 +73,17 @@ def step(activity: str, bar: tqdm | None = None) -> Iterator[None]:
         has_ended.set()
 
 
-def _beat(has_ended: threading.Event) -> None:
+def _beat(outermost: _Step, has_ended: threading.Event) -> None:
     """Break every long silence, until the outermost step has ended."""
     last_shown = time.monotonic()
     while not has_ended.wait(_BEAT):
         now = time.monotonic()
         for innermost in _steps[-1:]:
-            if innermost.bar is not None and innermost.bar.update(0):
+            if innermost.bar is not None:
+                innermost.bar.update(0)
                 last_shown = now
             elif now - last_shown >= _LONGEST_SILENCE:
-                say(f"still {innermost.activity} after {now - innermost.started:.0f} s")
+                say(f"still {innermost.activity} after {now - outermost.started:.0f} s")
                 last_shown = now
 
 

@@ -30,7 +30,7 @@ from analogdx.diagnosis.stored_circuit import StoredCircuit
 from analogdx.inference.readings import Readings
 from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
-from analogdx.progress import announce
+from analogdx.progress import foretell
 from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.campaign import provenance
 from analogdx.simulation.settings import CampaignSettings
@@ -90,7 +90,7 @@ def train_diagnoser(
     testbench, started = simulator.testbench, time.perf_counter()
     testbench.measurement.as_transient("a diagnoser reads captures in time")
     counts = training_counts(simulator)
-    announce(_training_seconds(simulator, counts), simulator.workers.cores, "Training")
+    foretell(_training_seconds(simulator, counts), simulator.workers.cores)
     responses = sample.responses(simulator, counts, "training boards")
     channels = with_bench_errors(simulator, channels or simulator.channels(responses))
     bench, circuit = bench_of(simulator, channels), _stored_circuit(simulator, written, responses)

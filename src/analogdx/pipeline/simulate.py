@@ -9,6 +9,7 @@ from analogdx.dataset import Dataset
 from analogdx.errors import located
 from analogdx.ownership import check_output
 from analogdx.pipeline.paths import with_paths
+from analogdx.progress import step
 from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.testbench import Testbench
@@ -35,10 +36,11 @@ def simulate(
         check_output(dataset, [source.path], is_same_kind=Dataset.is_simulated_in)
     settings, workers = load_circuit(source, runs=runs, engine=engine), Workers(given.cores)
     shards = Shards(dataset) if dataset else None
-    with located(source):
-        testbench = Testbench.build(settings, workers)
-        result = run_campaign(testbench, workers, given.protocol, given.seed, shards=shards)
-    if dataset and shards:
-        result.save(dataset)
-        shards.discard()
+    with step("making the data set"):
+        with located(source):
+            testbench = Testbench.build(settings, workers)
+            result = run_campaign(testbench, workers, given.protocol, given.seed, shards=shards)
+        if dataset and shards:
+            result.save(dataset)
+            shards.discard()
     return result

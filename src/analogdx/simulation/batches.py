@@ -1,5 +1,6 @@
 """Simulating batches: first on their own engines, and then on ngspice the runs that those have left."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -13,7 +14,7 @@ from analogdx.simulation.runs import Outcome, Runs, Setup, UnstableError
 from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.scheduling.isolated import Rows, run_isolated
 from analogdx.simulation.scheduling.pooled import run_pooled
-from analogdx.simulation.scheduling.waves import Limit, in_waves
+from analogdx.simulation.scheduling.waves import SLOW_FACTOR, Limit, in_waves
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.workers import Workers
 from analogdx.wording import listing
@@ -21,6 +22,9 @@ from analogdx.wording import listing
 __all__ = ["Batch", "run_alone", "run_batches"]
 
 _NO_LIMIT = Limit()
+_SECONDS_A_TICK = 0.2
+# A slow class is worth naming once it has taken so many seconds.
+_WORTH_NAMING = 3.0
 
 
 def run_batches(
@@ -41,7 +45,7 @@ def run_batches(
     if shards and shards.has_runs:
         for batch in (each for each in batches if not each.engine.has_fixed_cost):
             shards.restore(batch.key, batch.runs)
-    total = sum(len(batch.draws) for batch in batches)
+    total, next_tick = sum(len(batch.draws) for batch in batches), 0.0
 
     def finished() -> int:
         outcomes = np.concatenate([np.zeros(0), *(batch.runs.outcomes for batch in batches)])
@@ -49,10 +53,14 @@ def run_batches(
 
     with progress_bar(total, description, "run", initial=finished()) as bar, threadpool_limits(1):
 
-        def tick() -> None:
-            if description:
+        def tick(is_last: bool = False) -> None:
+            nonlocal next_tick
+            if description and (is_last or time.monotonic() >= next_tick):
+                next_tick = time.monotonic() + _SECONDS_A_TICK
                 with bar.get_lock():
                     bar.update(max(finished() - bar.n, 0))
+                if limit == _NO_LIMIT:  # a budget has named its slow classes already
+                    _name_slow_classes(batches, workers)
 
         _run_on_own_engines([each for each in batches if not each.engine.is_fragile], workers, shards, tick, stays_here)
         for batch in batches if hands_over else ():
@@ -61,7 +69,7 @@ def run_batches(
             if description and number and limit == _NO_LIMIT:
                 _announce(wave, workers)
             run_isolated(wave, workers, shards, tick)
-        tick()
+        tick(is_last=True)
     for batch in batches:
         batch.runs.causes.update(dict.fromkeys(batch.rows_that_are(Outcome.UNSTABLE).tolist(), str(UnstableError())))
 
@@ -96,6 +104,16 @@ def _hand_over(batch: Batch) -> None:
     """Make the unsolved runs pending again, and mark them for ngspice."""
     runs, rows = batch.runs, batch.rows_that_are(Outcome.UNSOLVED)
     runs.outcomes[rows], runs.handed_over[rows], runs.errors[rows] = Outcome.PENDING, True, np.nan
+
+
+def _name_slow_classes(batches: Sequence[Batch], workers: Workers) -> None:
+    """Name each class whose runs so far have taken far longer than those of most classes."""
+    spent = {batch.label: batch.runs.seconds for batch in batches if not batch.engine.has_fixed_cost}
+    means = {label: seconds[seconds > 0].mean() for label, seconds in spent.items() if seconds.any()}
+    least = SLOW_FACTOR * np.median(list(means.values())) if means else 0.0
+    for label, mean in means.items():
+        if mean > least and spent[label].sum() > _WORTH_NAMING:
+            workers.name_as_slow(label)
 
 
 def _announce(wave: Sequence[Rows], workers: Workers) -> None:

@@ -10,26 +10,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.dataset import Dataset
-from analogdx.progress import say
+from analogdx.progress import foretell, say
 from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.budget import FEWEST_RUNS, Budget, cost
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
 from analogdx.simulation.runs import Outcome, Runs
 from analogdx.simulation.scheduling.isolated import TOO_SLOW
-from analogdx.simulation.scheduling.waves import TRIAL_RUNS, Limit
+from analogdx.simulation.scheduling.waves import SLOW_FACTOR, TRIAL_RUNS, Limit
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 from analogdx.wording import listing
 
-# A class is slow if a run takes so many times the median, and its fewest runs take this share of the budget.
-_SLOW_FACTOR, _SLOW_SHARE = 20, 0.02
+# A slow class matters if its fewest runs take this share of the budget.
+_SLOW_SHARE = 0.02
 _MOST_LEFT_OUT = 0.1
 # The pilots and the fewest runs together take about so many times as long as those runs.
 _WITH_PILOTS = 1.5
 # The check is sized for the budget, but a stage seldom simulates for longer than this, in seconds.
 _USUAL_WORK = 30.0
+# A stage takes about so many seconds of a default budget.
+_USUAL_STAGE = 40.0
 
 
 def budgeted_simulator(
@@ -48,6 +50,9 @@ def budgeted_simulator(
     if (seconds := _cost_of_fewest(simulator)) > 2 * budget.left_at_most:
         factor = _WITH_PILOTS if engine_named(simulator.selection.engine).tunes_solver else 1
         budget.require(factor * seconds, _fewest_runs(simulator))
+    if not engine_named(simulator.selection.engine).has_fixed_cost:  # it takes a while to learn the true costs
+        usual = max(min(budget.seconds, _USUAL_STAGE), _WITH_PILOTS * seconds)
+        foretell(budget.left if budget.is_firm else usual, workers.cores)
 
     def first_runs(each: Simulator) -> list[Runs]:
         counts = [0 if engine_named(method.engine).has_fixed_cost else FEWEST_RUNS for method in each.methods]
@@ -81,7 +86,7 @@ def _costs(simulator: Simulator, by_class: list[Runs]) -> NDArray[np.float64]:
 def _within_budget(simulator: Simulator, first_runs: list[Runs]) -> Simulator:
     """Name the slow classes, and return the simulator without those that cannot be simulated or paid for."""
     budget, costs, faults = simulator.budget, simulator.seconds, simulator.testbench.faults
-    least = max(_SLOW_FACTOR * np.median(costs), _SLOW_SHARE * budget.seconds / FEWEST_RUNS)
+    least = max(SLOW_FACTOR * np.median(costs), _SLOW_SHARE * budget.seconds / FEWEST_RUNS)
     slow = [index for index in np.argsort(-costs, kind="stable").tolist() if costs[index] > least]
     hopeless = [index for index, runs in enumerate(first_runs) if index and _is_hopeless(runs)]
 

@@ -11,7 +11,7 @@ from analogdx.inference.ambiguity_groups import find_groups, members
 from analogdx.inference.held_out import HeldOutScores
 from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
-from analogdx.progress import announce, step
+from analogdx.progress import foretell, step
 from analogdx.simulation.board_sample import BoardSample
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Simulator
@@ -41,7 +41,7 @@ def assess(
     `show` is called with each section as soon as it is known, and with the assessment so far.
     """
     plan = AssessmentPlan(simulator, settings)
-    announce(plan.schedule.expected_seconds, simulator.workers.cores, "The analysis")
+    foretell(plan.schedule.expected_seconds, simulator.workers.cores)
     for section, so_far in _sections(plan, sample, channels):
         effort = replace(so_far.effort, spent=round(simulator.budget.spent, 1))
         found = replace(so_far, effort=effort, left_out=list(plan.schedule.left_out))

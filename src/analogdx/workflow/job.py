@@ -18,6 +18,7 @@ from analogdx.errors import AnalogdxError
 from analogdx.files import write_text
 from analogdx.pipeline.paths import with_paths
 from analogdx.processes import exit_with
+from analogdx.progress import step
 from analogdx.simulation import notes
 from analogdx.wording import listing
 from analogdx.workflow.recipe import RERUN_ON, Recipe
@@ -52,8 +53,12 @@ def run_stage(stage: str, recipe: Recipe, cores: int, log: Path) -> None:
     A stage that has the argument `cores` gets the job's number of cores. Any failure ends the program with one
     message, and so does an argument that the stage does not take.
     """
-    function = getattr(importlib.import_module(f"analogdx.pipeline.{stage}"), stage)
     job = f"{log.parent.name}/{log.stem}".removeprefix("logs/")
+    with step(f"running {job}"):
+        _run_job(getattr(importlib.import_module(f"analogdx.pipeline.{stage}"), stage), job, recipe, cores, log)
+
+
+def _run_job(function: Callable[..., object], job: str, recipe: Recipe, cores: int, log: Path) -> None:
     started = time.perf_counter()
     try:
         arguments = _arguments_for(function, recipe, cores)

@@ -82,6 +82,8 @@ class Plan:
         """The settings of the circuits that are simulated."""
         self.imported: dict[str, CapturesFile] = {}
         """The settings of the circuits that come as labelled captures."""
+        self.rows: dict[str, int] = {}
+        """The number of runs or captures in one data set of each circuit."""
         self._captures: dict[str, list[Path]] = {}
         self._netlists: dict[str, tuple[Path, ...]] = {}
         self._data_bytes: dict[str, int] = {}
@@ -158,7 +160,7 @@ class Plan:
                 if circuit.diagnoser.reference:
                     files_matching(circuit.diagnoser.reference)
         self._netlists[name] = testbench.netlist.files
-        self._data_bytes[name] = campaign_bytes(testbench)
+        self.rows[name], self._data_bytes[name] = len(testbench.faults) * testbench.runs, campaign_bytes(testbench)
 
     def _add_captures(self, name: str, file: Path, settings: CapturesFile) -> None:
         """Check a circuit file that names labelled captures, and add it to the plan."""
@@ -168,6 +170,7 @@ class Plan:
             entries = read_label_table(settings)
             healthy_label(settings.healthy, entries)
             _check_groups(settings, [each.label for each in entries])
+        self.rows[name] = len(entries)
         self._captures[name] = [settings.table, *(Path(each.capture.name) for each in entries)]
         self._data_bytes[name] = sum(path.stat().st_size for path in self._captures[name] if path.is_file())
 

@@ -19,6 +19,8 @@ FEWEST_RUNS = 10
 """The runs of each class that a budget pays for before any others."""
 TRIAL_RUNS = 2
 """The runs of a class that ngspice makes before its cost counts as known."""
+SLOW_FACTOR = 20
+"""A class is slow if its runs take so many times as long as those of the median class."""
 # After so many runs, their mean cost stands for that of a class that has had none.
 _RUNS_FOR_MEAN = 8
 # Under a limit, a wave multiplies the runs of a class by at most this, since few runs may hold no slow one.
