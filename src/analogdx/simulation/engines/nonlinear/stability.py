@@ -20,9 +20,11 @@ _MARGIN = 1e-6
 # A growing pole λ is followed in steps of this over |λ|, until it has grown by e to this power, or for so many steps.
 _STEP_A_RADIAN, _GROWTH, _MOST_STEPS = 0.25, 10.0, 2000
 # The disturbance moves no capacitor by more volts than this, and no inductor by more amperes.
-_DISTURBANCE = 0.02
+_DISTURBANCE = 0.05
 # A board coasts for these numbers of passes in turn, and for at most so many windows each time.
 _ROUNDS, _MOST_WINDOWS = (300, 600, 1200, 2400, 4800, 9600, 19200), 1e6
+# An oscillation is fast if its steps are less than this share of the time between two samples.
+_FAST = 0.02
 # An oscillation is steady once its extremes move by less than this share of its swing from one round to the next.
 _STEADY, _LOOSENESS = 0.05, 4.0
 
@@ -77,8 +79,8 @@ class Coast(NamedTuple):
     state: State
     durations: NDArray[np.float64]
     """For a board that oscillates, a time that holds a few of its cycles. It is 0 for one at rest."""
-    steps: NDArray[np.float64]
-    """The mean time that a pass covered."""
+    is_fast: NDArray[np.bool_]
+    """Whether a board's oscillation is far faster than the samples."""
 
 
 def coast(integrator: Integrator, rows: Rows, state: State, time: float) -> Coast:
@@ -89,7 +91,9 @@ def coast(integrator: Integrator, rows: Rows, state: State, time: float) -> Coas
     """
     circuit, window, count = integrator.circuit, integrator.measurement.as_transient(), len(rows)
     schedule = circuit.held_at(time, window.step, np.full_like(integrator.noise, np.inf))._replace(order=2)
-    found = Coast(np.full(count, Outcome.UNSOLVED, np.uint8), state.take(np.arange(count)), *np.zeros((2, count)))
+    found = Coast(
+        np.full(count, Outcome.UNSOLVED, np.uint8), state.take(np.arange(count)), np.zeros(count), np.zeros(count, bool)
+    )
     before, limits = np.full((count, 2, len(circuit.nodes)), np.nan), np.zeros((count, 2))
 
     def disturb(these: Rows) -> NDArray[np.bool_]:
@@ -109,11 +113,13 @@ def coast(integrator: Integrator, rows: Rows, state: State, time: float) -> Coas
         moves = (np.ptp(probes, axis=1) > LEAST_SWING * noise_or_share(integrator.noise, sizes)).any(axis=1)
         is_at_rest = is_finished(ends)
         found.durations[left], before[left] = np.where(is_at_rest, 0.0, ends.times), extremes
-        found.steps[left] = ends.times / ends.passes
+        found.is_fast[left] = ends.times < _FAST * window.step * ends.passes
         if is_at_rest.any():
             # A board that returns to rest from two disturbances alike is too nearly stable to tell.
             moves &= ~is_at_rest
             is_at_rest[is_at_rest] = ~disturb(left[is_at_rest])
+        # A fast oscillation that no probe shows by the last round is too weak to come to anything.
+        is_steady |= (passes == _ROUNDS[-1]) & (found.is_fast[left] | is_finished(ends)) & ~moves
         cases = [integrator.has_run_away(ends), is_steady & moves, is_steady | is_at_rest]
         found.outcomes[left] = np.select(cases, [Outcome.UNSTABLE, Outcome.OSCILLATES, Outcome.FINE], Outcome.UNSOLVED)
         if not len(left := left[(found.outcomes[left] == Outcome.UNSOLVED) & (ends.endings != Ending.STUCK)]):

@@ -27,8 +27,6 @@ _ROUNDS = (8, 64, 512)
 _WANDERS = 0.02
 # The factors on the tolerances while a board runs on, and while its oscillation is measured.
 _COARSE, _OSCILLATING = 16.0, 8.0
-# An oscillation is fast if its steps are less than this share of the time between two samples.
-_FAST = 0.02
 # A fast oscillation is given this share of a period to build up. So many phases show whether two periods are alike.
 _LEAD_IN, _PHASES_COMPARED = 0.1, 64
 
@@ -53,8 +51,9 @@ class _Settling:
         self.order = np.argsort(phases, axis=1, kind="stable")
         self.phases = np.take_along_axis(phases, self.order, axis=1)
         self.state, self.is_started = first_state(integrator)
-        self.oscillates, self.is_fast = np.zeros((2, len(times)), bool)
-        """Whether each board oscillates while its sources rest, and whether that is far faster than the samples."""
+        self.oscillates, self.is_fast, self.is_hidden = np.zeros((3, len(times)), bool)
+        """Whether each board's probes oscillate while its sources rest, whether that is far faster than the samples,
+        and whether it has an oscillation that no probe shows."""
 
     def settle(self) -> None:
         rows, before = self.integrator.rows[self.is_started], np.zeros(len(self.times))
@@ -76,15 +75,17 @@ class _Settling:
 
     def _stable(self, rows: Rows, state: State, time: float) -> Rows:
         """Return the rows whose probes would come to rest from this state, with the sources held as at `time`."""
-        unstable = rows[find_instability(self.integrator, rows, state.unknowns[rows], time, self.window.step).exists]
+        tried = rows[~self.is_hidden[rows]]
+        unstable = tried[find_instability(self.integrator, tried, state.unknowns[tried], time, self.window.step).exists]
         if not len(unstable):
             return rows
-        outcomes, ends, durations, steps = coast(self.integrator, unstable, state.take(unstable), time)
+        outcomes, ends, durations, is_fast = coast(self.integrator, unstable, state.take(unstable), time)
         self.outcomes[unstable[outcomes == Outcome.UNSTABLE]] = Outcome.UNSTABLE
         self.oscillates[unstable] = outcomes == Outcome.OSCILLATES
-        self.is_fast[unstable] = self.oscillates[unstable] & (steps < _FAST * self.window.step)
+        self.is_fast[unstable] = self.oscillates[unstable] & is_fast
         # A board that latches goes on from its new state. An oscillation that no probe shows is left to be damped.
         is_taken = (outcomes != Outcome.FINE) | (durations == 0)
+        self.is_hidden[unstable] = ~is_taken
         self.state.put(unstable[is_taken], ends.take(is_taken))
         return np.setdiff1d(rows, unstable[outcomes != Outcome.FINE])
 
