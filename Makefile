@@ -37,7 +37,7 @@ bytecode: $(COMPILED)
 	@$(PYTHON) -m compileall -q src
 
 $(COMPILED): $(READY) src/analogdx/models/smo.py src/analogdx/simulation/engines/linear/kernel.py \
-	src/analogdx/simulation/engines/nonlinear/kernel.py
+	src/analogdx/simulation/engines/linear/tiles.py $(wildcard src/analogdx/simulation/engines/nonlinear/*.py)
 	@$(PYTHON) scripts/compile.py
 	@touch $@
 

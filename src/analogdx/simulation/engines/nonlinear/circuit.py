@@ -1,5 +1,6 @@
 """A class's deck in the form that the kernel runs: its program, and the schedules of its sources."""
 
+import gc
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -104,7 +105,19 @@ def circuit_of(setup: Setup, parameters: Sequence[Parameter]) -> Circuit:
 
 @lru_cache(maxsize=256)
 def _cached(parts: tuple[Element, ...], cards: tuple[str, ...], *others: Any) -> Circuit:
-    return Circuit(Deck({each.key: each for each in parts}, cards), *others)
+    # Recording makes many short-lived objects, which would set off collections of the whole program's.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return Circuit(Deck({each.key: each for each in parts}, cards), *others)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def forget_circuits() -> None:
+    """Drop the circuits that are kept, so that a benchmark can time their recording again."""
+    _cached.cache_clear()
 
 
 def _voltages(equations: CircuitEquations, stated: dict[int, float]) -> NDArray[np.float64]:

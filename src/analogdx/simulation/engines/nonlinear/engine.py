@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from analogdx.circuit.draws import Draws
 from analogdx.measurement.measurements import AcSweep, Dc, FreeRunning, Transient
 from analogdx.simulation.engines.base import Engine
-from analogdx.simulation.engines.nonlinear import NAME
+from analogdx.simulation.engines.nonlinear import NAME, cost_model
 from analogdx.simulation.runs import Runs, Setup
 
 
@@ -31,11 +31,11 @@ class NonlinearEngine(Engine):
 
     def estimate_seconds(self, setup: Setup) -> float:
         """Return about how long a run takes while all lanes are busy, from the size of the circuit."""
-        return _solution().estimate_seconds(setup)
+        return cost_model.seconds_from_size(setup)
 
     def seconds_to_start(self, setup: Setup) -> float:
         """Return about how long it takes to turn the setup's deck into a program."""
-        return _solution().seconds_to_start(setup)
+        return cost_model.seconds_to_start(setup)
 
     def simulate(self, setup: Setup, draws: Draws, runs: Runs, rows: NDArray[np.intp]) -> dict[int, str]:
         """Simulate these rows together. A draw may be unstable or be left unsolved, but none can fail."""

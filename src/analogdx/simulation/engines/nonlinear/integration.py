@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.engines.nonlinear import cost_model
 from analogdx.simulation.engines.nonlinear.circuit import Circuit
 from analogdx.simulation.engines.nonlinear.interpreter import Linearisation, linearise
 from analogdx.simulation.engines.nonlinear.kernel import integrate
@@ -18,9 +19,6 @@ LARGEST_ERROR = 0.1
 """The largest estimated error that a run may keep, as a share of the noise. The estimate is then subtracted too."""
 TIGHTEST = 1e-4
 """The least factor on the tolerances."""
-# Modelled processor seconds for each board: an instruction, a row of the kernel's memory, a pass, and a sample.
-_PER_INSTRUCTION, _PER_ROW, _PER_PASS, _PER_SAMPLE = 1.3e-10, 1e-9, 3e-8, 5e-9
-_PER_RUN = 1e-5
 
 
 class State(NamedTuple):
@@ -99,16 +97,14 @@ class Integrator:
         times = none if sample_times is None else sample_times
         # A board is charged for its own sensitivities only, so that its limit does not depend on the others.
         own = (changes >= 0).sum(axis=1) + bool(changes.shape[1])
-        instructions = 2 * len(program.for_iteration) + own * len(program.for_sensitivity)
-        memory = 2 * self.circuit.size + (1 + own) * self.circuit.storages
-        per_pass = _PER_PASS + _PER_INSTRUCTION * instructions + _PER_ROW * memory
+        per_pass = cost_model.pass_seconds(program, own)
         passes = np.minimum(most_passes, (self.most_seconds - self.found.seconds[rows]) / per_pass)
         limits = np.zeros((count, 2)) if step_limits is None else step_limits
         given = (self.values[rows], *state, np.full(count, stops), np.full(count, looseness), limits, passes, times)
         arrays = [np.ascontiguousarray(each, float) for each in given]
         ends = integrate(program, schedule, Starts._make([*arrays, np.ascontiguousarray(changes, np.intp)]))
-        samples = times.shape[1] * (4 + len(self.noise) * (2 + own))
-        self.found.seconds[rows] += _PER_RUN + per_pass * ends.passes + _PER_SAMPLE * samples
+        results = cost_model.results_seconds(program, own, times.shape[1], len(self.noise))
+        self.found.seconds[rows] += per_pass * ends.passes + results
         return ends
 
     def sample(
@@ -126,9 +122,9 @@ class Integrator:
         program, count = self.circuit.program, len(rows)
         levels = self.circuit.levels(np.array([time])).repeat(count, axis=0)
         given = np.column_stack([self.values[rows], unknowns, levels, np.full(count, time)])
-        instructions = len(program.for_iteration) + self.circuit.storages * len(program.for_sensitivity)
-        instructions += 0 if frequencies is None else len(frequencies) * len(program.for_frequency)
-        self.found.seconds[rows] += _PER_INSTRUCTION * instructions + _PER_SAMPLE * self.circuit.storages**2
+        self.found.seconds[rows] += cost_model.linearising_seconds(
+            program, 0 if frequencies is None else len(frequencies)
+        )
         return linearise(program, given, np.full(count, step), frequencies)
 
     def has_run_away(self, ends: Ends) -> NDArray[np.bool_]:

@@ -18,8 +18,6 @@ from analogdx.simulation.engines.nonlinear.switch_on import measure_from_switch_
 from analogdx.simulation.run_decks import alike_in_instance_values, with_instance_values
 from analogdx.simulation.runs import Setup
 
-# Processor seconds for each part, fitted to benchmarks/nonlinear.py.
-_PER_PART, _PER_PART_TO_START = 2e-5, 4e-4
 _NUMBERS_AT_ONCE = 2**21
 
 
@@ -36,16 +34,6 @@ def why_unsupported(setup: Setup) -> str:
     if measurement.is_settled and circuit.has_formula_of_time:
         return "it cannot settle a circuit that has the time in a formula"
     return ""
-
-
-def estimate_seconds(setup: Setup) -> float:
-    """Return about how much processor time a run takes while all lanes are busy, from the circuit's size alone."""
-    return _PER_PART * len(setup.deck.elements)
-
-
-def seconds_to_start(setup: Setup) -> float:
-    """Return about how much processor time it takes to turn the setup's deck into a program."""
-    return _PER_PART_TO_START * len(setup.deck.elements)
 
 
 def solve(setup: Setup, draws: Draws) -> Solutions:

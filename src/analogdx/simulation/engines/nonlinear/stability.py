@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.measurement.edge_trigger import LEAST_SWING, noise_or_share
+from analogdx.simulation.engines.nonlinear.cost_model import stability_seconds
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
 from analogdx.simulation.engines.nonlinear.workspace import Ending
 from analogdx.simulation.runs import Outcome
@@ -47,6 +48,7 @@ def find_instability(integrator: Integrator, rows: Rows, unknowns: NDArray, time
     """Return the instability about these unknowns, with the sources as at `time`. `step` is a typical time."""
     linear = integrator.linearise(rows, unknowns, time, step)
     found = Instability(np.zeros((len(rows), 2)), np.zeros_like(linear.capacitances))
+    integrator.found.seconds[rows] += stability_seconds(integrator.circuit.storages)
     may_grow = has_growing_powers((2 * linear.retention - np.eye(integrator.circuit.storages)) * (1 - _MARGIN), 23)
     for index in np.flatnonzero(may_grow & np.isfinite(linear.retention).all(axis=(1, 2))):
         kept, modes = np.linalg.eig(linear.retention[index].T)
