@@ -50,10 +50,10 @@ def slow_where(monkeypatch):
 def test_runs_follow_neymans_allocation_and_the_fewest_are_paid_for(build, workers):
     simulator = Simulator.prepare(build().with_engine("linear"), workers, 0, "test")
     simulator = replace(simulator, learnt_seconds=np.array([0.001, 0.004, 0.95]))
-    counts = affordable(simulator, 10, 10_000, use=0)
+    counts = affordable(simulator, 10, 10_000)
     assert counts[2] == 10 and counts[0] / counts[1] == pytest.approx(2, rel=0.01)
     assert 9.99 < cost(simulator, counts) <= 10
-    assert affordable(simulator, 10, [20, 10_000, 10], use=0)[:2] == [20, pytest.approx(120, abs=1)]
+    assert affordable(simulator, 10, [20, 10_000, 10])[:2] == [20, pytest.approx(120, abs=1)]
 
 
 def test_a_firm_budget_that_is_too_small_is_refused_and_the_one_that_it_names_is_enough(on_ngspice, slow_where):

@@ -8,12 +8,13 @@ from conftest import RC_NETLIST, RC_YAML, part_values
 
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.report.campaign_notes import accuracy_summary, campaign_notes
-from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.batches import run_batches
 from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.engines.nonlinear.engine import NonlinearEngine
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.runs import Outcome, Runs
 from analogdx.simulation.scheduling import pooled
+from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.scheduling.waves import Limit
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.simulator import Simulator

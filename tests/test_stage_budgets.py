@@ -9,9 +9,11 @@ import pytest
 from analogdx.diagnosis.run_counts import runs_within, seconds_to_use
 from analogdx.pipeline import testability as stage
 from analogdx.pipeline.train import train
+from analogdx.report.diagnosis_text import training_lines
 from analogdx.report.testability_sections import section_text
 from analogdx.simulation.budget import Budget
-from analogdx.testability import assessment
+from analogdx.simulation.engines.nonlinear.engine import NonlinearEngine
+from analogdx.testability import assessment, test_selection
 from analogdx.testability.results import Assessment, LeftOut
 from analogdx.testability.schedule import Schedule, Step
 
@@ -105,6 +107,25 @@ def test_the_budget_that_is_named_pays_for_what_was_left_out(write_circuit, tmp_
     assert stage.testability(circuit, budget=needs["limits"], cores=2) == found
 
 
+def test_the_search_does_without_a_slow_class_and_leaves_it_out_of_both_scores(write_circuit, monkeypatch):
+    real, probes_of_slow_runs, scored = NonlinearEngine.simulate, set(), []
+
+    def simulate(self, setup, draws, runs, rows):
+        causes = real(self, setup, draws, runs, rows)
+        if (is_slow := draws.values[rows, draws.parts.index("R1")] > 1060).any():
+            runs.seconds[rows] += 0.06 * is_slow
+            probes_of_slow_runs.add(len(setup.probes))
+        return causes
+
+    monkeypatch.setattr(NonlinearEngine, "simulate", simulate)
+    score = test_selection.cross_validate
+    monkeypatch.setattr(test_selection, "cross_validate", lambda *given: scored.append(given[1]) or score(*given))
+    circuit = write_circuit(LADDER_YAML.replace("linear", "nonlinear").replace("low, open, ", ""), LADDER)
+    found = stage.testability(circuit, budget=6, cores=1)
+    assert found.search.advice and found.states == 25 and not found.unmeasured_faults
+    assert probes_of_slow_runs == {1} and {np.count_nonzero(priors) for priors in scored} == {24}
+
+
 def test_each_section_is_printed_before_the_next_is_worked_out(analogdx, write_circuit, monkeypatch, capsys):
     circuit = write_circuit(LADDER_YAML.replace("passives", "[R1, C1]"), LADDER)
     find, before = assessment.find_detection_limits, []
@@ -128,6 +149,7 @@ def test_training_leaves_time_for_fitting(write_circuit, monkeypatch):
     )
     model = train(write_circuit(LADDER_YAML, LADDER), budget=2, cores=1)
     assert model.circuit.counts.min() >= 10
+    assert next(training_lines(model)).endswith(f"with at least {model.circuit.counts.min()} of each.")
     # On a linear circuit the fit is the largest cost.
     assert spent[-1] == max(spent)
     assert sum(spent) <= 2

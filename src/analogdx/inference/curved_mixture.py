@@ -107,20 +107,30 @@ def _products(leading: NDArray) -> NDArray[np.float64]:
     return leading[..., _PAIRS[0]] * leading[..., _PAIRS[1]]
 
 
+def _principal_axes(offsets: NDArray, most: int) -> tuple[NDArray, NDArray]:
+    """Return the largest variances and their axes as columns: at `most` so many, and only those beyond the noise."""
+    count, size = offsets.shape
+    # The products of the rows have the same eigenvalues as those of the columns, so the smaller matrix is taken.
+    variances, vectors = np.linalg.eigh((offsets @ offsets.T if count < size else offsets.T @ offsets) / count)
+    used = min(most, int(np.sum(variances > 1)))
+    variances, vectors = variances[::-1][:used], vectors[:, ::-1][:, :used]
+    return variances, offsets.T @ vectors / np.sqrt(count * variances) if count < size else vectors
+
+
 def _fit_component(table: NDArray, size: int) -> tuple[NDArray, NDArray, NDArray, NDArray]:
     """Return μ, the leading axes, B and Σ, for runs whose first `size` columns are coordinates."""
     count, offsets = len(table), table - table.mean(axis=0)
-    variances, axes = (each[..., ::-1] for each in np.linalg.eigh(offsets[:, :size].T @ offsets[:, :size] / count))
-    # Only axes that stand out of the noise can lead, and a few runs can fit only a few of them.
-    used = min(_LEADING, int((count / 4) ** 0.5), int(np.sum(variances > 1)))
+    # A few runs can fit only a few axes.
+    variances, axes = _principal_axes(offsets[:, :size], min(_LEADING, int((count / 4) ** 0.5)))
+    used = len(variances)
     leading_axes = np.zeros((size, _LEADING))
-    leading_axes[:, :used] = axes[:, :used] / np.sqrt(variances[:used])
+    leading_axes[:, :used] = axes / np.sqrt(variances)
     leading = offsets[:, :size] @ leading_axes
     products = _products(leading)
     # Linear terms are fitted too, so that B takes only the curvature. Their part stays in e.
     terms = np.hstack([leading, products - products.mean(axis=0)])
     curvature = np.linalg.solve(terms.T @ terms + _RIDGE * count * np.eye(terms.shape[1]), terms.T @ offsets)[_LEADING:]
-    curvature[:, :size] -= curvature[:, :size] @ axes[:, :used] @ axes[:, :used].T
+    curvature[:, :size] -= curvature[:, :size] @ axes @ axes.T
     errors = offsets - terms[:, _LEADING:] @ curvature
     along = leading @ (leading.T @ errors) / count
     # What is not along u is a residual, which is larger on new runs by Akaike's final prediction error.

@@ -18,7 +18,8 @@ _NOT_CONFIRMED = "not confirmed by simulation"
 
 def training_lines(model: Diagnoser) -> Iterator[str]:
     """Yield what `analogdx train` prints: how well the model did, and the bench set-up that it assumes."""
-    yield f"The model was trained on {model.runs:,} simulated boards in {len(model.faults)} classes."
+    fewest = f", with at least {model.circuit.counts[model.shares > 0].min():,} of each" if model.circuit else ""
+    yield f"The model was trained on {model.runs:,} simulated boards in {len(model.faults)} classes{fewest}."
     yield f"It names the right class for {percent(model.accuracy)} of the boards that were kept back to test it."
     if model.has_alarm:
         yield f"It is set to call about {100 * model.false_alarm_rate:.2g}% of healthy boards faulty."

@@ -19,8 +19,6 @@ from analogdx.simulation.shards import Shards
 from analogdx.simulation.workers import Workers
 from analogdx.wording import listing
 
-__all__ = ["Batch", "run_alone", "run_batches"]
-
 _NO_LIMIT = Limit()
 _SECONDS_A_TICK = 0.2
 # A slow class is worth naming once it has taken so many seconds.

@@ -18,10 +18,10 @@ from analogdx.circuit.draws import Draws
 from analogdx.errors import AnalogdxError
 from analogdx.files import is_archive_with, replacing
 from analogdx.seeds import seed_for
-from analogdx.simulation.batches import Batch
 from analogdx.simulation.budget import FEWEST_RUNS
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.runs import Outcome, Runs
+from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.scheduling.waves import Limit
 from analogdx.simulation.shards import fingerprint
 from analogdx.simulation.simulator import Responses, Simulator

@@ -17,15 +17,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from analogdx.errors import AnalogdxError
 from analogdx.progress import say
-from analogdx.simulation.scheduling.waves import FEWEST_RUNS
 
 if TYPE_CHECKING:
     from analogdx.simulation.simulator import Simulator
 
-__all__ = ["FEWEST_RUNS", "Budget", "affordable", "cost"]
-
-# What the work of using a run takes, in seconds, unless the caller knows better.
-_USUAL_USE = 6e-4
+FEWEST_RUNS = 10
+"""The runs of each class that a budget pays for before any others."""
 # However large the budget, the waveforms of one simulation take no more memory than this.
 _MOST_BYTES = 2 * 10**9
 # Work that cannot be done without may pass a budget by so many seconds, which is about what starting up takes.
@@ -93,22 +90,21 @@ def affordable(
     seconds: float,
     most: ArrayLike,
     needs: NDArray | float = 1.0,
-    use: NDArray | float = _USUAL_USE,
-    fewest: int = FEWEST_RUNS,
+    use: NDArray | float = 0.0,
 ) -> list[int]:
     """Return how many runs of each class these processor `seconds` pay for, if using a run takes `use` seconds more.
 
-    `needs` weighs the classes against each other. A class gets at most `most` runs, but always at least `fewest`.
+    `needs` weighs the classes against each other. A class gets at most `most` runs, but always `FEWEST_RUNS`.
     """
     costs = np.maximum(simulator.seconds + use, 1e-9)
     seconds -= simulator.start_up_seconds(range(len(costs)))
-    shares, most = needs / np.sqrt(costs), np.maximum(most, fewest)
+    shares, most = needs / np.sqrt(costs), np.maximum(most, FEWEST_RUNS)
     most_runs = _MOST_BYTES / simulator.selection.nominal.waveforms.nbytes
     low, high = 0.0, 2 * float(np.max(most / shares))
     for _ in range(_BISECTIONS):
-        counts = np.clip((middle := (low + high) / 2) * shares, fewest, most)
+        counts = np.clip((middle := (low + high) / 2) * shares, FEWEST_RUNS, most)
         low, high = (middle, high) if counts @ costs <= seconds and counts.sum() <= most_runs else (low, middle)
-    return np.clip(low * shares, fewest, most).astype(int).tolist()
+    return np.clip(low * shares, FEWEST_RUNS, most).astype(int).tolist()
 
 
 def cost(simulator: "Simulator", counts: Sequence[int]) -> float:

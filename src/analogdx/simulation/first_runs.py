@@ -17,7 +17,7 @@ from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
 from analogdx.simulation.runs import Outcome, Runs
 from analogdx.simulation.scheduling.isolated import TOO_SLOW
-from analogdx.simulation.scheduling.waves import SLOW_FACTOR, TRIAL_RUNS, Limit
+from analogdx.simulation.scheduling.waves import TRIAL_RUNS, Limit
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -86,19 +86,14 @@ def _costs(simulator: Simulator, by_class: list[Runs]) -> NDArray[np.float64]:
 def _within_budget(simulator: Simulator, first_runs: list[Runs]) -> Simulator:
     """Name the slow classes, and return the simulator without those that cannot be simulated or paid for."""
     budget, costs, faults = simulator.budget, simulator.seconds, simulator.testbench.faults
-    least = max(SLOW_FACTOR * np.median(costs), _SLOW_SHARE * budget.seconds / FEWEST_RUNS)
-    slow = [index for index in np.argsort(-costs, kind="stable").tolist() if costs[index] > least]
+    slow = simulator.slow_classes(_SLOW_SHARE * budget.seconds / FEWEST_RUNS)
     hopeless = [index for index, runs in enumerate(first_runs) if index and _is_hopeless(runs)]
 
     def named(classes: list[int]) -> str:
         return listing([f"{faults[index].label} ({costs[index]:.2g} s)" for index in classes])
 
-    def without(classes: list[int]) -> Simulator:
-        seconds = np.where(np.isin(np.arange(len(costs)), classes), 0.0, costs)
-        return replace(simulator, learnt_seconds=seconds, left_out=frozenset(classes))
-
     def need(classes: list[int]) -> float:
-        return _cost_of_fewest(without(classes)) + sum(first_runs[index].seconds.sum() for index in classes)
+        return _cost_of_fewest(simulator.without(classes)) + sum(first_runs[index].seconds.sum() for index in classes)
 
     left_out = list(hopeless)
     for index in (each for each in slow if each and each not in hopeless):
@@ -114,7 +109,7 @@ def _within_budget(simulator: Simulator, first_runs: list[Runs]) -> Simulator:
     if left_out:
         labels = listing([faults[index].label for index in left_out])
         say(f"note: the results leave out {labels}, since the runs are too slow for the budget; give a larger one")
-    return without(left_out)
+    return simulator.without(left_out)
 
 
 def _is_hopeless(runs: Runs) -> bool:

@@ -9,10 +9,11 @@ from analogdx.circuit.draws import Draws
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.parameters import FaultResistor
 from analogdx.circuit.stimulus import with_ac_drive
-from analogdx.simulation.batches import Batch, run_alone, run_batches
+from analogdx.simulation.batches import run_alone, run_batches
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import EngineSelection
 from analogdx.simulation.runs import Runs
+from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 

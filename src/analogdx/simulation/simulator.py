@@ -14,7 +14,7 @@ from analogdx.dataset import ranks_within
 from analogdx.errors import SimulationError
 from analogdx.measurement.adc import Channel
 from analogdx.progress import say
-from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.batches import run_batches
 from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.check import Check, Finding
@@ -24,7 +24,8 @@ from analogdx.simulation.engines.tuning import tune_classes
 from analogdx.simulation.engines.verdicts import Verdict
 from analogdx.simulation.recording import set_up_channels
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
-from analogdx.simulation.scheduling.waves import Limit
+from analogdx.simulation.scheduling.batch import Batch
+from analogdx.simulation.scheduling.waves import SLOW_FACTOR, Limit
 from analogdx.simulation.shards import Shards
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -34,8 +35,10 @@ T = TypeVar("T")
 
 _ROWS_MOVED_AT_ONCE = 4096
 _FEWEST_MEASURED = 5
-# A call may take so many times what was expected of it, and this share of the budget more, before runs are skipped.
-_MARGIN, _SPARE_SHARE = 1.2, 0.1
+# A call may take so many times what was expected of it, and one run's allowance more, before runs are skipped.
+_MARGIN = 1.2
+# It may take this share of the budget beyond that, but at most so many further allowances.
+_SPARE_SHARE, _SPARE_RUNS = 0.1, 2
 # The nominal circuit's two runs and its pilot may each take this share of what a firm budget has left.
 _NOMINAL_SHARE = 0.25
 
@@ -142,8 +145,8 @@ class Simulator:
     def _on(cls, choice: EngineSelection, testbench: Testbench, workers: Workers, seed: int, budget: Budget) -> Self:
         budget.spend(choice.nominal.spent)
         methods = [Method(choice.engine, choice.nominal.solver)] * len(testbench.faults)
-        allowance = budget.run_allowance(engine_named(choice.engine).lanes * choice.nominal.seconds)
-        return cls(testbench, choice, methods, workers, seed, budget, allowance)
+        simulator = cls(testbench, choice, methods, workers, seed, budget)
+        return replace(simulator, allowance=budget.run_allowance(simulator.seconds_alone))
 
     def tuned(self, name: str, shards: Shards | None = None) -> Self:
         """Return the simulator with the methods that each class's pilots choose, if its engine needs any."""
@@ -221,6 +224,16 @@ class Simulator:
         seconds = self.seconds * choice.nominal.seconds / max(self.selection.nominal.seconds, 1e-9)
         return replace(self, testbench=testbench, selection=choice, methods=methods, learnt_seconds=seconds)
 
+    def without(self, classes: Sequence[int]) -> Self:
+        """Return the simulator with these classes left out too."""
+        seconds = np.where(np.isin(np.arange(len(self.methods)), classes), 0.0, self.seconds)
+        return replace(self, learnt_seconds=seconds, left_out=self.left_out.union(classes))
+
+    def slow_classes(self, least_seconds: float) -> list[int]:
+        """Return the classes whose runs take far longer than most do, and at least so long. The slowest comes first."""
+        least = max(SLOW_FACTOR * np.median(self.seconds), least_seconds)
+        return [index for index in np.argsort(-self.seconds, kind="stable").tolist() if self.seconds[index] > least]
+
     def run(
         self,
         jobs: Sequence[tuple[int, Draws]],
@@ -256,7 +269,7 @@ class Simulator:
                 if restore:
                     restore(batch)
         expected = sum(self.seconds[index] * len(batch.draws) for batch, index in wanted.items())
-        spare = _SPARE_SHARE * self.budget.seconds + self.allowance
+        spare = min(_SPARE_SHARE * self.budget.seconds, _SPARE_RUNS * self.allowance) + self.allowance
         run_batches(list(wanted), self.workers, description, shards, limit or Limit(_MARGIN * expected + spare))
         if not limit:
             self.budget.spend(round(runs.seconds.sum(), 6) + self.start_up_seconds(wanted.values()))
@@ -297,6 +310,11 @@ class Simulator:
         if self.learnt_seconds is None:
             return np.full(len(self.methods), self.selection.nominal.seconds)
         return self.learnt_seconds
+
+    @property
+    def seconds_alone(self) -> float:
+        """The processor time of the nominal run, if no other run shares its lanes."""
+        return engine_named(self.selection.engine).lanes * self.selection.nominal.seconds
 
     @property
     def seconds_to_vary(self) -> float:

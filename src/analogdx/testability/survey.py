@@ -37,6 +37,11 @@ class Survey:
         runs = projection.project(used, waveforms, ids, responses.classes, simulator.workers.cores)
         return cls(runs.take(priors[runs.classes] > 0), priors)
 
+    def among(self, other: "Survey") -> Self:
+        """Return the survey of only those classes that the other one has too."""
+        priors = self.priors * (other.priors > 0)
+        return type(self)(self.runs.take(priors[self.runs.classes] > 0), priors)
+
     def first_runs(self, counts: Sequence[int]) -> ProjectedRuns:
         """Return as many runs of each class as would be left of `counts` simulated ones."""
         return self.runs.take(self.runs.ranks < (np.array(counts) * self.priors)[self.runs.classes])

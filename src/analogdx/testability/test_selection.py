@@ -5,7 +5,7 @@ a search scores too well on the draws that chose it.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 import numpy as np
@@ -18,7 +18,7 @@ from analogdx.inference.ambiguity_groups import members
 from analogdx.measurement.instrument import Load
 from analogdx.progress import progress_bar, step
 from analogdx.simulation.board_sample import BoardSample
-from analogdx.simulation.budget import FEWEST_RUNS
+from analogdx.simulation.budget import FEWEST_RUNS, Budget
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.simulator import Simulator
 from analogdx.simulation.testbench import Testbench
@@ -35,6 +35,10 @@ from analogdx.testability.survey import Survey
 _SEPARATED = 0.9
 # A test must not gain by losing boards, as it would where a probe's load makes them oscillate.
 _MOST_LOST = 0.02
+# Whole classes that a test lacks are left out of the present test's score too, up to this share of them.
+_MOST_LEFT_OUT = 0.1
+# A class that is slow is left out of the search if its fewest runs take so many seconds.
+_TOO_DEAR = 0.5
 
 
 def search_tests(costs: SearchCosts, survey: Survey, groups: NDArray[np.intp], schedule: Schedule) -> Search:
@@ -62,7 +66,8 @@ class _Search:
     schedule: Schedule
     trials: list[Trial] = field(default_factory=list)
     untried: list[str] = field(default_factory=list)
-    present_accuracies: dict[tuple[int, ...], Estimate] = field(default_factory=dict)
+    present_accuracies: dict[tuple[int, ...], dict[bytes, Estimate]] = field(default_factory=dict)
+    """The present test's accuracy by the counts of runs, and then by the classes that it was scored on."""
 
     def best_probes(self) -> list[Modification]:
         """Return the best single probe, the best set of probes, and the best set of voltages."""
@@ -115,7 +120,7 @@ class _Search:
         end, most = self._end_of(search_costs.RANK_SETUPS), most_runs_to_rank(self.simulator, len(setups))
         # The present test is one more to score.
         counts = runs_within((end - budget.spent) / (len(setups) + 1), cost, np.minimum(most, self._surveyed))
-        before = ranking_score(self.survey.first_runs(counts), self.survey.priors)
+        before: dict[bytes, float] = {}
         with progress_bar(len(setups), "stimuli and windows", "test") as bar:
             for setup in setups:
                 is_affordable = budget.spent + cost(counts) <= end
@@ -125,7 +130,12 @@ class _Search:
                 elif simulator and (surveys := self._surveys(simulator, counts)):
                     [survey] = surveys
                     budget.spend(self.costs.trial_analysis(counts))
-                    self.trials.append(Trial(setup.description, ranking_score(survey.runs, survey.priors) - before))
+                    present = self.survey.among(survey)
+                    if (key := present.priors.tobytes()) not in before:
+                        before[key] = ranking_score(present.first_runs(counts), present.priors)
+                    self.trials.append(
+                        Trial(setup.description, ranking_score(survey.runs, survey.priors) - before[key])
+                    )
                     if self.trials[-1].gain > best_gain:
                         best, best_gain = setup, self.trials[-1].gain
                 bar.update()
@@ -175,10 +185,10 @@ class _Search:
         """Return what a modification's survey gains over the present test on as many runs."""
         simulator, settings, faults = self.simulator, self.simulator.testbench.settings, self.simulator.testbench.faults
         held_out = cross_validate(survey.runs, survey.priors, simulator.workers.cores)
-        if (key := tuple(counts)) not in self.present_accuracies:
-            present = cross_validate(self.survey.first_runs(counts), self.survey.priors, simulator.workers.cores)
-            self.present_accuracies[key] = present.accuracy()
-        before, after, pairwise = self.present_accuracies[key], held_out.accuracy(), held_out.pairwise_accuracy()
+        present, known = self.survey.among(survey), self.present_accuracies.setdefault(tuple(counts), {})
+        if (key := present.priors.tobytes()) not in known:
+            known[key] = cross_validate(present.first_runs(counts), present.priors, simulator.workers.cores).accuracy()
+        before, after, pairwise = known[key], held_out.accuracy(), held_out.pairwise_accuracy()
         np.fill_diagonal(pairwise, 1.0)
         gain = after.mean - before.mean  # with Newcombe's interval for a difference of two shares
         low = gain - math.hypot(after.mean - after.low, before.high - before.mean)
@@ -211,13 +221,19 @@ class _Search:
         return np.maximum(np.bincount(self.survey.runs.classes, minlength=len(self.survey.priors)), FEWEST_RUNS)
 
     def _simulator_for(self, settings: CampaignSettings) -> Simulator | None:
-        """Return a simulator for other settings, or None where the circuit cannot take that test."""
+        """Return a simulator for other settings, or None where the circuit cannot take that test.
+
+        The search only compares tests, so it does without the few classes and runs that would take most of its time.
+        """
         present = self.simulator
+        slow = [index for index in present.slow_classes(_TOO_DEAR / FEWEST_RUNS) if index]
         present.budget.spend(self.costs.building)
         try:
-            return present.varied(Testbench.build(settings, present.workers, present.testbench.netlist))
+            varied = present.varied(Testbench.build(settings, present.workers, present.testbench.netlist))
         except AnalogdxError:
             return None
+        hasty = replace(varied, allowance=min(varied.allowance, Budget(0).run_allowance(varied.seconds_alone)))
+        return hasty.without(slow[: int(_MOST_LEFT_OUT / 2 * len(present.methods))])
 
     def _surveys(self, simulator: Simulator, counts: list[int], probes: list[list[int]] | None = None) -> list[Survey]:
         """Survey another test, or return nothing if too many of its runs give no measurement.
@@ -230,4 +246,6 @@ class _Search:
             surveys = [Survey.of(simulator, found, channels, each) for each in probes or [list(range(len(channels)))]]
         except AnalogdxError:
             return []
-        return surveys if surveys[0].priors.sum() >= (1 - _MOST_LOST) * self.survey.priors.sum() else []
+        common = self.survey.among(surveys[0]).priors.sum()
+        has_classes = common >= (1 - _MOST_LEFT_OUT) * self.survey.priors.sum()
+        return surveys if has_classes and surveys[0].priors.sum() >= (1 - _MOST_LOST) * common else []

@@ -18,11 +18,12 @@ from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.probes import Probe
-from analogdx.simulation.batches import Batch, run_batches
+from analogdx.simulation.batches import run_batches
 from analogdx.simulation.engines.base import Engine, Method
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import deck_of_draw, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
+from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node

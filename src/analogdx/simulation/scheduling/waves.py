@@ -11,12 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.budget import FEWEST_RUNS
 from analogdx.simulation.runs import Outcome, TooSlowError
 from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.scheduling.isolated import TOO_SLOW, Rows, allowance_of
 
-FEWEST_RUNS = 10
-"""The runs of each class that a budget pays for before any others."""
 TRIAL_RUNS = 2
 """The runs of a class that ngspice makes before its cost counts as known."""
 SLOW_FACTOR = 20
