@@ -6,6 +6,7 @@ from conftest import RC_NETLIST, RC_YAML, ROOT, part_values
 
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError
+from analogdx.report.campaign_notes import accuracy_summary, campaign_notes
 from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.recording import channels_of
 from analogdx.simulation.workers import Workers
@@ -110,3 +111,6 @@ def test_a_data_set_of_format_1_still_opens_and_the_same_file_still_gives_it(cam
     assert (stored.classes, stored.healthy) == (again.classes, "healthy")
     np.testing.assert_array_equal(stored.values, again.values)
     np.testing.assert_allclose(stored.waveforms, again.waveforms, atol=channels_of(stored)[0].step)
+    # The entries that tell of the check and of runs that were handed over are optional.
+    assert "check" not in stored.meta and not accuracy_summary(stored.meta)
+    assert list(campaign_notes(stored.meta)) == list(campaign_notes(again.meta))

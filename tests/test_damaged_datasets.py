@@ -49,6 +49,7 @@ DAMAGE = {
     "must be a JSON object": {"meta": "[" * 100_000},
     "meta.faults: ": {"meta": json.dumps(META | {"faults": []})},
     "meta.faults.0.weight: field required": {"meta": json.dumps(META | {"faults": [{"label": "healthy"}]})},
+    "meta.check.0.verdict: field required": {"meta": json.dumps(META | {"check": [{"label": None}]})},
     "meta.protocol: ": {"meta": '{"protocol": []}'},
     "meta.capture_grids gives the number of runs as 1": {"meta": '{"capture_grids": [[0, 1, 10]]}'},
 }

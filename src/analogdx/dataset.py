@@ -243,6 +243,14 @@ class _Fault(_Checked):
     changes: list[dict[str, Any]]
     method: dict[str, Any]
     rescued_runs: list[int]
+    handed_over_runs: list[int] = []
+    estimated_error: float | None = None
+
+
+class _Finding(_Checked):
+    label: str | None
+    verdict: str
+    difference: float | None
 
 
 class _SimulatedMeta(_Meta):
@@ -255,6 +263,7 @@ class _SimulatedMeta(_Meta):
     noise: list[float]
     engine: dict[str, Any]
     provenance: dict[str, Any]
+    check: list[_Finding] = []
 
 
 def _read_meta(stored: NDArray, runs: int) -> dict[str, Any]:
