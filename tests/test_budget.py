@@ -109,3 +109,23 @@ def test_a_varied_simulator_charges_the_same_budget(build, workers):
     before, other = budget.spent, simulator.varied(bench)
     other.sample([50, 0, 50], "test")
     assert budget.spent - before == pytest.approx(simulator.seconds_to_vary + cost(simulator, [50, 0, 50]), rel=1e-3)
+
+
+def test_a_long_run_is_charged_for_the_lanes_that_wait_for_it(build, workers):
+    simulator = Simulator.prepare(build().with_engine("nonlinear"), workers, 0, "test")
+    _, [runs] = simulator.run([(0, simulator.testbench.draw(simulator.testbench.faults[0], 4, 0, "test"))])
+    engine = registry.engine_named("nonlinear")
+    runs.seconds[:] = 0.001, 0.001, 0.001, 0.5
+    start = engine.seconds_to_start(simulator.testbench.setup(simulator.testbench.faults[0]))
+    assert runs.seconds.sum() + simulator.overhead_seconds([(0, runs)]) == pytest.approx(start + engine.lanes * 0.5)
+
+
+def test_rough_probes_are_recorded_but_do_not_set_the_steps(build, workers):
+    yaml = (
+        RC_YAML.replace("[v(out)]", "[v(in), v(out)]").replace("ngspice", "nonlinear")
+        + "instrument: {noise: {voltage: 1u}}\n"
+    )
+    simulator = Simulator.prepare(build(yaml), workers, 0, "test")
+    fine, rough = (each.sample([4] * 3, "test") for each in (simulator, replace(simulator, rough_probes=1)))
+    np.testing.assert_allclose(rough.waveforms, fine.waveforms, atol=1e-3)
+    assert rough.by_class[0].seconds.sum() < fine.by_class[0].seconds.sum()

@@ -55,7 +55,9 @@ def budgeted_simulator(
         foretell(budget.left if budget.is_firm else usual, workers.cores)
 
     def first_runs(each: Simulator) -> list[Runs]:
-        counts = [0 if engine_named(method.engine).has_fixed_cost else FEWEST_RUNS for method in each.methods]
+        # Lanes that stay empty save no time.
+        engines = (engine_named(method.engine) for method in each.methods)
+        counts = [0 if engine.has_fixed_cost else max(FEWEST_RUNS, engine.lanes) for engine in engines]
         return sample.first_runs(each, counts, Limit(budget.left_at_most / 2, TRIAL_RUNS)) if any(counts) else []
 
     if campaign and engine_named(campaign.meta["engine"]["name"]).name == simulator.selection.engine:
@@ -67,7 +69,7 @@ def budgeted_simulator(
     if not runs:
         budget.require(_cost_of_fewest(simulator), _fewest_runs(simulator))
         return simulator
-    budget.spend(simulator.start_up_seconds(index for index, each in enumerate(runs) if len(each.outcomes)))
+    budget.spend(simulator.overhead_seconds(enumerate(runs)))
     return _within_budget(replace(simulator, learnt_seconds=_costs(simulator, runs)), runs)
 
 

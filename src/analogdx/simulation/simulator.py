@@ -129,6 +129,8 @@ class Simulator:
     """The classes that are too slow for the budget. All their runs count as failed."""
     findings: Sequence[Finding] = ()
     """What the check against ngspice found."""
+    rough_probes: int = 0
+    """So many of the last probes are only recorded. An engine that controls its error does not do so on them."""
 
     @classmethod
     def prepare(cls, testbench: Testbench, workers: Workers, seed: int, name: str) -> "Simulator":
@@ -272,7 +274,8 @@ class Simulator:
         spare = min(_SPARE_SHARE * self.budget.seconds, _SPARE_RUNS * self.allowance) + self.allowance
         run_batches(list(wanted), self.workers, description, shards, limit or Limit(_MARGIN * expected + spare))
         if not limit:
-            self.budget.spend(round(runs.seconds.sum(), 6) + self.start_up_seconds(wanted.values()))
+            made = [(index, batch.runs) for batch, index in wanted.items()]
+            self.budget.spend(round(runs.seconds.sum(), 6) + self.overhead_seconds(made))
         return runs, [batch.runs for batch in batches]
 
     def sample(
@@ -324,14 +327,32 @@ class Simulator:
     def start_up_seconds(self, classes: Iterable[int]) -> float:
         """Return the processor time that one call costs for these classes, however few runs it makes.
 
-        Classes that share their lanes start only once. Half of the lanes are idle while the last runs end.
+        It is `overhead_seconds`, as that is expected before the runs are made.
         """
-        costs = {}
-        for index in set(classes) - self.left_out:
+        groups = self._sharing_lanes((index, self.seconds[index]) for index in set(classes) - self.left_out)
+        return math.fsum(start + (lanes - 1) / 2 * max(seconds) for start, lanes, seconds in groups)
+
+    def overhead_seconds(self, made: Iterable[tuple[int, Runs]]) -> float:
+        """Return the processor time that a call took beyond its runs' own. Each of `made` is a class with its runs.
+
+        Each deck has to be started. Half of its lanes are idle while the last runs end, and the work cannot end before
+        its longest run does.
+        """
+        own = ((index, runs.seconds - runs.ngspice_seconds) for index, runs in made if len(runs.seconds))
+        costs = []
+        for start, lanes, arrays in self._sharing_lanes(own):
+            seconds = np.concatenate(arrays)
+            costs.append(start + max((lanes - 1) / 2 * seconds.mean(), lanes * seconds.max() - seconds.sum()))
+        return round(math.fsum(costs), 6)
+
+    def _sharing_lanes(self, items: Iterable[tuple[int, T]]) -> Iterable[tuple[float, int, list[T]]]:
+        """Group the items of classes that share their lanes. Give each group's seconds to start and its lanes too."""
+        groups: dict[int, tuple[float, int, list[T]]] = {}
+        for index, item in items:
             engine, setup = engine_named(self.methods[index].engine), self._setups[index]
-            idle = (engine.lanes - 1) / 2 * self.selection.nominal.seconds
-            costs[id(setup) if engine.lanes > 1 else index] = engine.seconds_to_start(setup) + idle
-        return math.fsum(costs.values())
+            key = id(setup) if engine.lanes > 1 else index
+            groups.setdefault(key, (engine.seconds_to_start(setup), engine.lanes, []))[2].append(item)
+        return groups.values()
 
     @cached_property
     def _setups(self) -> list[Setup]:
@@ -339,7 +360,8 @@ class Simulator:
         known: dict[tuple[int, str, Solver], Setup] = {}
         setups = []
         for fault, method in zip(self.testbench.faults, self.methods, strict=True):
-            setup = self.testbench.setup(fault, self.selection.nominal.noise)
+            noise, rough = self.selection.nominal.noise, self.rough_probes * engine_named(method.engine).controls_error
+            setup = self.testbench.setup(fault, noise[: len(noise) - rough] + (math.inf,) * rough)
             setup = replace(setup, solver=method.solver, allowance=self.allowance)
             setups.append(known.setdefault((id(setup.deck), method.engine, method.solver), setup))
         return setups

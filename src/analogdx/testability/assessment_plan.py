@@ -26,7 +26,7 @@ from analogdx.testability.detection import (
 from analogdx.testability.detection_limits import limits_seconds
 from analogdx.testability.part_groups import PART_GROUPS, part_groups_seconds
 from analogdx.testability.schedule import Schedule, Step
-from analogdx.testability.search_costs import SearchCosts
+from analogdx.testability.search_costs import SearchCosts, without_slow_classes
 from analogdx.testability.settings import TestabilitySettings
 
 DETECTION, LIMITS, _SURVEY, _ENOUGH = "detection", "limits", "survey", "enough runs"
@@ -52,7 +52,7 @@ class AssessmentPlan:
         self._is_healthy, fewest = np.arange(len(most)) == 0, np.full(len(most), FEWEST_RUNS)
         self._most = most + self._is_healthy * healthy_runs_needed(simulator, settings)
         self._enough = ENOUGH_RUNS + self._is_healthy * min(enough_healthy(settings), self._most[0] - most[0])
-        least, costs = self._seconds(fewest, False), SearchCosts(simulator, settings)
+        least, costs = self._seconds(fewest, False), SearchCosts(without_slow_classes(simulator), settings)
         detecting = self._seconds(fewest + self._is_healthy * FEWEST_HEALTHY, True)
         enough, largest = (self._seconds(each, True) for each in (self._enough, np.maximum(self._most, self._enough)))
         steps = {
@@ -76,7 +76,8 @@ class AssessmentPlan:
         """Charge the survey's analysis, and revise the other costs by its true size. Return those of the search."""
         self.simulator.budget.spend(survey.projection_seconds() + learning_curve_seconds(survey))
         self.schedule.start(_SURVEY, _ENOUGH)
-        costs, detecting = SearchCosts(self.simulator, self.settings, survey.coordinates), detection_seconds(survey)
+        costs = SearchCosts(without_slow_classes(self.simulator), self.settings, survey.coordinates)
+        detecting = detection_seconds(survey)
         steps = costs.probe_steps() | costs.setup_steps() | self._later_steps(survey)
         self.schedule.revise(steps | {DETECTION: Step(detecting, detecting, "detection")})
         return costs

@@ -29,8 +29,10 @@ _RANKING_SHARE, _CONFIRMATION_SHARE = 0.15, 0.25
 _MOST_RUNS_TO_RANK, _MOST_RUNS_TO_CONFIRM = 200, 800
 # The advice on probes needs the best set and the best voltages confirmed, and that on setups a few trials.
 _FEWEST_SETS, _FEWEST_SETUPS, _USUAL_FINALISTS = 2, 3, 4
-# An engine that controls its error on every probe takes about so many times as long with all of them.
-_COST_OF_ALL_PROBES = 2.0
+# A simulation takes about so many times as long if it records every probe.
+_COST_OF_ALL_PROBES = 1.5
+# A slow class is left out of the search if its fewest runs take so many seconds, up to this share of the classes.
+_TOO_DEAR, _MOST_LEFT_OUT = 0.5, 0.05
 # These are for building a testbench, and for setting a channel's range on one sample.
 _SECONDS_TO_BUILD, _SECONDS_A_SAMPLE = 0.02, 5e-9
 
@@ -46,6 +48,12 @@ class Ranking:
 
 
 THOROUGH, QUICK = Ranking(MOST_COORDINATES, MOST_PROBES), Ranking(16, 8)
+
+
+def without_slow_classes(simulator: Simulator) -> Simulator:
+    """Return the simulator for the search, which does without the few classes that would take most of its time."""
+    slow = [index for index in simulator.slow_classes(_TOO_DEAR / FEWEST_RUNS) if index]
+    return simulator.without(slow[: int(_MOST_LEFT_OUT * len(simulator.methods))])
 
 
 def most_runs_to_rank(simulator: Simulator, tests: int = 1) -> list[int]:

@@ -37,8 +37,6 @@ _SEPARATED = 0.9
 _MOST_LOST = 0.02
 # Whole classes that a test lacks are left out of the present test's score too, up to this share of them.
 _MOST_LEFT_OUT = 0.1
-# A class that is slow is left out of the search if its fewest runs take so many seconds.
-_TOO_DEAR = 0.5
 
 
 def search_tests(costs: SearchCosts, survey: Survey, groups: NDArray[np.intp], schedule: Schedule) -> Search:
@@ -90,6 +88,8 @@ class _Search:
         settings = Modification(tuple(names)).apply(testbench.settings.model_copy(update=unloaded))
         if not (simulator := self._simulator_for(settings)):
             return None
+        # A fault can drive an inner probe far beyond its range, where holding the error to its noise is very slow.
+        simulator = replace(simulator, rough_probes=len(names))
 
         def cost(counts: ArrayLike, ranking: search_costs.Ranking = QUICK) -> float:
             return simulation_seconds(simulator, counts) + self.costs.probes_analysis(counts, len(names), ranking)
@@ -200,7 +200,7 @@ class _Search:
             voltage_only=modification.voltage_only,
             added_probes=list(modification.added_probes),
             setup=modification.setup,
-            runs=counts[0],
+            runs=int(np.median(counts)),
             accuracy=after,
             gain=Estimate(gain, low, high),
             separates=[sorted(faults[index].label for index in each) for each in separated],
@@ -223,17 +223,15 @@ class _Search:
     def _simulator_for(self, settings: CampaignSettings) -> Simulator | None:
         """Return a simulator for other settings, or None where the circuit cannot take that test.
 
-        The search only compares tests, so it does without the few classes and runs that would take most of its time.
+        The search only compares tests, so it gives a hard run the least allowance that any budget would.
         """
         present = self.simulator
-        slow = [index for index in present.slow_classes(_TOO_DEAR / FEWEST_RUNS) if index]
         present.budget.spend(self.costs.building)
         try:
             varied = present.varied(Testbench.build(settings, present.workers, present.testbench.netlist))
         except AnalogdxError:
             return None
-        hasty = replace(varied, allowance=min(varied.allowance, Budget(0).run_allowance(varied.seconds_alone)))
-        return hasty.without(slow[: int(_MOST_LEFT_OUT / 2 * len(present.methods))])
+        return replace(varied, allowance=min(varied.allowance, Budget(0).run_allowance(varied.seconds_alone)))
 
     def _surveys(self, simulator: Simulator, counts: list[int], probes: list[list[int]] | None = None) -> list[Survey]:
         """Survey another test, or return nothing if too many of its runs give no measurement.
