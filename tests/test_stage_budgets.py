@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -153,3 +155,18 @@ def test_training_leaves_time_for_fitting(write_circuit, monkeypatch):
     # On a linear circuit the fit is the largest cost.
     assert spent[-1] == max(spent)
     assert sum(spent) <= 2
+
+
+def test_a_fresh_process_fits_with_one_thread_of_each_blas(write_circuit):
+    """Threads that wait for each other use up processor time that no budget counts."""
+    script = """
+import sys, threadpoolctl
+from analogdx.pipeline import train as stage
+def report(*_):
+    import scipy.linalg
+    print({each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"})
+    sys.exit()
+stage.fresh_simulator = report
+stage.train(sys.argv[1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, write_circuit()], text=True) == "{1}\n"

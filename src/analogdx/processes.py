@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -25,6 +26,17 @@ def in_threads(function: Callable[[T], R], items: Iterable[T], cores: int) -> li
         return list(threads.map(function, items))
     finally:
         threads.shutdown(cancel_futures=True)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Return a context in which NumPy's and SciPy's linear algebra use one thread, so that `cores` alone sets the load.
+
+    SciPy has a library of its own, and a limit reaches only those that are loaded already.
+    """
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
 
 
 def spare_the_collector() -> None:

@@ -19,7 +19,7 @@ from analogdx.simulation.simulator import Simulator
 
 MOST_CLASSES_AT_INPUT = 24
 """The most classes that are simulated to find how they load the generator. They are spread over the fault list."""
-_MOST_SLOWER = 8
+_MOST_SLOWER, _LONG_PERIOD = 8, 10
 # A capture of a free-running circuit should be several windows long, so it may have this many times fewer samples.
 _SLOWER_IF_FREE_RUNNING = 4
 
@@ -95,7 +95,9 @@ def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
     at_input = simulator.varied(replace(testbench, probes=(Probe.parse(bench.input_names[-1]),)))
     classes = range(0, len(testbench.faults), -(-len(testbench.faults) // MOST_CLASSES_AT_INPUT))
     runs, _ = at_input.run([(index, testbench.population.typical(testbench.faults[index])) for index in classes])
-    matches = [find_stimulus(bench, bench.axis, trace) for trace in runs.waveforms[runs.measured, 0]]
+    # A window that is short beside the period is a single shot, and searching the whole period for it would be slow.
+    searched = replace(bench, is_running=False) if bench.period > _LONG_PERIOD * bench.axis[-1] else bench
+    matches = [find_stimulus(searched, bench.axis, trace) for trace in runs.waveforms[runs.measured, 0]]
     delays = np.array([each.zero for each in matches if each.correlation > 0.9] or [0.0])
     delays = np.abs((delays + bench.period / 2) % bench.period - bench.period / 2 if bench.is_running else delays)
     # Healthy boards' delays scatter about the typical one, and a generator's monitor output has none.

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
 from analogdx.evaluation.robustness import RobustnessSettings
 from analogdx.files import write_csv
 from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator
+from analogdx.processes import one_blas_thread
 from analogdx.progress import step
 from analogdx.simulation.board_sample import BoardSample
 from analogdx.testability.robustness import simulate_conditions
@@ -33,7 +33,7 @@ def simulate_robustness(
     """Write a data set for each condition into `conditions`, and list each in `index` with its attainable accuracy."""
     settings, rows = load_circuit(circuit, runs=runs).within(budget), []
     wanted, sample = RobustnessSettings.model_validate(levels), BoardSample(cache)
-    with step("simulating the conditions"), located(circuit), threadpool_limits(1):
+    with step("simulating the conditions"), located(circuit), one_blas_thread():
         simulator, channels = fresh_simulator(settings, bench, budget_of(settings.testability), seed, cores, sample)
         for each in simulate_conditions(simulator, settings.testability, wanted, sample, channels):
             name = f"{each.axis}_{each.level:g}.npz"

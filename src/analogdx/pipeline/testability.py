@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.errors import located
 from analogdx.ownership import check_output
 from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
+from analogdx.processes import one_blas_thread
 from analogdx.progress import step
 from analogdx.testability.assessment import assess
 from analogdx.testability.results import Assessment, Section
@@ -40,7 +39,7 @@ def testability(
         check_output(assessment, [source.path, *bench], suffix=".json")
     settings = load_circuit(source, runs=runs).within(budget)
     with step("analysing the test"), shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
-        with located(source), threadpool_limits(1):
+        with located(source), one_blas_thread():
             simulator, channels = fresh_simulator(settings, bench, budget_of(settings.testability), seed, cores, sample)
             found = assess(simulator, settings.testability, sample, channels, show)
         if assessment:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.diagnosis.diagnoser import Diagnoser
@@ -13,6 +11,7 @@ from analogdx.errors import located
 from analogdx.ownership import check_output
 from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
+from analogdx.processes import one_blas_thread
 from analogdx.progress import step
 
 
@@ -38,7 +37,7 @@ def train(
         check_output(model, [source.path, *bench], is_same_kind=Diagnoser.is_in)
     settings = load_circuit(source, runs=runs).within(budget)
     with step("training"), shared_sample(cache, updates_cache, [source.path, model]) as sample:
-        with located(source), threadpool_limits(1):
+        with located(source), one_blas_thread():
             simulator, channels = fresh_simulator(settings, bench, budget_of(settings.diagnoser), seed, cores, sample)
             diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
         if model:

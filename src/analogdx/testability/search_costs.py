@@ -34,7 +34,7 @@ _COST_OF_ALL_PROBES = 1.5
 # A slow class is left out of the search if its fewest runs take so many seconds, up to this share of the classes.
 _TOO_DEAR, _MOST_LEFT_OUT = 0.5, 0.05
 # These are for building a testbench, and for setting a channel's range on one sample.
-_SECONDS_TO_BUILD, _SECONDS_A_SAMPLE = 0.02, 5e-9
+_SECONDS_TO_BUILD, _SECONDS_A_SAMPLE = 0.08, 5e-9
 
 
 @dataclass(frozen=True)
