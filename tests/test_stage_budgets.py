@@ -106,6 +106,7 @@ def test_the_budget_that_is_named_pays_for_what_was_left_out(write_circuit, tmp_
     assert found.effort.spent <= 1.2 * needs["limits"]
     # The far end sees little of the first stages, so a probe among them helps.
     assert found.search.advice[0].gain.low > 0.05
+    assert len({each.runs for each in found.search.advice}) == 1
     assert stage.testability(circuit, budget=needs["limits"], cores=2) == found
 
 

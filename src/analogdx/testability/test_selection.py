@@ -56,6 +56,10 @@ def _is_simpler_and_as_good(advice: Advice, other: Advice) -> bool:
     return steps < other_steps and advice.gain.mean > other.gain.mean - WORTHWHILE
 
 
+def _added_probes(modifications: list[Modification]) -> list[str]:
+    return list(dict.fromkeys(name for each in modifications for name in each.added_probes))
+
+
 @dataclass
 class _Search:
     simulator: Simulator
@@ -142,7 +146,7 @@ class _Search:
         return best
 
     def confirmed(self, finalists: list[Modification], groups: NDArray) -> list[Advice]:
-        """Score the finalists on fresh draws. Those that come first have the first claim on the time.
+        """Score the finalists on fresh draws. If time runs out, the last ones stay untried.
 
         If there is no time to simulate each, those with the same setup share one simulation with all their probes.
         """
@@ -151,28 +155,38 @@ class _Search:
         least = simulation_seconds(self.simulator, fewest, is_new_test=True) + self._scoring_seconds(fewest, [])
         if len(rounds) * least > end - budget.spent:
             rounds = [list(same) for _, same in groupby(finalists, key=lambda each: each.setup)]
-        with progress_bar(len(rounds), "confirming" if rounds else None, "test") as bar:
-            for done, sharing in enumerate(rounds):
-                found += self._confirm(sharing, (end - budget.spent) / (len(rounds) - done), len(rounds), groups)
-                bar.update()
-        return found
-
-    def _confirm(self, sharing: list[Modification], seconds: float, rounds: int, groups: NDArray) -> list[Advice]:
-        """Score modifications with the same setup on fresh draws, in one of so many `rounds` of simulation."""
-        testbench = self.simulator.testbench
-        added = list(dict.fromkeys(name for each in sharing for name in each.added_probes))
-        together = Modification(tuple(added)).with_setup_of(sharing[0])
-        if not (simulator := self._simulator_for(together.apply(testbench.settings))):
+        tests = [(each, simulator) for each in rounds if (simulator := self._simulator_for(self._with_all(each)))]
+        if not tests:
             return []
 
         def cost(counts: ArrayLike) -> float:
-            return simulation_seconds(simulator, counts) + self._scoring_seconds(counts, sharing)
+            simulations = sum(simulation_seconds(simulator, counts) for _, simulator in tests)
+            return simulations + self._scoring_seconds(counts, [each for sharing, _ in tests for each in sharing])
 
-        counts = runs_within(seconds, cost, np.minimum(most_runs_to_confirm(simulator, rounds), self._surveyed))
-        analysis: Analysis = "setups" if together.setup else "probes"
-        if cost(counts) > self.schedule.slack(analysis):
+        # A gain depends on the number of runs, so gains can be ranked only if all tests have as many.
+        most = np.min([self._surveyed, *(most_runs_to_confirm(each, len(tests)) for _, each in tests)], axis=0)
+        counts = runs_within(end - budget.spent, cost, most)
+        with progress_bar(len(tests), "confirming", "test") as bar:
+            for sharing, simulator in tests:
+                found += self._confirm(sharing, simulator, counts, groups)
+                bar.update()
+        return found
+
+    def _with_all(self, sharing: list[Modification]) -> CampaignSettings:
+        """Return the settings of a test with the probes of all these modifications, which have the same setup."""
+        together = Modification(tuple(_added_probes(sharing))).with_setup_of(sharing[0])
+        return together.apply(self.simulator.testbench.settings)
+
+    def _confirm(
+        self, sharing: list[Modification], simulator: Simulator, counts: list[int], groups: NDArray
+    ) -> list[Advice]:
+        """Score modifications on fresh draws of a simulator that has their setup and all their probes."""
+        testbench, added = self.simulator.testbench, _added_probes(sharing)
+        seconds = simulation_seconds(simulator, counts) + self._scoring_seconds(counts, sharing)
+        analysis: Analysis = "setups" if sharing[0].setup else "probes"
+        if seconds > self.schedule.slack(analysis):
             self.untried += [each.description for each in sharing]
-            self.schedule.leave_out(analysis, cost(counts))
+            self.schedule.leave_out(analysis, seconds)
             return []
         in_use = len(testbench.probes)
         columns = [[*range(in_use), *(in_use + added.index(name) for name in each.added_probes)] for each in sharing]
