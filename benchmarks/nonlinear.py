@@ -1,88 +1,98 @@
-"""The nonlinear engine against finely stepped ngspice: its error, its speed, and the share of runs that it leaves.
+"""Whole commands on nonlinear circuits: `simulate` against the same on ngspice, and then `train` and `testability`.
 
-Each argument is a circuit file, or a netlist that gets the circuit file of `init`. Every class has its pilots and 50
-runs on the nonlinear engine. A few classes, chosen at random, also have pilots and two runs on ngspice.
+Each argument is a circuit file, or a netlist that gets the circuit file of `init`. All cores are used, and every time
+includes the program's start. Both engines keep their error within a fifth of the noise. ngspice's command is stopped
+once it has run for long enough, and the ratio is then a lower bound.
 """
 
 import argparse
-import resource
+import json
+import re
+import subprocess
+import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
+from statistics import geometric_mean
 
-import numpy as np
+from budgets import COMMAND, run
 from common import machine
-from threadpoolctl import threadpool_limits
 
 import analogdx
-from analogdx.config.circuit import load_circuit
-from analogdx.errors import AnalogdxError
-from analogdx.simulation.engines.base import Pilots
-from analogdx.simulation.engines.ngspice.comparison import error_against_ngspice
-from analogdx.simulation.engines.registry import REFERENCE, engine_named
-from analogdx.simulation.runs import Runs, Setup, Solver
-from analogdx.simulation.simulator import Simulator
-from analogdx.simulation.testbench import Testbench
-from analogdx.simulation.workers import Workers
-
-RUNS = 50
 
 
-def processor_seconds() -> float:
-    """Return the processor time of this process and of its finished workers."""
-    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+def circuit_file(path: Path, folder: Path) -> Path:
+    """Return the circuit file itself, or the one that `init` writes for a netlist."""
+    if path.suffix == ".yaml":
+        return path
+    run(folder, "init", path, "-o", "circuit.yaml")
+    return folder / "circuit.yaml"
 
 
-def compare(pilots: Pilots, own: Setup) -> tuple[float, float, float]:
-    """Return the first draw's error against ngspice, and the seconds for a run on each engine. Call it in a worker."""
-    reference, seconds = engine_named(REFERENCE), []
-    solver = reference.run_pilots(replace(pilots, draws=pilots.draws.take([0]))).solver
-    for engine, setup, count in ((reference, replace(own, solver=solver), 2), (engine_named("nonlinear"), own, RUNS)):
-        runs, started = Runs.empty(setup, count), time.process_time()
-        engine.simulate(setup, pilots.draws, runs, np.arange(count))
-        seconds.append((time.process_time() - started) / np.count_nonzero(runs.outcomes))
-    return error_against_ngspice(pilots, 0, runs.waveforms[0]), *seconds
+def on_ngspice(folder: Path, arguments: list[str], limit: float) -> tuple[float, bool]:
+    """Return the seconds that `simulate` takes on ngspice, and whether it was stopped at the limit."""
+    command, started = [COMMAND, "simulate", *arguments, "-o", "theirs.npz", "--engine", "ngspice"], time.perf_counter()
+    try:
+        subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return limit, True
+    return time.perf_counter() - started, False
 
 
-def measure(path: Path, sampled: int, every: int) -> None:
-    workers, started = Workers(1), processor_seconds()
-    circuit = path if path.suffix == ".yaml" else analogdx.guess_circuit(path)
-    testbench = Testbench.build(load_circuit(circuit, engine="nonlinear"), workers)
-    testbench = replace(testbench, faults=testbench.faults[::every])
-    simulator = Simulator.prepare(testbench, workers, 0, path.stem)
-    own = [index for index, method in enumerate(simulator.methods) if not method.is_reference]
-    runs, _ = simulator.run([(index, testbench.draw(testbench.faults[index], RUNS, 0, "benchmark")) for index in own])
-    share = np.sum(~runs.rescued) / (RUNS * len(testbench.faults))
-    left = [fault.label for index, fault in enumerate(testbench.faults) if index not in own]
-    print(f"{path.stem}: {len(testbench.faults)} classes in {processor_seconds() - started:.0f} s", end="; ")
-    print(f"{share:.1%} of runs without ngspice, and whole classes left to it: {', '.join(left) or 'none'}")
+def compare(name: str, circuit: Path, folder: Path, chosen: argparse.Namespace) -> float:
+    """Print a row for one circuit's campaign, and return how many times as fast it is as on ngspice."""
+    arguments = [str(circuit), *(["--runs", str(chosen.runs)] if chosen.runs else [])]
+    ours = run(folder, "simulate", *arguments, "-o", "ours.npz").clock
+    meta = analogdx.load_dataset(folder / "ours.npz").meta
+    assert meta["engine"]["name"] == "nonlinear", meta["engine"]
+    runs = meta["runs"] * len(meta["faults"])
+    own = (each for each in meta["faults"] if each["method"]["engine"] == "nonlinear")
+    share = sum(meta["runs"] - len(each["handed_over_runs"]) for each in own) / runs
+    row, ratio = f"| {name} | {len(meta['faults'])} × {meta['runs']} | {share:.2%} | {ours:.1f} s |", 1.0
+    if chosen.patience:
+        theirs, is_bound = on_ngspice(folder, arguments, min(chosen.patience * ours, chosen.longest))
+        over, ratio = "over " * is_bound, theirs / ours
+        row += f" {over}{theirs:.0f} s | {over}{ratio:.0f}× |"
+    print(row, flush=True)
+    return ratio
 
-    nominal, results = simulator.selection.nominal, {}
-    for index in [0, *np.random.default_rng(0).permutation(own[1:])[:sampled]]:
-        fault = testbench.faults[index]
-        setup, draws = testbench.setup(fault, nominal.noise), testbench.draw(fault, RUNS, 0, "benchmark")
-        pilots = Pilots(replace(setup, solver=Solver()), draws, testbench.population.jitter, nominal.limits)
-        try:
-            results[fault.label] = workers.call(compare, pilots, replace(setup, solver=simulator.methods[index].solver))
-        except AnalogdxError as error:
-            print(f"  ngspice fails on {fault.label}: {error}")
-    errors, theirs, ours = np.array(list(results.values())).T
+
+def time_analyses(name: str, circuit: Path, folder: Path) -> None:
+    """Print a row for `train` and `testability` with their default budgets."""
+    trained = run(folder, "train", circuit, "-o", "model")
+    boards, fewest = (re.search(each, trained.output)[1] for each in (r"on ([\d,]+) sim", r"at least ([\d,]+) of each"))
+    tested = run(folder, "testability", circuit, "--json")
+    assert json.loads(tested.output)["effort"]["engine"] == "nonlinear"
+    silence = max(trained.longest_silence, tested.longest_silence)
     print(
-        f"  {len(results)} classes: at most {errors.max():.2g} of the noise ({list(results)[errors.argmax()]})",
-        end="; ",
-    )
-    print(
-        f"a run takes {1e3 * ours.mean():.2g} ms against {1e3 * theirs.mean():.3g} ms, {theirs.sum() / ours.sum():.0f}×"
+        f"| {name} | {trained.clock:.0f} s | {boards} | {fewest} | {tested.clock:.0f} s | {silence:.1f} s |", flush=True
     )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("circuits", nargs="+", type=Path)
-    parser.add_argument("--sampled", type=int, default=6, help="how many faults to compare with ngspice")
-    parser.add_argument("--every", type=int, default=1, help="take only every so many classes")
-    chosen = parser.parse_args()
+    parser.add_argument("circuits", nargs="+", type=lambda text: Path(text).resolve())
+    parser.add_argument("--parts", nargs="+", choices=(parts := ["simulate", "analyses"]), default=parts)
+    parser.add_argument("--runs", type=int, help="the runs of each class in a campaign, in place of the file's")
+    parser.add_argument("--patience", type=float, default=50, help="stop ngspice at so many times our time; 0 skips it")
+    parser.add_argument("--longest", type=float, default=300, help="stop ngspice after so many seconds in any case")
+    given = parser.parse_args()
     print(machine())
-    with threadpool_limits(1):
-        for each in chosen.circuits:
-            measure(each, chosen.sampled, chosen.every)
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [Path(tempfile.mkdtemp(dir=scratch)) for _ in given.circuits]
+        cases = [(path.stem, circuit_file(path, at), at) for path, at in zip(given.circuits, folders, strict=True)]
+        if "simulate" in given.parts:
+            print(
+                "\n| Circuit | Classes × runs | Without ngspice | `simulate` | On ngspice | Ratio |\n"
+                + "|---" * 6
+                + "|"
+            )
+            ratios = [compare(*case, given) for case in cases]
+            print(f"The geometric mean of the ratios is {geometric_mean(ratios):.0f}." * bool(given.patience))
+        if "analyses" in given.parts:
+            print(
+                "\n| Circuit | `train` | Boards | Fewest of a class | `testability` | Longest silence |\n"
+                + "|---" * 6
+                + "|"
+            )
+            for case in cases:
+                time_analyses(*case)

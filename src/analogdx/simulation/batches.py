@@ -86,7 +86,7 @@ def _run_on_own_engines(
     by_engine: dict[tuple[str, bool], list[Rows]] = defaultdict(list)
     for batch in batches:
         if len(rows := batch.rows_that_are(Outcome.PENDING)):
-            by_engine[batch.engine.name, batch.engine.needs_isolation(batch.setup)].append((batch, rows))
+            by_engine[batch.engine.name, batch.calls_ngspice].append((batch, rows))
     for (_, needs_isolation), work in by_engine.items():
         if needs_isolation:
             run_isolated(work, workers, shards, tick)

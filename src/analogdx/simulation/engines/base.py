@@ -121,11 +121,6 @@ class Engine(ABC):
         """Return the solver settings for a class, and the error that its pilots have with them. Call it in a worker."""
         return Method(self.name, pilots.setup.solver)
 
-    def needs_isolation(self, setup: Setup) -> bool:
-        """Return whether this setup's runs call ngspice, so that they must be made in workers that may crash."""
-        # A subcircuit's parameters take effect through ngspice's parser, whatever the engine.
-        return self.is_fragile or bool(setup.instances.statements)
-
     def needs_process(self, setup: Setup) -> bool:
         """Return whether worker processes may make this setup's runs, so that its `Runs` must be shared."""
-        return self.needs_isolation(setup) or not self.releases_lock
+        return self.is_fragile or bool(setup.instances.statements) or not self.releases_lock

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
+from analogdx.circuit.parameters import InstanceParameter
 from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.runs import Outcome, Runs, Setup
 from analogdx.simulation.shards import fingerprint
@@ -27,6 +28,14 @@ class Batch:
     def key(self) -> str:
         """The name under which shards keep the batch's runs."""
         return fingerprint(self.setup, self.draws, self.engine.name)
+
+    @property
+    def calls_ngspice(self) -> bool:
+        """Whether the runs call ngspice, so that they must be made in workers that may crash."""
+        # A subcircuit's parameters take effect through ngspice's parser, whatever the engine.
+        columns = zip(self.draws.parameters, self.draws.values.T, strict=True)
+        changes = (isinstance(each, InstanceParameter) and (values != each.nominal).any() for each, values in columns)
+        return self.engine.is_fragile or any(changes)
 
     def rows_that_are(self, outcome: Outcome) -> NDArray[np.intp]:
         """Return the rows that have this outcome."""

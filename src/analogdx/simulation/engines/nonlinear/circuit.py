@@ -1,6 +1,5 @@
 """A class's deck in the form that the kernel runs: its program, and the schedules of its sources."""
 
-import gc
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck, Element
-from analogdx.circuit.parameters import Parameter
+from analogdx.circuit.parameters import FaultResistor, Parameter
 from analogdx.circuit.waveforms import Waveform
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.elements import CircuitEquations
@@ -45,6 +44,10 @@ class Circuit:
             self.least_tolerances[row] = _LEAST_AMPERES if row in charged - equations.unchecked else np.inf
         self.nodes = np.flatnonzero(self.least_tolerances == _LEAST_VOLTS)
         """The unknowns that are voltages."""
+        self.typical_values = np.array([[_typical_value(deck, each) for each in parameters]], float)
+        """One row of parameters, for the board that the deck itself describes."""
+        self.typical_state: tuple[NDArray, ...] | None = None
+        """That board's operating point, once it has been looked for. It is empty if none was found."""
         self._lines = [waveform for _, waveform in equations.lines]
         self._bends = [*equations.bends, *(each.padded[3] for each in equations.sines)]
 
@@ -105,19 +108,17 @@ def circuit_of(setup: Setup, parameters: Sequence[Parameter]) -> Circuit:
 
 @lru_cache(maxsize=256)
 def _cached(parts: tuple[Element, ...], cards: tuple[str, ...], *others: Any) -> Circuit:
-    # Recording makes many short-lived objects, which would set off collections of the whole program's.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return Circuit(Deck({each.key: each for each in parts}, cards), *others)
-    finally:
-        if was_collecting:
-            gc.enable()
+    return Circuit(Deck({each.key: each for each in parts}, cards), *others)
 
 
 def forget_circuits() -> None:
     """Drop the circuits that are kept, so that a benchmark can time their recording again."""
     _cached.cache_clear()
+
+
+def _typical_value(deck: Deck, parameter: Parameter) -> float | None:
+    is_inserted = isinstance(parameter, FaultResistor) and parameter.key in deck.elements
+    return deck.elements[parameter.key].value if is_inserted else parameter.nominal
 
 
 def _voltages(equations: CircuitEquations, stated: dict[int, float]) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """The boards of one class on their way through the kernel, with the work that each has taken and may still take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,11 @@ class State(NamedTuple):
     charges: NDArray[np.float64]
     spans: NDArray[np.float64]
     """The range that each unknown is known to cover, which scales its tolerance."""
+
+    @classmethod
+    def zeros(cls, circuit: Circuit, count: int) -> "State":
+        """Return room for the state of so many boards."""
+        return cls._make(np.zeros((count, size)) for size in (circuit.size, circuit.storages, circuit.size))
 
     @classmethod
     def after(cls, ends: Ends) -> "State":
@@ -71,9 +76,13 @@ class Integrator:
 
     def __init__(self, circuit: Circuit, setup: Setup, values: NDArray) -> None:
         self.circuit, self.values, self.noise = circuit, np.asarray(values, float), np.array(setup.noise, float)
-        self.measurement, self.most_seconds = setup.measurement, setup.timeout
+        self.measurement, self._setup = setup.measurement, setup
         self.rows = np.arange(len(values))
         self.found = Solutions.unsolved(setup, len(values))
+
+    def for_values(self, values: NDArray) -> "Integrator":
+        """Return an integrator for other boards. They may take any time."""
+        return Integrator(self.circuit, replace(self._setup, timeout=np.inf), values)
 
     def run(
         self,
@@ -98,7 +107,7 @@ class Integrator:
         # A board is charged for its own sensitivities only, so that its limit does not depend on the others.
         own = (changes >= 0).sum(axis=1) + bool(changes.shape[1])
         per_pass = cost_model.pass_seconds(program, own)
-        passes = np.minimum(most_passes, (self.most_seconds - self.found.seconds[rows]) / per_pass)
+        passes = np.minimum(most_passes, (self._setup.timeout - self.found.seconds[rows]) / per_pass)
         limits = np.zeros((count, 2)) if step_limits is None else step_limits
         given = (self.values[rows], *state, np.full(count, stops), np.full(count, looseness), limits, passes, times)
         arrays = [np.ascontiguousarray(each, float) for each in given]

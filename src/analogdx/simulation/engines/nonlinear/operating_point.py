@@ -1,5 +1,7 @@
 """The operating point, the state that a run starts from, and the measurements that are made at rest."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,17 +12,22 @@ from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome
 # Pseudo-time ends when no capacitor matters any more.
 _FOREVER, _MOST_PASSES = 1e13, 500
 # Each attempt has a first step of its own. With a long one, the search begins as plain Newton's method.
-_FIRST_STEPS = (1e-9, 1e-9, 1e3, 1e-12)
+_FIRST_STEPS, _FIRST_STEPS_NEARBY = (1e-9, 1e-9, 1e3, 1e-12), (1e6,)
 _HOLDING_SIEMENS, _LOOSENESS = 1e9, 0.05
 
 
 def come_to_rest(
-    integrator: Integrator, rows: Rows, start: State, time: float = 0.0, holding: float = 0.0
+    integrator: Integrator,
+    rows: Rows,
+    start: State,
+    time: float = 0.0,
+    holding: float = 0.0,
+    first_steps: Sequence[float] = _FIRST_STEPS,
 ) -> tuple[State, NDArray[np.bool_]]:
     """Return the operating point with the sources as at `time`, and whether each board's was found from `start`."""
     schedule = integrator.circuit.held_at(time, 1e-6, np.full_like(integrator.noise, np.inf))
     state, is_found = start.take(np.arange(len(rows))), np.zeros(len(rows), bool)
-    for first_step in _FIRST_STEPS:
+    for first_step in first_steps:
         if not len(left := np.flatnonzero(~is_found)):
             break
         attempt = schedule._replace(order=0, holding=holding, first_steps=np.array([first_step / _LOOSENESS**0.5]))
@@ -29,10 +36,10 @@ def come_to_rest(
     return state, is_found & (np.abs(state.unknowns[:, integrator.circuit.probes]).max(axis=1) < PHYSICAL_LIMIT)
 
 
-def _state_at(integrator: Integrator, unknowns: NDArray) -> State:
-    """Return every board's state with these unknowns, in which a part with its own initial condition has that."""
-    unknowns = np.tile(unknowns, (len(integrator.rows), 1))
-    charges = integrator.linearise(integrator.rows, unknowns, 0.0, 1.0).initial_charges
+def _state_at(integrator: Integrator, rows: Rows, unknowns: NDArray) -> State:
+    """Return the state with these unknowns, in which a part with its own initial condition has that."""
+    unknowns = np.tile(unknowns, (len(rows), 1))
+    charges = integrator.linearise(rows, unknowns, 0.0, 1.0).initial_charges
     return State(unknowns, charges, np.zeros_like(unknowns))
 
 
@@ -44,10 +51,25 @@ def first_state(integrator: Integrator) -> tuple[State, NDArray[np.bool_]]:
     """
     circuit, measurement, count = integrator.circuit, integrator.measurement, len(integrator.rows)
     if measurement.initial_conditions:
-        return _state_at(integrator, circuit.held), np.ones(count, bool)
-    start = State._make(np.zeros((count, size)) for size in (circuit.size, circuit.storages, circuit.size))
-    start = _state_at(integrator, circuit.guesses) if circuit.guesses.any() else start
-    return come_to_rest(integrator, integrator.rows, start, holding=_HOLDING_SIEMENS * measurement.is_time_stepped)
+        return _state_at(integrator, integrator.rows, circuit.held), np.ones(count, bool)
+    holding = _HOLDING_SIEMENS * measurement.is_time_stepped
+    if circuit.typical_state is None:
+        alone = integrator.for_values(circuit.typical_values)
+        typical, is_found = come_to_rest(
+            alone, alone.rows, _state_at(alone, alone.rows, circuit.guesses), holding=holding
+        )
+        circuit.typical_state = typical if is_found[0] else ()
+    # Most boards lie close to the typical one, from where Newton's method needs few iterations.
+    state, is_found = State.zeros(circuit, count), np.zeros(count, bool)
+    if circuit.typical_state:
+        start = State._make(each.repeat(count, axis=0) for each in circuit.typical_state)
+        state, is_found = come_to_rest(integrator, integrator.rows, start, 0.0, holding, _FIRST_STEPS_NEARBY)
+    if len(left := integrator.rows[~is_found]):
+        cold, is_found[left] = come_to_rest(
+            integrator, left, _state_at(integrator, left, circuit.guesses), 0.0, holding
+        )
+        state.put(left, cold)
+    return state, is_found
 
 
 def measure_dc(integrator: Integrator) -> None:

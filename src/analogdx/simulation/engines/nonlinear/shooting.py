@@ -58,7 +58,7 @@ class Shooting:
         circuit, count = integrator.circuit, len(integrator.rows)
         self.integrator, self.schedule, self.is_free = integrator, schedule, not schedule.time_rate
         self.periods, self.phases = periods, phases
-        self.state = State._make(np.zeros((count, size)) for size in (circuit.size, circuit.storages, circuit.size))
+        self.state = State.zeros(circuit, count)
         """The end of the last period that was taken. The next starts from here, plus the damped steps below."""
         self.looseness, self.errors = np.ones(count), np.full(count, np.nan)
         self.samples = np.zeros((*phases.shape, len(circuit.probes)))

@@ -9,6 +9,7 @@ from analogdx.circuit.draws import Draws
 from analogdx.measurement.measurements import FreeRunning, Transient
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.circuit import Circuit, circuit_of
+from analogdx.simulation.engines.nonlinear.cost_model import seconds_to_start
 from analogdx.simulation.engines.nonlinear.free_running import measure_free_running
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Solutions
 from analogdx.simulation.engines.nonlinear.lanes import WIDTH
@@ -39,7 +40,7 @@ def why_unsupported(setup: Setup) -> str:
 def solve(setup: Setup, draws: Draws) -> Solutions:
     """Simulate the draws. If they change parameters of subcircuits, call this in a worker."""
     found = Solutions.unsolved(setup, len(draws))
-    for rows in alike_in_instance_values(draws, np.arange(len(draws))):
+    for number, rows in enumerate(alike_in_instance_values(draws, np.arange(len(draws)))):
         try:
             circuit = circuit_of(
                 replace(setup, deck=with_instance_values(setup, draws.changed(rows[0]))), draws.parameters
@@ -49,6 +50,10 @@ def solve(setup: Setup, draws: Draws) -> Solutions:
         at_once = WIDTH * max(_NUMBERS_AT_ONCE // (4 * found.waveforms[0].size + circuit.storages**2) // WIDTH, 1)
         for first in range(0, len(rows), at_once):
             _solve_rows(circuit, setup, draws, rows[first : first + at_once], found)
+        if number:  # a caller allows for recording one deck, and for the lanes that one batch leaves idle
+            found.seconds[rows] += (seconds_to_start(setup) + -len(rows) % WIDTH * found.seconds[rows].mean()) / len(
+                rows
+            )
     return found
 
 

@@ -18,6 +18,7 @@ from analogdx.simulation.runs import Outcome
 
 # Within this share of the limit of stability, or of a retention of zero, an eigenvalue may be only rounding.
 _MARGIN = 1e-6
+_NUMBERS_IN_CACHE = 2**14
 # A growing pole λ is followed in steps of this over |λ|, until it has grown by e to this power, or for so many steps.
 _STEP_A_RADIAN, _GROWTH, _MOST_STEPS = 0.25, 10.0, 2000
 # The disturbance moves no capacitor by more volts than this, and no inductor by more amperes.
@@ -68,9 +69,15 @@ def has_growing_powers(matrices: NDArray, squarings: int) -> NDArray[np.bool_]:
 
     If it has none, the trace of no power of it exceeds its size. The power that is tried is 2 to the `squarings`.
     """
-    for _ in range(squarings):
-        matrices = matrices @ matrices + 1e-100  # subnormal numbers are slow
-    return ~(np.abs(np.trace(matrices, axis1=1, axis2=2)) < 1e4)
+    traces, at_once = np.zeros(len(matrices)), _NUMBERS_IN_CACHE // (matrices.shape[1] ** 2 + 1) + 1
+    for first in range(0, len(matrices), at_once):
+        powers = matrices[first : first + at_once]
+        for count in range(squarings):
+            powers = powers @ powers
+            if not count % 3:
+                powers += 1e-35  # subnormal numbers are slow
+        traces[first : first + at_once] = np.trace(powers, axis1=1, axis2=2)
+    return ~(np.abs(traces) < 1e4)
 
 
 class Coast(NamedTuple):
