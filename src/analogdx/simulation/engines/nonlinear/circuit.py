@@ -18,7 +18,7 @@ from analogdx.simulation.runs import Setup
 from analogdx.simulation.wiring import probe_node
 
 # A step's tolerances before any tightening: as a share of an unknown's range, as one of the noise, and at the least.
-_RELATIVE_TOLERANCE, _SHARE_OF_NOISE, _LEAST_VOLTS, _LEAST_AMPERES = 1e-4, 0.01, 2e-6, 1e-9
+_RELATIVE_TOLERANCE, _SHARE_OF_NOISE, _LEAST_VOLTS, _LEAST_AMPERES = 1e-4, 0.01, 5e-5, 1e-9
 _STEPS_A_CYCLE = 25
 # These are shares of the time between two samples, or of a shorter time between two corners.
 _FIRST_STEP, _SHORTEST_STEP, _SMALL_STEP = 1e-2, 1e-7, 0.25
@@ -77,7 +77,7 @@ class Circuit:
 
     def held_at(self, time: float, sample_step: float, noise: NDArray) -> Schedule:
         """Return the schedule of a run of any length, in which the sources stay as they are at this time."""
-        least, most = self.least_tolerances.copy(), np.full(self.size, np.inf)
+        most = np.full(self.size, np.inf)
         most[self.probes] = _SHARE_OF_NOISE * noise
         levels = self.levels(np.array([time]))
         return Schedule(
@@ -91,9 +91,10 @@ class Circuit:
             small_step=0.0,
             longest_step=np.inf,
             order=ORDER,
+            pseudo_capacitance=0.0,
             holding=0.0,
             relative_tolerance=_RELATIVE_TOLERANCE,
-            least_tolerances=np.minimum(least, most),
+            least_tolerances=self.least_tolerances,
             most_tolerances=most,
             probes=self.probes,
         )

@@ -19,6 +19,8 @@ LARGEST_ERROR = 0.1
 """The largest estimated error that a run may keep, as a share of the noise. The estimate is then subtracted too."""
 TIGHTEST = 1e-4
 """The least factor on the tolerances."""
+# A correction that jumps from one sample to the next lies on an edge, where it may be too small by this factor.
+_ON_EDGES = 4.0
 
 
 class State(NamedTuple):
@@ -143,6 +145,10 @@ class Integrator:
     def in_noise(self, changes: NDArray) -> NDArray[np.float64]:
         """Return the largest of each board's samples × probes, as a share of the probe's noise."""
         return (np.abs(changes).max(axis=1, initial=0.0) / self.noise).max(axis=1)
+
+    def error_of(self, corrections: NDArray) -> NDArray[np.float64]:
+        """Return each run's error as a share of the noise, from the corrections of its samples × probes."""
+        return np.maximum(self.in_noise(corrections), _ON_EDGES * self.in_noise(np.diff(corrections, axis=1)))
 
     def keep(self, rows: Rows, samples: NDArray, outcome: NDArray | Outcome, errors: NDArray | float = np.nan) -> None:
         """Record boards × samples × probes as the solutions of these rows."""

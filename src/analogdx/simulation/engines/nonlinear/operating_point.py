@@ -1,6 +1,7 @@
 """The operating point, the state that a run starts from, and the measurements that are made at rest."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,29 @@ from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, 
 from analogdx.simulation.engines.nonlinear.stability import find_instability
 from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome
 
+
+class _Attempt(NamedTuple):
+    """One pseudo-transient run. With a long first step, it begins as plain Newton's method."""
+
+    first_step: float
+    capacitance: float
+    looseness: float
+    passes: int
+
+
+# A large capacitance can make a feedback loop oscillate, and a small one is slow to tame a steep curve. Loose
+# tolerances allow for the rounding errors of very high gains.
+_ATTEMPTS = (
+    _Attempt(1e-9, 1e-12, 0.1, 300),
+    _Attempt(1e-12, 1e-14, 1.0, 1000),
+    _Attempt(1e-9, 1e-10, 40.0, 500),
+    _Attempt(1e3, 1e-12, 40.0, 500),
+    _Attempt(1e-12, 1e-14, 40.0, 2000),
+)
+_ATTEMPTS_NEARBY = (_Attempt(1e6, 1e-12, 0.1, 100),)
 # Pseudo-time ends when no capacitor matters any more.
-_FOREVER, _MOST_PASSES = 1e13, 500
-# Each attempt has a first step of its own. With a long one, the search begins as plain Newton's method.
-_FIRST_STEPS, _FIRST_STEPS_NEARBY = (1e-9, 1e-9, 1e3, 1e-12), (1e6,)
-_HOLDING_SIEMENS, _LOOSENESS = 1e9, 0.05
+_FOREVER = 1e13
+_HOLDING_SIEMENS = 1e9
 
 
 def come_to_rest(
@@ -22,16 +41,18 @@ def come_to_rest(
     start: State,
     time: float = 0.0,
     holding: float = 0.0,
-    first_steps: Sequence[float] = _FIRST_STEPS,
+    attempts: Sequence[_Attempt] = _ATTEMPTS,
 ) -> tuple[State, NDArray[np.bool_]]:
     """Return the operating point with the sources as at `time`, and whether each board's was found from `start`."""
     schedule = integrator.circuit.held_at(time, 1e-6, np.full_like(integrator.noise, np.inf))
     state, is_found = start.take(np.arange(len(rows))), np.zeros(len(rows), bool)
-    for first_step in first_steps:
+    for first_step, capacitance, looseness, passes in attempts:
         if not len(left := np.flatnonzero(~is_found)):
             break
-        attempt = schedule._replace(order=0, holding=holding, first_steps=np.array([first_step / _LOOSENESS**0.5]))
-        ends = integrator.run(attempt, rows[left], state.take(left), _FOREVER, _MOST_PASSES, _LOOSENESS)
+        attempt = schedule._replace(
+            order=0, holding=holding, pseudo_capacitance=capacitance, first_steps=np.array([first_step])
+        )
+        ends = integrator.run(attempt, rows[left], state.take(left), _FOREVER, passes, looseness)
         state.unknowns[left], state.charges[left], is_found[left] = ends.unknowns, ends.charges, is_finished(ends)
     return state, is_found & (np.abs(state.unknowns[:, integrator.circuit.probes]).max(axis=1) < PHYSICAL_LIMIT)
 
@@ -63,7 +84,7 @@ def first_state(integrator: Integrator) -> tuple[State, NDArray[np.bool_]]:
     state, is_found = State.zeros(circuit, count), np.zeros(count, bool)
     if circuit.typical_state:
         start = State._make(each.repeat(count, axis=0) for each in circuit.typical_state)
-        state, is_found = come_to_rest(integrator, integrator.rows, start, 0.0, holding, _FIRST_STEPS_NEARBY)
+        state, is_found = come_to_rest(integrator, integrator.rows, start, 0.0, holding, _ATTEMPTS_NEARBY)
     if len(left := integrator.rows[~is_found]):
         cold, is_found[left] = come_to_rest(
             integrator, left, _state_at(integrator, left, circuit.guesses), 0.0, holding

@@ -196,7 +196,7 @@ class Shooting:
     def _in_noise(self, changes: NDArray, delays: NDArray) -> NDArray[np.float64]:
         """Return the size of a change in the samples, and of a relative one in the period, as a share of the noise."""
         if not self.is_free:
-            return self.integrator.in_noise(changes)
+            return self.integrator.error_of(changes)
         # The median passes over edges, where the error is one of timing. The tolerance of that counts as the bound.
         in_level = self.integrator.in_noise(np.median(np.abs(changes), axis=1, keepdims=True))
         return np.maximum(

@@ -23,7 +23,6 @@ from analogdx.simulation.engines.nonlinear.lanes import compiled, inlined, load,
 from analogdx.simulation.engines.nonlinear.program import Program
 from analogdx.simulation.engines.nonlinear.workspace import ORDER, POINTS, Row, Schedule, Workspace
 
-_PSEUDO_CAPACITANCE = 1e-10
 # The passes that one step may take. A step that has no earlier points to predict from gets more.
 _MOST_TRIES, _MOST_FIRST_TRIES = 4.0, 15.0
 # Newton's method stops when what is left is this share of the tolerance.
@@ -67,7 +66,7 @@ def begin_steps(program: Program, schedule: Schedule, work: Workspace) -> None:
     store(rows, Row.NEXT_TIME, then)
     store(registers, time, v.multiply_add(then, schedule.time_rate, schedule.time_origin))
     store(registers, is_new, begins)
-    store(registers, damping, (0.0 if schedule.order else _PSEUDO_CAPACITANCE) / step)
+    store(registers, damping, schedule.pseudo_capacitance / step)
     for line, register in enumerate(program.levels):
         level = v.multiply_add(load(work.lines, 2 * line + 1), then - corner, load(work.lines, 2 * line))
         store(registers, register, level)
@@ -123,7 +122,7 @@ def try_steps(program: Program, schedule: Schedule, work: Workspace) -> bool:
 
     first, second, distance, not_a_number = v.spread(1e-30), v.spread(0.0), v.spread(0.0), v.spread(0.0)
     looseness, ringing = load(rows, Row.LOOSENESS), load(rows, Row.SMALL_STEPS) * (0.5 / _RINGING)
-    relative_tolerance = v.minimum(v.maximum(ringing * ringing, 1.0), _MOST_EASING) * schedule.relative_tolerance
+    easing = v.minimum(v.maximum(ringing * ringing, 1.0), _MOST_EASING)
     for row, register in enumerate(program.unknowns):
         update = load(registers, program.updates[row])
         value = load(registers, register) - update
@@ -132,8 +131,8 @@ def try_steps(program: Program, schedule: Schedule, work: Workspace) -> bool:
         if schedule.least_tolerances[row] < np.inf:
             span = v.maximum(load(work.ranges, 3 * row + 1), value) - v.minimum(load(work.ranges, 3 * row), value)
             span = v.maximum(span, load(work.ranges, 3 * row + 2))
-            tolerance = v.minimum(span * relative_tolerance, schedule.most_tolerances[row])
-            tolerance = (tolerance + schedule.least_tolerances[row]) * looseness
+            tolerance = v.multiply_add(span, schedule.relative_tolerance, schedule.least_tolerances[row])
+            tolerance = v.minimum(tolerance * easing, schedule.most_tolerances[row]) * looseness
             per_tolerance = 1.0 / v.multiply_add(v.absolute(value), 1e-8, tolerance)
             first = v.maximum(first, v.absolute(load(work.newton, 2 * row + 1)) * per_tolerance)
             second = v.maximum(second, v.absolute(update) * per_tolerance)

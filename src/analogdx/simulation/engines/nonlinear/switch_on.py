@@ -37,17 +37,21 @@ def measure_from_switch_on(integrator: Integrator, times: NDArray) -> None:
         given = start.take(rows), stops[rows], np.inf, looseness[rows]
         more = {"sample_times": times[rows], "step_limits": limits[rows], "injected": np.zeros((len(rows), 0))}
         ends = integrator.run(schedule, rows, *given, **more)
+        found.outcomes[rows[~is_finished(ends)]] = Outcome.UNSOLVED
         found.outcomes[rows[has_run_away := integrator.has_run_away(ends)]] = Outcome.UNSTABLE
         rows, ends = rows[is_kept := is_finished(ends) & ~has_run_away], ends.take(is_kept)
-        errors, is_busy = integrator.in_noise(ends.sample_changes[:, 0]), ends.passes > usual
+        errors, is_busy = integrator.error_of(ends.sample_changes[:, 0]), ends.passes > usual
+        if not is_first:
+            # Across a jump the estimate fails, but a run is better than its difference from a much rougher one.
+            errors = np.fmin(errors, integrator.in_noise(ends.samples - found.waveforms[rows].mT))
         outcomes = np.full(len(rows), Outcome.FINE, np.uint8) if is_first else found.outcomes[rows]
         if is_first and (may_oscillate := is_busy | (limits[rows, 1] > 0)).any():
             last = State.after(ends).take(may_oscillate)
             outcomes[may_oscillate] = coast(integrator, rows[may_oscillate], last, window.stop).outcomes
         # Over very many cycles, the phase of an oscillation is beyond any control.
         errors[is_busy & (outcomes == Outcome.OSCILLATES)] = np.nan
-        corrections = np.where(errors[:, None, None] < 1, ends.sample_changes[:, 0], 0)
-        integrator.keep(rows, ends.samples + corrections, outcomes, errors)
+        is_corrected = integrator.in_noise(corrections := ends.sample_changes[:, 0]) <= np.minimum(errors, 1)
+        integrator.keep(rows, ends.samples + np.where(is_corrected[:, None, None], corrections, 0), outcomes, errors)
         is_rough = (errors > LARGEST_ERROR) & (looseness[rows] > TIGHTEST) & (outcomes <= Outcome.OSCILLATES)
         rows, is_first = rows[is_rough], False
         looseness[rows] = tightened(looseness[rows], errors[is_rough])

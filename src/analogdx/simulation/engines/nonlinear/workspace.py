@@ -41,12 +41,14 @@ class Schedule(NamedTuple):
     longest_step: float
     order: int
     """The highest order of the formula. At 0 the run is a pseudo-transient one, which finds the operating point."""
+    pseudo_capacitance: float
+    """What a pseudo-transient run adds from every node to ground."""
     holding: float
     """The conductance that ties nodes to the voltages of `.ic` cards."""
     relative_tolerance: float
     least_tolerances: NDArray[np.float64]
     most_tolerances: NDArray[np.float64]
-    """Each unknown's tolerance is kept between these two. An infinite least one leaves it unchecked."""
+    """The least is added to each unknown's tolerance, and the most limits it. An infinite least leaves it unchecked."""
     probes: NDArray[np.intp]
 
 
