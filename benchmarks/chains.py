@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.config.circuit import load_circuit
 from analogdx.simulation.batches import run_alone
-from analogdx.simulation.engines.nonlinear.circuit import forget_circuits
+from analogdx.simulation.engines.nonlinear.circuit_cache import forget_circuits
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import first_choice
 from analogdx.simulation.testbench import Testbench

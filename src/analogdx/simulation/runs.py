@@ -20,6 +20,8 @@ from analogdx.measurement.probes import Probe
 
 # A response beyond so many volts or amperes is unstable. A linear model reaches 1e175 V without a word from ngspice.
 PHYSICAL_LIMIT = 1e6
+OFF_SCREEN_ERROR = 1e-3
+"""The error that a response may have as a share of its own peak, if it leaves the instrument's widest range."""
 
 
 class Outcome(IntEnum):
@@ -82,6 +84,8 @@ class Setup:
     """The netlist's statements, if draws change parameters of subcircuits, so that it must be flattened again."""
     allowance: float = math.inf
     """The modelled processor seconds after which an attempt at a run is given up. Unlike `timeout`, it repeats."""
+    ranges: tuple[float, ...] = ()
+    """The largest size that each probe's channel can show, if known. A larger response need not be as exact."""
 
     def with_solver(self, **changes: Any) -> Self:
         """Return the setup with these fields of its `Solver` changed."""

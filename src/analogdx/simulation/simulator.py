@@ -358,11 +358,11 @@ class Simulator:
     def _setups(self) -> list[Setup]:
         """The setup of each class. Classes with the same deck and method get the same object, and so share lanes."""
         known: dict[tuple[int, str, Solver], Setup] = {}
-        setups = []
+        setups, ranges = [], tuple(np.abs(self.selection.nominal.limits).max(axis=1).tolist())
         for fault, method in zip(self.testbench.faults, self.methods, strict=True):
             noise, rough = self.selection.nominal.noise, self.rough_probes * engine_named(method.engine).controls_error
             setup = self.testbench.setup(fault, noise[: len(noise) - rough] + (math.inf,) * rough)
-            setup = replace(setup, solver=method.solver, allowance=self.allowance)
+            setup = replace(setup, solver=method.solver, allowance=self.allowance, ranges=ranges)
             setups.append(known.setdefault((id(setup.deck), method.engine, method.solver), setup))
         return setups
 

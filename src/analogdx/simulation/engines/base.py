@@ -59,7 +59,7 @@ class Method:
 
 
 class Engine(ABC):
-    """A way to compute the responses of many boards. An engine keeps no state, and `registry` finds it by name."""
+    """A way to compute the responses of many boards. An engine keeps only caches, and `registry` finds it by name."""
 
     name: ClassVar[str]
     """The `NAME` of the engine's package."""
@@ -120,6 +120,12 @@ class Engine(ABC):
     def run_pilots(self, pilots: Pilots) -> Method:
         """Return the solver settings for a class, and the error that its pilots have with them. Call it in a worker."""
         return Method(self.name, pilots.setup.solver)
+
+    def export_cache(self) -> Any:  # noqa: B027 (it is optional)
+        """Return what this worker has prepared that later calls can use, for `import_cache` in its parent."""
+
+    def import_cache(self, cache: Any) -> None:  # noqa: B027 (it is optional)
+        """Take in what `export_cache` has returned in a worker."""
 
     def needs_process(self, setup: Setup) -> bool:
         """Return whether worker processes may make this setup's runs, so that its `Runs` must be shared."""

@@ -93,9 +93,11 @@ def run_pooled(
         in_threads(run_here, tasks, 1)
     else:
         take_turns = partial(_take_turns, tasks, multiprocessing.get_context("fork").Value("q", 0), shards)
-        for _, causes in workers.as_completed(deque([take_turns] * cores), "a worker process was killed", tick):
-            if isinstance(causes, SimulationError):
-                raise causes
+        for _, result in workers.as_completed(deque([take_turns] * cores), "a worker process was killed", tick):
+            if isinstance(result, SimulationError):
+                raise result
+            causes, cache = result
+            engine.import_cache(cache)
             for index, found in causes.items():
                 tasks[index].record(found)
 
@@ -119,13 +121,15 @@ def _tasks(work: Sequence[Rows], size: int) -> Iterator[_Task]:
             yield _Task(pieces)
 
 
-def _take_turns(tasks: list[_Task], taken: Synchronized, shards: Shards | None) -> dict[int, dict[int, str]]:
-    """Run the next task that no worker has taken, until none is left. Return the causes of failures by task."""
+def _take_turns(
+    tasks: list[_Task], taken: Synchronized, shards: Shards | None
+) -> tuple[dict[int, dict[int, str]], object]:
+    """Run tasks that no worker has taken until none is left. Return the failures by task, and the engine's cache."""
     causes: dict[int, dict[int, str]] = {}
     while True:
         with taken.get_lock():
             index, taken.value = taken.value, taken.value + 1
         if index >= len(tasks):
-            return causes
+            return causes, tasks[0].first.engine.export_cache()
         if found := tasks[index].run(shards):
             causes[index] = found

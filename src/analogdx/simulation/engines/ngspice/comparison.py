@@ -19,13 +19,11 @@ from analogdx.simulation.engines.ngspice.analyses import nearest_samples, sample
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.run_decks import deck_of
-from analogdx.simulation.runs import Setup, Solver
+from analogdx.simulation.runs import OFF_SCREEN_ERROR, Setup, Solver
 
 _LEVELS = (3, 6, 8, 10, 12)
 # Below this level Newton's tolerance leaves an error that refining does not show, of up to so many times the noise.
 _TIGHT_LEVEL, _HIDDEN_ERROR = 10, 5.0
-# A response that leaves the instrument's widest range need only agree within this share of its own peak.
-_SHARE_OF_PEAK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def compare(
     setup, delay = pilots.setup, float(pilots.draws.delays[row])
     peaks = np.abs(waveforms).max(axis=1, keepdims=True)
     is_off_screen = peaks > np.abs(pilots.limits).max(axis=1, keepdims=True)
-    scale = np.maximum(setup.noise_column, is_off_screen * peaks * _SHARE_OF_PEAK / ERROR_SHARE_OF_NOISE)
+    scale = np.maximum(setup.noise_column, is_off_screen * peaks * OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE)
 
     def distance(output: SolverOutput, samples: NDArray) -> float:
         return float((np.abs(nearest_samples(setup, output, delay, samples) - samples) / scale).max())

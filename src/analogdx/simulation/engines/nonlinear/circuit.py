@@ -1,20 +1,17 @@
 """A class's deck in the form that the kernel runs: its program, and the schedules of its sources."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.deck import Deck, Element
+from analogdx.circuit.deck import Deck
 from analogdx.circuit.parameters import FaultResistor, Parameter
 from analogdx.circuit.waveforms import Waveform
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.elements import CircuitEquations
 from analogdx.simulation.engines.nonlinear.program import record_program
 from analogdx.simulation.engines.nonlinear.workspace import ORDER, Schedule
-from analogdx.simulation.runs import Setup
 from analogdx.simulation.wiring import probe_node
 
 # A step's tolerances before any tightening: as a share of an unknown's range, as one of the noise, and at the least.
@@ -98,23 +95,6 @@ class Circuit:
             most_tolerances=most,
             probes=self.probes,
         )
-
-
-def circuit_of(setup: Setup, parameters: Sequence[Parameter]) -> Circuit:
-    """Return the circuit of a setup. The latest few are kept, since a class is often simulated again."""
-    deck, measurement = setup.deck, setup.measurement
-    parts, at_dc = tuple(deck.elements.values()), not measurement.is_time_stepped
-    return _cached(parts, deck.cards, tuple(parameters), len(setup.probes), at_dc, measurement.is_small_signal)
-
-
-@lru_cache(maxsize=256)
-def _cached(parts: tuple[Element, ...], cards: tuple[str, ...], *others: Any) -> Circuit:
-    return Circuit(Deck({each.key: each for each in parts}, cards), *others)
-
-
-def forget_circuits() -> None:
-    """Drop the circuits that are kept, so that a benchmark can time their recording again."""
-    _cached.cache_clear()
 
 
 def _typical_value(deck: Deck, parameter: Parameter) -> float | None:

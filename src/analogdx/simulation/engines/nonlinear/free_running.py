@@ -40,8 +40,7 @@ def measure_free_running(integrator: Integrator, window: FreeRunning, times: NDA
 
     rows, schedule = rows[coasted.outcomes == Outcome.OSCILLATES], circuit.held_at(time, window.step, integrator.noise)
     phases = np.tile(np.arange(1, _SAMPLES_OF_CYCLE + 1) / _SAMPLES_OF_CYCLE, (len(times), 1))
-    shooting = Shooting(integrator, schedule, np.zeros(len(times)), phases)
-    shooting.looseness[:] = _FINE
+    shooting = Shooting(integrator, schedule, np.zeros(len(times)), phases, _FINE)
     for length in _ATTEMPTS:
         if not len(rows):
             break
@@ -75,7 +74,7 @@ def _sample_cycles(integrator: Integrator, schedule: Schedule, shooting: Shootin
 
     def sampled(phases: NDArray) -> NDArray[np.float64]:
         moments, start = np.maximum(phases % 1.0, 1e-12) * periods[:, None], shooting.state.take(rows)
-        ends = integrator.sample(schedule, rows, start, moments, periods, looseness=shooting.looseness[rows])
+        ends = integrator.sample(schedule, rows, start, moments, periods, looseness=shooting.tolerances.looseness[rows])
         extremes[:], is_solved[:] = ends.extremes[:, :, first], is_solved & is_finished(ends)
         return ends.samples
 

@@ -15,13 +15,6 @@ from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome, Setup
 
 Rows = NDArray[np.intp]
 
-LARGEST_ERROR = 0.1
-"""The largest estimated error that a run may keep, as a share of the noise. The estimate is then subtracted too."""
-TIGHTEST = 1e-4
-"""The least factor on the tolerances."""
-# A correction that jumps from one sample to the next lies on an edge, where it may be too small by this factor.
-_ON_EDGES = 4.0
-
 
 class State(NamedTuple):
     """The state of some boards. Each array has a row for each of them."""
@@ -78,13 +71,13 @@ class Integrator:
 
     def __init__(self, circuit: Circuit, setup: Setup, values: NDArray) -> None:
         self.circuit, self.values, self.noise = circuit, np.asarray(values, float), np.array(setup.noise, float)
-        self.measurement, self._setup = setup.measurement, setup
+        self.measurement, self.setup = setup.measurement, setup
         self.rows = np.arange(len(values))
         self.found = Solutions.unsolved(setup, len(values))
 
     def for_values(self, values: NDArray) -> "Integrator":
         """Return an integrator for other boards. They may take any time."""
-        return Integrator(self.circuit, replace(self._setup, timeout=np.inf), values)
+        return Integrator(self.circuit, replace(self.setup, timeout=np.inf), values)
 
     def run(
         self,
@@ -109,7 +102,7 @@ class Integrator:
         # A board is charged for its own sensitivities only, so that its limit does not depend on the others.
         own = (changes >= 0).sum(axis=1) + bool(changes.shape[1])
         per_pass = cost_model.pass_seconds(program, own)
-        passes = np.minimum(most_passes, (self._setup.timeout - self.found.seconds[rows]) / per_pass)
+        passes = np.minimum(most_passes, (self.setup.timeout - self.found.seconds[rows]) / per_pass)
         limits = np.zeros((count, 2)) if step_limits is None else step_limits
         given = (self.values[rows], *state, np.full(count, stops), np.full(count, looseness), limits, passes, times)
         arrays = [np.ascontiguousarray(each, float) for each in given]
@@ -142,14 +135,6 @@ class Integrator:
         """Return whether a probe has gone beyond anything that a real board could give."""
         return np.abs(ends.extremes[:, :, self.circuit.probes]).max(axis=(1, 2)) > PHYSICAL_LIMIT
 
-    def in_noise(self, changes: NDArray) -> NDArray[np.float64]:
-        """Return the largest of each board's samples × probes, as a share of the probe's noise."""
-        return (np.abs(changes).max(axis=1, initial=0.0) / self.noise).max(axis=1)
-
-    def error_of(self, corrections: NDArray) -> NDArray[np.float64]:
-        """Return each run's error as a share of the noise, from the corrections of its samples × probes."""
-        return np.maximum(self.in_noise(corrections), _ON_EDGES * self.in_noise(np.diff(corrections, axis=1)))
-
     def keep(self, rows: Rows, samples: NDArray, outcome: NDArray | Outcome, errors: NDArray | float = np.nan) -> None:
         """Record boards × samples × probes as the solutions of these rows."""
         self.found.waveforms[rows], self.found.outcomes[rows], self.found.errors[rows] = samples.mT, outcome, errors
@@ -165,12 +150,6 @@ def unsorted(samples: NDArray, order: NDArray[np.intp]) -> NDArray[np.float64]:
 def is_finished(ends: Ends) -> NDArray[np.bool_]:
     """Return whether each run reached its stop."""
     return ends.endings == Ending.FINISHED
-
-
-def tightened(looseness: NDArray, errors: NDArray) -> NDArray[np.float64]:
-    """Return the factor on the tolerances that should bring each error well within `LARGEST_ERROR`."""
-    # The error of a third-order formula goes with the tolerance to the power 3/4.
-    return np.maximum(looseness * np.clip((0.5 * LARGEST_ERROR / errors) ** (4 / 3), 0.02, 0.5), TIGHTEST)
 
 
 def usual_passes(circuit: Circuit, schedule: Schedule, stop: float) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.engines.nonlinear.error_control import in_noise
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
 from analogdx.simulation.engines.nonlinear.stability import find_instability
 from analogdx.simulation.runs import PHYSICAL_LIMIT, Outcome
@@ -111,4 +112,4 @@ def measure_sweep(integrator: Integrator) -> None:
     # With one order of pivots for all frequencies, rounding can be large. ngspice then has to choose its own.
     is_exact = (np.abs(rounding) <= 1e-3 * np.abs(responses).max(axis=1, keepdims=True)).all(axis=(1, 2))
     outcomes = np.select([is_unstable, is_exact], [Outcome.UNSTABLE, Outcome.FINE], Outcome.UNSOLVED)
-    integrator.keep(rows, responses, outcomes, integrator.in_noise(rounding))
+    integrator.keep(rows, responses, outcomes, in_noise(rounding, integrator.noise))

@@ -16,14 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
+from analogdx.simulation.engines.nonlinear.error_control import Tolerances, error_of, in_noise, noise_of
 from analogdx.simulation.engines.nonlinear.integration import (
-    LARGEST_ERROR,
-    TIGHTEST,
     Integrator,
     Rows,
     State,
     is_finished,
-    tightened,
 )
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
 from analogdx.simulation.engines.nonlinear.workspace import Ends, Schedule
@@ -54,13 +52,15 @@ class Shooting:
     boards run freely, and `periods` holds first guesses.
     """
 
-    def __init__(self, integrator: Integrator, schedule: Schedule, periods: NDArray, phases: NDArray) -> None:
+    def __init__(
+        self, integrator: Integrator, schedule: Schedule, periods: NDArray, phases: NDArray, looseness: float = 1.0
+    ) -> None:
         circuit, count = integrator.circuit, len(integrator.rows)
         self.integrator, self.schedule, self.is_free = integrator, schedule, not schedule.time_rate
         self.periods, self.phases = periods, phases
         self.state = State.zeros(circuit, count)
         """The end of the last period that was taken. The next starts from here, plus the damped steps below."""
-        self.looseness, self.errors = np.ones(count), np.full(count, np.nan)
+        self.tolerances, self.errors = Tolerances(count, looseness), np.full(count, np.nan)
         self.samples = np.zeros((*phases.shape, len(circuit.probes)))
         """Samples × probes of each cycle that was found."""
         self._charge_steps, self._unknown_steps = np.zeros_like(self.state.charges), np.zeros_like(self.state.unknowns)
@@ -127,7 +127,7 @@ class Shooting:
         state.charges[:] += damping * self._charge_steps[rows]
         periods = self.periods[rows] + damping[:, 0] * self._period_steps[rows]
         looseness, times = (
-            (_COARSE, None) if is_coarse else (self.looseness[rows], self.phases[rows] * periods[:, None])
+            (_COARSE, None) if is_coarse else (self.tolerances.looseness[rows], self.phases[rows] * periods[:, None])
         )
         # A junction's voltage must not be extrapolated, so of all the unknowns only the probes take the step.
         unknowns, probes = state.unknowns + damping * self._unknown_steps[rows], self.integrator.circuit.probes
@@ -135,7 +135,9 @@ class Shooting:
         # No error is estimated for the first steps, so they are kept well below those that the last period ended with.
         limits = np.outer(self._last_steps[rows], (0.1, 0.5))
         more = {"sample_times": times, "injected": self._slow[rows], "step_limits": limits}
-        ends = self.integrator.run(self.schedule, rows, state, periods, passes, looseness, **more)
+        ends = self.integrator.run(
+            self.schedule, rows, state, periods, passes / np.minimum(looseness, 1.0) ** 0.3, looseness, **more
+        )
         return state._replace(unknowns=unknowns), ends
 
     def _size(self, rows: Rows, steps: NDArray) -> NDArray[np.float64]:
@@ -178,27 +180,30 @@ class Shooting:
 
         That is infinite for a board whose error is too large, and whose tolerances are therefore tightened.
         """
-        integrator, changes = self.integrator, ends.sample_changes
+        changes, noise = ends.sample_changes, noise_of(self.integrator.setup, ends.samples)
         steps, delays = self._newton_step(rows, mismatch)
         error_steps, error_delays = self._newton_step(rows, _of_slow(ends.charge_changes[:, 0], self._slow[rows]))
         last_step = _combination(steps, changes[:, 1:])
-        self.samples[rows] = ends.samples + (last_step + changes[:, 0])
-        errors = self._in_noise(changes[:, 0] + _combination(error_steps, changes[:, 1:]), error_delays / ends.times)
-        is_rough = (errors > LARGEST_ERROR) & (self.looseness[rows] > TIGHTEST)
-        self.errors[rows], self.looseness[rows[is_rough]] = errors, tightened(self.looseness[rows], errors)[is_rough]
+        self.samples[rows] = samples = ends.samples + (last_step + changes[:, 0])
+        errors = self._in_noise(
+            changes[:, 0] + _combination(error_steps, changes[:, 1:]), error_delays / ends.times, noise
+        )
+        if not self.is_free:
+            errors = np.fmin(errors, self.tolerances.second_estimate(rows, samples, noise))
+        self.errors[rows], is_rough = errors, self.tolerances.tighten(rows, errors, samples)
         # The probes must also end where they began, which shows any slow charge that is not among z.
-        moves = (ends.unknowns + self._unknown_steps[rows] - began.unknowns)[:, None, integrator.circuit.probes]
+        moves = (ends.unknowns + self._unknown_steps[rows] - began.unknowns)[:, None, self.integrator.circuit.probes]
         left = np.maximum(
-            self._in_noise(last_step, delays / ends.times), integrator.in_noise(moves) * (not self.is_free)
+            self._in_noise(last_step, delays / ends.times, noise), in_noise(moves, noise) * (not self.is_free)
         )
         return np.where(is_rough, np.inf, left)
 
-    def _in_noise(self, changes: NDArray, delays: NDArray) -> NDArray[np.float64]:
+    def _in_noise(self, changes: NDArray, delays: NDArray, noise: NDArray) -> NDArray[np.float64]:
         """Return the size of a change in the samples, and of a relative one in the period, as a share of the noise."""
         if not self.is_free:
-            return self.integrator.error_of(changes)
+            return error_of(changes, noise)
         # The median passes over edges, where the error is one of timing. The tolerance of that counts as the bound.
-        in_level = self.integrator.in_noise(np.median(np.abs(changes), axis=1, keepdims=True))
+        in_level = in_noise(np.median(np.abs(changes), axis=1, keepdims=True), noise)
         return np.maximum(
             in_level, np.abs(delays) * ERROR_SHARE_OF_NOISE / self.integrator.measurement.timing_tolerance
         )

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from analogdx.circuit.draws import Draws
 from analogdx.measurement.measurements import FreeRunning, Transient
 from analogdx.simulation.engines.linear.sources import UnsupportedError
-from analogdx.simulation.engines.nonlinear.circuit import Circuit, circuit_of
+from analogdx.simulation.engines.nonlinear.circuit import Circuit
+from analogdx.simulation.engines.nonlinear.circuit_cache import circuit_of
 from analogdx.simulation.engines.nonlinear.cost_model import seconds_to_start
 from analogdx.simulation.engines.nonlinear.free_running import measure_free_running
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Solutions

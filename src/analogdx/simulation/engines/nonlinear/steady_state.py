@@ -7,6 +7,7 @@ from where it gets to. A board that oscillates has no periodic state, and is mea
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.engines.nonlinear.error_control import in_noise, noise_of
 from analogdx.simulation.engines.nonlinear.integration import (
     Integrator,
     Rows,
@@ -128,8 +129,9 @@ class _Settling:
         if not len(rows):
             return
         damping = self.schedule._replace(shortest_step=self.schedule.small_step / 2, order=2)
-        shooting = Shooting(self.integrator, damping, np.full(len(self.times), self.period), self.phases[:, :0])
-        shooting.looseness[:] = _COARSE
+        shooting = Shooting(
+            self.integrator, damping, np.full(len(self.times), self.period), self.phases[:, :0], _COARSE
+        )
         rows = shooting.shoot(rows, self.state.take(rows), self.passes)
         state = shooting.state.take(rows)
         instability = find_instability(self.integrator, rows, state.unknowns, self.start, self.window.step)
@@ -151,7 +153,12 @@ class _Settling:
         more = {"looseness": _OSCILLATING, "step_limits": step_limits}
         ends = self.integrator.sample(schedule, rows, self.state.take(rows), moments, lead_in + length, **more)
         samples, first, second = np.split(ends.samples, [times.shape[1], -_PHASES_COMPARED], axis=1)
-        repeats = self.integrator.in_noise(np.quantile(np.abs(second - first), 0.95, axis=1, keepdims=True)) < 1
+        repeats = (
+            in_noise(
+                np.quantile(np.abs(second - first), 0.95, axis=1, keepdims=True), noise_of(self.integrator.setup, first)
+            )
+            < 1
+        )
         is_kept = is_finished(ends) & (self.oscillates[rows] | ~repeats)
         self.integrator.keep(rows[is_kept], samples[is_kept], Outcome.OSCILLATES)
         return rows[is_finished(ends) & repeats & ~self.is_fast[rows]]

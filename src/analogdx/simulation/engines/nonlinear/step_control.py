@@ -132,8 +132,10 @@ def try_steps(program: Program, schedule: Schedule, work: Workspace) -> bool:
             span = v.maximum(load(work.ranges, 3 * row + 1), value) - v.minimum(load(work.ranges, 3 * row), value)
             span = v.maximum(span, load(work.ranges, 3 * row + 2))
             tolerance = v.multiply_add(span, schedule.relative_tolerance, schedule.least_tolerances[row])
-            tolerance = v.minimum(tolerance * easing, schedule.most_tolerances[row]) * looseness
-            per_tolerance = 1.0 / v.multiply_add(v.absolute(value), 1e-8, tolerance)
+            tolerance = v.minimum(
+                tolerance * easing, v.maximum(v.absolute(value) * 1e-6, schedule.most_tolerances[row])
+            )
+            per_tolerance = 1.0 / v.multiply_add(v.absolute(value), 1e-8, tolerance * looseness)
             first = v.maximum(first, v.absolute(load(work.newton, 2 * row + 1)) * per_tolerance)
             second = v.maximum(second, v.absolute(update) * per_tolerance)
             distance = v.maximum(distance, v.absolute(value - load(work.newton, 2 * row)) * per_tolerance)

@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from analogdx.simulation.engines.nonlinear.error_control import Tolerances, error_of, in_noise, noise_of
 from analogdx.simulation.engines.nonlinear.integration import (
-    LARGEST_ERROR,
-    TIGHTEST,
     Integrator,
     State,
     is_finished,
-    tightened,
     usual_passes,
 )
 from analogdx.simulation.engines.nonlinear.operating_point import come_to_rest, first_state
@@ -31,30 +29,27 @@ def measure_from_switch_on(integrator: Integrator, times: NDArray) -> None:
     schedule.first_steps[0] *= 1.0 if is_at_rest else _SUDDEN_START
     earliest = schedule.first_steps[0] if window.initial_conditions else 0.0
     times, stops = np.maximum(times, earliest), np.maximum(times[:, -1], window.step)
-    limits, looseness = _step_limits(integrator, start, rows, is_at_rest), np.ones(len(times))
+    limits, tolerances = _step_limits(integrator, start, rows, is_at_rest), Tolerances(len(times))
     usual, is_first = usual_passes(circuit, schedule, window.stop), True
     while len(rows):
-        given = start.take(rows), stops[rows], np.inf, looseness[rows]
+        given = start.take(rows), stops[rows], np.inf, tolerances.looseness[rows]
         more = {"sample_times": times[rows], "step_limits": limits[rows], "injected": np.zeros((len(rows), 0))}
         ends = integrator.run(schedule, rows, *given, **more)
         found.outcomes[rows[~is_finished(ends)]] = Outcome.UNSOLVED
         found.outcomes[rows[has_run_away := integrator.has_run_away(ends)]] = Outcome.UNSTABLE
         rows, ends = rows[is_kept := is_finished(ends) & ~has_run_away], ends.take(is_kept)
-        errors, is_busy = integrator.error_of(ends.sample_changes[:, 0]), ends.passes > usual
-        if not is_first:
-            # Across a jump the estimate fails, but a run is better than its difference from a much rougher one.
-            errors = np.fmin(errors, integrator.in_noise(ends.samples - found.waveforms[rows].mT))
-        outcomes = np.full(len(rows), Outcome.FINE, np.uint8) if is_first else found.outcomes[rows]
+        corrections, noise = ends.sample_changes[:, 0], noise_of(integrator.setup, ends.samples)
+        # Across a jump, the correction can be nonsense.
+        samples = ends.samples + np.where(in_noise(corrections, noise)[:, None, None] < 1, corrections, 0)
+        errors = np.fmin(error_of(corrections, noise), tolerances.second_estimate(rows, samples, noise))
+        outcomes, is_busy = np.where(is_first, Outcome.FINE, found.outcomes[rows]), ends.passes > usual
         if is_first and (may_oscillate := is_busy | (limits[rows, 1] > 0)).any():
             last = State.after(ends).take(may_oscillate)
             outcomes[may_oscillate] = coast(integrator, rows[may_oscillate], last, window.stop).outcomes
         # Over very many cycles, the phase of an oscillation is beyond any control.
-        errors[is_busy & (outcomes == Outcome.OSCILLATES)] = np.nan
-        is_corrected = integrator.in_noise(corrections := ends.sample_changes[:, 0]) <= np.minimum(errors, 1)
-        integrator.keep(rows, ends.samples + np.where(is_corrected[:, None, None], corrections, 0), outcomes, errors)
-        is_rough = (errors > LARGEST_ERROR) & (looseness[rows] > TIGHTEST) & (outcomes <= Outcome.OSCILLATES)
-        rows, is_first = rows[is_rough], False
-        looseness[rows] = tightened(looseness[rows], errors[is_rough])
+        errors[(outcomes > Outcome.OSCILLATES) | is_busy & (outcomes == Outcome.OSCILLATES)] = np.nan
+        integrator.keep(rows, samples, outcomes, errors)
+        rows, is_first = rows[tolerances.tighten(rows, errors, samples)], False
 
 
 def _step_limits(integrator: Integrator, start: State, rows: NDArray, is_at_rest: bool) -> NDArray[np.float64]:
