@@ -10,15 +10,18 @@ from scipy.integrate import solve_ivp
 from scipy.special import lambertw
 
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
-from analogdx.simulation.engines.nonlinear import tape
+from analogdx.simulation.engines.nonlinear import circuit_cache, tape
 from analogdx.simulation.engines.nonlinear.assembly import assemble
+from analogdx.simulation.engines.nonlinear.circuit_cache import forget_circuits
 from analogdx.simulation.engines.nonlinear.interpreter import execute
 from analogdx.simulation.engines.nonlinear.lanes import WIDTH
 from analogdx.simulation.engines.nonlinear.solution import solve
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
 from analogdx.simulation.engines.nonlinear.tape import Stage
-from analogdx.simulation.runs import Outcome
+from analogdx.simulation.runs import OFF_SCREEN_ERROR, Outcome
+from analogdx.simulation.scheduling import pooled
 from analogdx.simulation.simulator import Simulator
+from analogdx.simulation.workers import Workers
 
 THERMAL_VOLTAGE = 0.025864917
 # A tank at 5 MHz with a cubic conductance, which is negative up to a swing of ±1 V unless R1 is below 1 kΩ.
@@ -136,13 +139,60 @@ def test_an_oscillation_that_no_probe_shows_costs_little_and_leaves_the_waveform
     assert found.seconds.max() < 5e-3  # following its 50,000 cycles would be modelled as 0.1 s
 
 
-@pytest.mark.parametrize("window", ["{stop: 10u, samples: 50, settle: false}", "{stop: 10u, samples: 50}"])
-def test_a_run_does_not_depend_on_the_others_in_its_batch(simulator, window):
-    found = simulator(circuit(window, "[{parts: Q1, kind: leak}]"), transistor_stage(1))
-    draws = found.testbench.draw(found.testbench.faults[1], 3 * WIDTH, 0, "batch")
-    together, _ = found.run([(1, draws)])
-    for rows in ([40], [47, 3, 20]):
-        np.testing.assert_array_equal(found.run([(1, draws.take(rows))])[0].waveforms, together.waveforms[rows])
+def test_a_slow_oscillation_beside_the_stimulus_is_one_unbroken_sine(solved):
+    tank = TANK.replace("10u", "10m").replace("100p", "1u")
+    netlist = f"t\nVin in 0 SIN(0 2 1k)\n{tank}R1 t 0 500\nE1 out in t 0 1\n"
+    values, found = solved(circuit("{stop: 2m, samples: 200}", "[{parts: R1, between: [+200%, +900%]}]"), netlist, 1e-2)
+    assert (found.outcomes == Outcome.OSCILLATES).all()
+    times = np.arange(200) * 1e-5
+    own = found.waveforms[:, 0] - 2 * np.sin(2e3 * np.pi * times)
+    for trace, henries, farads, ohms in zip(own, values["L1"], values["C1"], values["R1"], strict=True):
+        phases = times / np.sqrt(henries * farads)
+        sines = np.column_stack([np.sin(phases), np.cos(phases)])
+        parts = np.linalg.lstsq(sines, trace)[0]
+        assert np.hypot(*parts) == pytest.approx(np.sqrt(1 - 1e3 / ohms), rel=0.02)
+        assert np.abs(trace - sines @ parts).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("measured", "netlist"),
+    [
+        ("window: {stop: 10u, samples: 50, settle: false}", transistor_stage(1)),
+        ("window: {stop: 10u, samples: 50}", transistor_stage(1)),
+        ("sweep: {start: 1k, stop: 10meg}", transistor_stage(1).replace("Vin in 0", "Vin in 0 AC 1")),
+        ("window: {stop: 1u, samples: 50, settle: true}", f"t\n{TANK}R1 t 0 1.1k\nE1 out 0 t 0 1\n"),
+    ],
+    ids=["from switch-on", "settled", "sweep", "free-running"],
+)
+def test_a_run_depends_neither_on_its_batch_nor_on_the_cores(build, monkeypatch, measured, netlist):
+    monkeypatch.setattr(pooled, "_WORTH_PROCESSES", 0.0)
+    testbench = build(circuit("{}", "[{parts: R1, kind: [high, short]}]").replace("window: {}", measured), netlist)
+    jobs = list(enumerate(testbench.draw_each([5 * WIDTH] * 3, 0, "batch")))
+    _, together = Simulator.prepare(testbench, Workers(2), 0, "test").run(jobs)
+    forget_circuits()
+    alone = Simulator.prepare(testbench, Workers(1), 0, "test")
+    for (index, draws), runs in zip(jobs, together, strict=True):
+        assert not runs.handed_over.any()
+        for rows in ([70], [47, 3, 20]):
+            np.testing.assert_array_equal(alone.run([(index, draws.take(rows))])[0].waveforms, runs.waveforms[rows])
+
+
+def test_a_program_that_a_worker_has_recorded_is_not_recorded_again(build, monkeypatch):
+    monkeypatch.setattr(pooled, "_WORTH_PROCESSES", 0.0)
+    testbench = build(circuit("{stop: 10u, samples: 50}", "[{parts: Q1, kind: leak}]"), transistor_stage(2))
+    simulator = Simulator.prepare(testbench, Workers(2), 0, "test")
+    jobs = list(enumerate(testbench.draw_each([WIDTH] * len(testbench.faults), 0, "cache")))
+    first, _ = simulator.run(jobs)
+    monkeypatch.setattr(circuit_cache, "Circuit", None)
+    np.testing.assert_array_equal(simulator.run(jobs)[0].waveforms, first.waveforms)
+
+
+def test_a_response_beyond_the_instruments_range_is_exact_only_for_its_size(build):
+    testbench = build(circuit("{stop: 10u, samples: 50}"), transistor_stage(1))
+    setup, draws = testbench.setup(testbench.faults[0], (2e-5,)), testbench.draw(testbench.faults[0], WIDTH, 0, "range")
+    exact, clipped = (solve(replace(setup, ranges=(limit,)), draws) for limit in (100.0, 0.1))
+    assert np.abs(exact.waveforms - clipped.waveforms).max() < OFF_SCREEN_ERROR * np.abs(exact.waveforms).max()
+    assert clipped.seconds.sum() < 0.7 * exact.seconds.sum()
 
 
 def test_a_board_that_latches_is_found_at_a_rail_and_not_at_its_balance(solved):

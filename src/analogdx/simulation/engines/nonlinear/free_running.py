@@ -13,7 +13,7 @@ from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, 
 from analogdx.simulation.engines.nonlinear.operating_point import first_state
 from analogdx.simulation.engines.nonlinear.shooting import Shooting
 from analogdx.simulation.engines.nonlinear.stability import coast
-from analogdx.simulation.engines.nonlinear.workspace import Schedule
+from analogdx.simulation.engines.nonlinear.workspace import Ends, Schedule
 from analogdx.simulation.runs import Outcome
 
 # Before each attempt, a board runs on for so many times as long as it last coasted, which ends it away from an edge.
@@ -57,39 +57,37 @@ def measure_free_running(integrator: Integrator, window: FreeRunning, times: NDA
         rows = rows[is_finished(ends) & (found.outcomes[rows] == Outcome.UNSOLVED)]
 
 
-def _triggers(times: NDArray, trace: NDArray, noise: float, middle: float | None = None) -> NDArray[np.float64]:
+def _triggers(times: NDArray, trace: NDArray, noise: float) -> NDArray[np.float64]:
     """Return the times at which a trace triggers. There are none if it swings too little."""
     hysteresis, swing = float(noise_or_share(noise, np.abs(trace).max())), np.ptp(trace)
     if not swing > LEAST_SWING * hysteresis:
         return np.zeros(0)
-    level = trace.min() + swing / 2 if middle is None else middle
-    return cycle_starts(
-        rising_crossings(times, trace, level, min(hysteresis, swing / 4)), times[0], 2 * (times[1] - times[0])
-    )
+    crossings = rising_crossings(times, trace, trace.min() + swing / 2, min(hysteresis, swing / 4))
+    return cycle_starts(crossings, times[0], 2 * (times[1] - times[0]))
 
 
 def _sample_cycles(integrator: Integrator, schedule: Schedule, shooting: Shooting, rows: Rows, times: NDArray) -> None:
     """Find the trigger in each of these boards' cycles, and record the samples from there."""
-    periods, first = shooting.periods[rows], integrator.circuit.probes[0]
-
-    def sampled(phases: NDArray) -> NDArray[np.float64]:
-        moments, start = np.maximum(phases % 1.0, 1e-12) * periods[:, None], shooting.state.take(rows)
-        ends = integrator.sample(schedule, rows, start, moments, periods, looseness=shooting.tolerances.looseness[rows])
-        extremes[:], is_solved[:] = ends.extremes[:, :, first], is_solved & is_finished(ends)
-        return ends.samples
-
-    extremes, is_solved, triggers = np.zeros((len(rows), 2)), np.ones(len(rows), bool), np.zeros(len(rows))
     # Three cycles give the trigger's hold-off a whole one to look back on.
     grid = np.arange(1, 3 * _SAMPLES_OF_CYCLE + 1) / _SAMPLES_OF_CYCLE
-    traces = shooting.samples[rows, :, 0]
-    for index, trace in enumerate(traces):
-        starts = _triggers(grid, np.tile(trace, 3), integrator.noise[0])
-        triggers[index], is_solved[index] = starts[-1] if len(starts) else 0.0, len(starts) > 0
+    starts = [_triggers(grid, np.tile(trace, 3), integrator.noise[0]) for trace in shooting.samples[rows, :, 0]]
+    rows, triggers = (
+        rows[np.array([len(each) > 0 for each in starts], bool)],
+        np.array([each[-1] for each in starts if len(each)]),
+    )
+    periods, looseness = shooting.periods[rows], shooting.tolerances.looseness[rows]
+
+    def sampled(phases: NDArray) -> Ends:
+        moments = np.maximum(phases % 1.0, 1e-12) * periods[:, None]
+        return integrator.sample(schedule, rows, shooting.state.take(rows), moments, periods, looseness=looseness)
+
     about = triggers[:, None] + np.linspace(-2, 2, _SAMPLES_OF_EDGE) / _SAMPLES_OF_CYCLE
-    edges = sampled(about)[:, :, 0]
-    levels = (np.minimum(extremes[:, 0], traces.min(axis=1)) + np.maximum(extremes[:, 1], traces.max(axis=1))) / 2
-    for index, (phases, edge, level) in enumerate(zip(about, edges, levels, strict=True)):
-        crossings = rising_crossings(phases, edge, level, 0.0)
+    zoomed = sampled(about)
+    # The steps catch a spike that the samples miss, and the samples catch the top of a smooth peak.
+    seen = np.column_stack([zoomed.extremes[:, :, integrator.circuit.probes[0]], shooting.samples[rows, :, 0]])
+    for index, level in enumerate((seen.min(axis=1) + seen.max(axis=1)) / 2):
+        crossings = rising_crossings(about[index], zoomed.samples[index, :, 0], level, 0.0)
         triggers[index] = crossings[0] if len(crossings) else triggers[index]
-    samples = sampled(triggers[:, None] + times[rows] / periods[:, None])
-    integrator.keep(rows[is_solved], samples[is_solved], Outcome.FINE, shooting.errors[rows[is_solved]])
+    ends = sampled(triggers[:, None] + times[rows] / periods[:, None])
+    is_solved = is_finished(zoomed) & is_finished(ends)
+    integrator.keep(rows[is_solved], ends.samples[is_solved], Outcome.FINE, shooting.errors[rows[is_solved]])

@@ -17,12 +17,7 @@ from numpy.typing import NDArray
 
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
 from analogdx.simulation.engines.nonlinear.error_control import Tolerances, error_of, in_noise, noise_of
-from analogdx.simulation.engines.nonlinear.integration import (
-    Integrator,
-    Rows,
-    State,
-    is_finished,
-)
+from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
 from analogdx.simulation.engines.nonlinear.workspace import Ends, Schedule
 
@@ -163,9 +158,8 @@ class Shooting:
         self._damping[rows] = np.minimum(_LARGEST_DELAY * ends.times / np.abs(delays), 1.0)
         self.state.put(rows, state := State.after(ends))
         moves = np.abs(ends.unknowns + self._unknown_steps[rows] - began.unknowns)
-        distances = (moves / (_SHARE_OF_SWING * state.spans + _LEAST_VOLTS))[:, self.integrator.circuit.nodes].max(
-            axis=1
-        )
+        shares = moves / (_SHARE_OF_SWING * state.spans + _LEAST_VOLTS)
+        distances = shares[:, self.integrator.circuit.nodes].max(axis=1)
         # Near the cycle, a step is as much the formula's own scatter as anything else.
         self._sizes[rows] = np.where(distances < 1, np.inf, self._size(rows, steps))
         return distances

@@ -26,8 +26,8 @@ from analogdx.simulation.runs import Outcome
 _ROUNDS = (8, 64, 512)
 # A board oscillates if a node changes by this share of its swing in a period, and by about as much a round later.
 _WANDERS = 0.02
-# The factors on the tolerances while a board runs on, and while its oscillation is measured.
-_COARSE, _OSCILLATING = 16.0, 8.0
+# The factors on the tolerances while a board runs on, and while it oscillates slowly or fast.
+_COARSE, _SLOW, _FAST = 16.0, 0.3, 8.0
 # A fast oscillation is given this share of a period to build up. So many phases show whether two periods are alike.
 _LEAD_IN, _PHASES_COMPARED = 0.1, 64
 
@@ -66,8 +66,7 @@ class _Settling:
             rows, changes = self._run_on(rows, periods)
             wanders = (changes > _WANDERS) & (changes > 0.5 * before[rows]) & (changes < 2 * before[rows])
             before[rows] = changes
-            free = rows[wanders | self.oscillates[rows] & (periods > _ROUNDS[0])]
-            locked = self._measure_as_they_run(free, np.zeros((len(free), 2)))
+            locked = self._measure_as_they_run(rows[wanders | self.oscillates[rows] & (periods > _ROUNDS[0])])
             self._shoot(np.union1d(rows[~wanders & ~self.oscillates[rows]], locked), self.passes)
             rows = self._unsolved(rows)
 
@@ -107,12 +106,12 @@ class _Settling:
         A board that needs far more steps than usual oscillates fast, and is measured at once.
         """
         changes, nodes, fast = np.zeros(len(self.times)), self.integrator.circuit.nodes, [rows[self.is_fast[rows]]]
-        rows = rows[~self.is_fast[rows]]
+        rows, looseness = rows[~self.is_fast[rows]], np.where(self.oscillates, _SLOW, _COARSE)
         for number in range(periods):
             if not len(rows):
                 break
             start = self.state.take(rows)
-            ends = self.integrator.run(self.schedule, rows, start, self.period, self.passes, _COARSE)
+            ends = self.integrator.run(self.schedule, rows, start, self.period, self.passes, looseness[rows])
             self.outcomes[rows[has_run_away := self.integrator.has_run_away(ends)]] = Outcome.UNSTABLE
             fast.append(rows[(ends.endings == Ending.OUT_OF_PASSES) & ~has_run_away])
             is_kept = is_finished(ends) & ~has_run_away
@@ -138,27 +137,26 @@ class _Settling:
         self.state.put(rows, state._replace(charges=state.charges + instability.charges))
         self._shoot(self._measure_as_they_run(rows, instability.step_limits), np.inf)
 
-    def _measure_as_they_run(self, rows: Rows, step_limits: NDArray) -> Rows:
-        """Record a window of each board that does not repeat with the sources, and return the rows that may repeat."""
+    def _measure_as_they_run(self, rows: Rows, step_limits: NDArray | None = None) -> Rows:
+        """Record a window of each board that does not repeat with the sources, and return the rows that may repeat.
+
+        With `step_limits`, the oscillation is fast and has yet to build up. The samples that would fall in that lead-in
+        are taken whole periods later, where only its phase is another.
+        """
         if not len(rows):
             return rows
-        lead_in, times = _LEAD_IN * self.period, self.times[rows]
-        length = max(np.ceil(self.window.samples * self.window.step / self.period - 1e-9), 2) * self.period
-        compared = np.tile(np.arange(2 * _PHASES_COMPARED) * (self.period / _PHASES_COMPARED), (len(rows), 1))
-        # Samples that would fall in the lead-in are taken whole periods later.
-        moments = lead_in + (np.column_stack([times, compared]) - lead_in) % length
-        schedule = self.integrator.circuit.schedule(
-            self.start, lead_in + length, self.window.step, self.integrator.noise
-        )
-        more = {"looseness": _OSCILLATING, "step_limits": step_limits}
-        ends = self.integrator.sample(schedule, rows, self.state.take(rows), moments, lead_in + length, **more)
+        integrator, period, times = self.integrator, self.period, self.times[rows]
+        lead_in, further = (0.0, 1) if step_limits is None else (_LEAD_IN * period, 0)
+        length = period * (max(np.ceil(self.window.samples * self.window.step / period - 1e-9), 2) + further)
+        compared = np.tile(np.arange(2 * _PHASES_COMPARED) * (period / _PHASES_COMPARED), (len(rows), 1))
+        moments = np.column_stack([times - times[:, :1] // period * period, compared])
+        moments = lead_in + (moments - lead_in) % length
+        schedule = integrator.circuit.schedule(self.start, lead_in + length, self.window.step, integrator.noise)
+        more = {"looseness": _SLOW if step_limits is None else _FAST, "step_limits": step_limits}
+        ends = integrator.sample(schedule, rows, self.state.take(rows), moments, lead_in + length, **more)
         samples, first, second = np.split(ends.samples, [times.shape[1], -_PHASES_COMPARED], axis=1)
-        repeats = (
-            in_noise(
-                np.quantile(np.abs(second - first), 0.95, axis=1, keepdims=True), noise_of(self.integrator.setup, first)
-            )
-            < 1
-        )
+        changes = np.quantile(np.abs(second - first), 0.95, axis=1, keepdims=True)
+        repeats = in_noise(changes, noise_of(integrator.setup, first)) < 1
         is_kept = is_finished(ends) & (self.oscillates[rows] | ~repeats)
-        self.integrator.keep(rows[is_kept], samples[is_kept], Outcome.OSCILLATES)
+        integrator.keep(rows[is_kept], samples[is_kept], Outcome.OSCILLATES)
         return rows[is_finished(ends) & repeats & ~self.is_fast[rows]]
