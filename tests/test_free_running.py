@@ -174,6 +174,14 @@ def test_init_switches_on_a_supply_only_where_nothing_else_starts_the_oscillator
     assert "resistance" not in keys["stimulus"]
 
 
+def test_init_finds_an_oscillation_that_is_far_slower_than_the_response_to_a_step():
+    """Three RC sections turn the amplifier's output by 180° at √6 / 2πRC, or 390 Hz, where they divide it by 29."""
+    sections = "".join(f"R{k} n{k} n{k + 1} 10k\nC{k} n{k + 1} 0 100n\n" for k in range(3))
+    netlist = f"t\nVcc vcc 0 9\nB1 n0 0 V=-4*tanh(8*v(n3))\n{sections}R4 n0 out 1k\nR5 vcc out 1k\nC4 out 0 10p\n"
+    window = api.guess_circuit(netlist)["window"]
+    assert (window["settle"], window["stop"]) == ("true", "6m")
+
+
 def test_init_shows_the_start_of_an_oscillator_that_waits_for_its_gate():
     gated = TANK.replace("-1)", "-v(gate))") + "V1 gate 0 PWL(0 0 2m 0 2.001m 1)\nRb gate c 10k\n.tran 10m\n"
     assert api.guess_circuit(gated)["window"]["settle"] == "false"

@@ -9,7 +9,11 @@ from nonlinear_circuits import circuit, errors_against_ngspice, transistor_stage
 from scipy.integrate import solve_ivp
 from scipy.special import lambertw
 
+from analogdx.errors import SimulationError
+from analogdx.simulation.campaign import run_campaign
 from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
+from analogdx.simulation.engines.ngspice import analyses
+from analogdx.simulation.engines.ngspice.steady_state import settle
 from analogdx.simulation.engines.nonlinear import circuit_cache, tape
 from analogdx.simulation.engines.nonlinear.assembly import assemble
 from analogdx.simulation.engines.nonlinear.circuit_cache import forget_circuits
@@ -18,6 +22,7 @@ from analogdx.simulation.engines.nonlinear.lanes import WIDTH
 from analogdx.simulation.engines.nonlinear.solution import solve
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
 from analogdx.simulation.engines.nonlinear.tape import Stage
+from analogdx.simulation.replay import deck_of_run
 from analogdx.simulation.runs import OFF_SCREEN_ERROR, Outcome
 from analogdx.simulation.scheduling import pooled
 from analogdx.simulation.simulator import Simulator
@@ -230,3 +235,22 @@ def test_a_board_that_uses_up_its_time_is_left_to_ngspice(solved):
     _, found = solved(circuit("{stop: 10u, samples: 50}"), transistor_stage(1), timeout=2e-5)
     assert (found.outcomes == Outcome.UNSOLVED).all()
     assert found.seconds.max() < 2e-4
+
+
+@pytest.mark.parametrize("finest_that_works", [6, -1])
+def test_a_deck_is_written_even_if_ngspice_fails_at_fine_steps(build, workers, monkeypatch, finest_that_works):
+    def fussy_settle(setup, *others):
+        if setup.solver.level > finest_that_works:
+            raise SimulationError("its step is too small")
+        return settle(setup, *others)
+
+    testbench = build(circuit("{stop: 10u, samples: 50}", more="runs: 1"), transistor_stage(1))
+    data = run_campaign(testbench, workers)
+    monkeypatch.setattr(analyses, "settle", fussy_settle)
+    text = deck_of_run(testbench, data, "healthy", 0, workers)
+    is_settled = finest_that_works > 0
+    assert (" uic" in text, "The samples lie at" in text, "starts at switch-on" in text) == (
+        is_settled,
+        is_settled,
+        not is_settled,
+    )

@@ -9,6 +9,7 @@ from analogdx.circuit.draws import Draws
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError, unknown
 from analogdx.measurement.probes import Probe
+from analogdx.progress import say
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import deck_digest
 from analogdx.simulation.engines.base import Method
@@ -16,13 +17,15 @@ from analogdx.simulation.engines.ngspice.analyses import analysis_for
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.run_decks import deck_of
-from analogdx.simulation.runs import Setup
+from analogdx.simulation.runs import Setup, Solver
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
 
 # The solver level for the deck of a run that another engine made, for which no step was chosen.
 _FINE_LEVEL = 8
+# ngspice cannot take the first, tiny steps of that level on every circuit. These are tried in turn.
+_FINE_SOLVERS = (Solver(_FINE_LEVEL), Solver(6), Solver(6, safer=True), Solver(3, safer=True))
 _SAME_SHARE_OF_NOISE = 0.01
 
 
@@ -65,9 +68,14 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     if not (is_same_text or _gives_stored_samples(setup, draw, method, dataset, workers)):
         raise AnalogdxError(f"{changed}, or another version of analogdx read it differently")
     failed = any((each["label"], each["run"]) == (label, run) for each in meta["failed_runs"])
-    text, time_zero = workers.call(deck_of_draw, setup, draw, not method.is_reference, failed)
     timing = []
-    if setup.measurement.has_trigger:
+    try:
+        text, time_zero = workers.call(deck_of_draw, setup, draw, not method.is_reference, failed)
+    except AnalogdxError as error:
+        text, _ = workers.call(deck_of_draw, setup, draw, not method.is_reference, True)
+        timing.append(f"This deck starts at switch-on, and does not give the stored samples, since {error}")
+        say(f"note: the deck starts at switch-on, since {error}")
+    if setup.measurement.has_trigger and not timing:
         timing.append(f"The samples lie at the data set's axis plus {time_zero + float(draw.delays[0])!r} s")
     return with_comments(text, f"Run {run} of the class {label}", testbench.probes, timing)
 
@@ -106,13 +114,15 @@ def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> t
     deck, analysis = deck_of(setup, draw, 0), analysis_for(setup)
     jitter = abs(float(draw.delays[0]))
     settles = setup.measurement.is_settled and not failed
-    if needs_step:
-        shoots = settles and setup.measurement.settle_period
-        setup = setup.with_solver(level=_FINE_LEVEL, slow_parts=find_slow_parts(setup, deck) if shoots else ())
     if not settles:
-        return analysis.text(setup, deck, jitter), 0.0
-    try:
-        output = analysis.solve(setup, deck, jitter)
-    except SimulationError as error:
-        raise AnalogdxError(f"this version of ngspice cannot make the run again: {error}") from None
-    return output.text, output.time_zero
+        return analysis.text(setup.with_solver(level=_FINE_LEVEL) if needs_step else setup, deck, jitter), 0.0
+    for solver in _FINE_SOLVERS if needs_step else [setup.solver]:
+        try:
+            if needs_step and setup.measurement.settle_period:
+                solver = replace(solver, slow_parts=find_slow_parts(setup.with_solver(safer=solver.safer), deck))
+            output = analysis.solve(replace(setup, solver=solver), deck, jitter)
+        except SimulationError as error:
+            cause = error
+        else:
+            return output.text, output.time_zero
+    raise AnalogdxError(f"this version of ngspice cannot make the run again: {cause}")

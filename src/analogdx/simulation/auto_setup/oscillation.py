@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 from analogdx.circuit import stimulus
 from analogdx.circuit.connections import held_nodes
@@ -15,6 +16,7 @@ from analogdx.simulation.engines.ngspice.free_running import period_of
 
 # Tolerances change the period by several percent, so the edges of later cycles say little but where they wandered to.
 _CYCLES_SHOWN = 2
+_FURTHER_SPANS = (1e-5, 1e-3, 1e-1)
 # A circuit of these kinds of part alone can only ring down.
 _PASSIVE_KINDS = "rclktvi"
 
@@ -27,16 +29,25 @@ def free_running_test(trials: Trials, output: str, seen: ProposedWindow) -> tupl
     if all(part.kind in _PASSIVE_KINDS for part in trials.deck.elements.values()):
         return None
     span = _CYCLES_SHOWN * seen.cycle if seen.cycle else max(seen.stop, (trials.netlist.stop_time or 0.0) / 4)
-    for started in _ways_to_start(trials, seen):
-        setup = started.setup(span, output)
-        if (ends := switch_on_time(setup.deck)) is None:
-            continue
+    # The response to a step can be over long before a slow oscillation has begun to grow.
+    spans = [span, *(each for each in _FURTHER_SPANS if each > 10 * span and not seen.cycle)]
+    for span, started in product(spans, _ways_to_start(trials, seen)):
+        if period := _period(started, output, span):
+            # Coarse steps can make several cycles pass for one.
+            period = (span > 4 * period and _period(started, output, _CYCLES_SHOWN * period)) or period
+            reason = "about two cycles of the circuit's own oscillation"
+            return started, ProposedWindow(0.0, round_up(_CYCLES_SHOWN * period), reason, period)
+    return None
+
+
+def _period(started: Trials, output: str, span: float) -> float:
+    """Return the period at which the circuit runs freely, as found with a window of this span, or 0 if it has none."""
+    setup = started.setup(span, output)
+    if (ends := switch_on_time(setup.deck)) is not None:
         window = FreeRunning(0.0, span, SAMPLES, initial_conditions=started.initial_conditions, switch_on_time=ends)
         with suppress(SimulationError):
-            if period := trials.workers.call(period_of, replace(setup, measurement=window)):
-                reason = "about two cycles of the circuit's own oscillation"
-                return started, ProposedWindow(0.0, round_up(_CYCLES_SHOWN * period), reason, period)
-    return None
+            return started.workers.call(period_of, replace(setup, measurement=window))
+    return 0.0
 
 
 def _ways_to_start(trials: Trials, seen: ProposedWindow) -> Iterator[Trials]:

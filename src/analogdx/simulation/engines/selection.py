@@ -1,6 +1,7 @@
 """Choosing the engine of a campaign."""
 
 import math
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -54,6 +55,7 @@ def first_choice(testbench: Testbench, workers: Workers, allowance: float = math
                 with suppress(SimulationError):
                     nominal = find_nominal(testbench, engine, workers, allowance)
                     return EngineSelection(name, "; ".join(dict.fromkeys(reasons)), nominal)
+            reason = re.sub(r"^it\b", f"the {name} engine", reason)
             reasons.append(reason or f"the {name} engine's nominal response could not be confirmed")
     engine = engine_named(REFERENCE if asked == AUTO else asked)
     if reason := engine.why_unsupported(setup):

@@ -12,7 +12,7 @@ from analogdx.simulation.runs import OFF_SCREEN_ERROR, Setup
 
 LARGEST_ERROR = 0.1
 """The largest estimated error that a run may keep, as a share of the noise."""
-_TIGHTEST = 1e-4
+_TIGHTEST, _LAST_CHANCE = 1e-4, 0.2
 # A correction that jumps from one sample to the next lies on an edge, where it may be too small by this factor.
 _ON_EDGES = 4.0
 
@@ -52,9 +52,15 @@ class Tolerances:
                 errors[index] = np.abs((samples[index] - before) / noise[index]).max(initial=0.0) * ratio / (1 - ratio)
         return errors
 
-    def tighten(self, rows: NDArray[np.intp], errors: NDArray, samples: NDArray) -> NDArray[np.bool_]:
-        """Tighten the tolerances of the boards whose error is too large, and return which those are."""
-        is_rough = (errors > LARGEST_ERROR) & (self.looseness[rows] > _TIGHTEST)
+    def tighten(
+        self, rows: NDArray[np.intp], errors: NDArray, samples: NDArray, time_used: NDArray
+    ) -> NDArray[np.bool_]:
+        """Tighten the tolerances of the boards whose error is too large, and return which those are.
+
+        `time_used` is the share of its time that each has spent. A board that could not finish a finer run keeps its
+        error, since ngspice would take far longer to do better.
+        """
+        is_rough = (errors > LARGEST_ERROR) & (self.looseness[rows] > _TIGHTEST) & (time_used < _LAST_CHANCE)
         for row, error, own in zip(rows[is_rough].tolist(), errors[is_rough], samples[is_rough], strict=True):
             self._rougher[row] = self.looseness[row], own
             # The error of a third-order formula goes with the tolerance to the power 3/4.

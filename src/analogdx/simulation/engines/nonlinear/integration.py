@@ -131,6 +131,10 @@ class Integrator:
         )
         return linearise(program, given, np.full(count, step), frequencies)
 
+    def time_used(self, rows: Rows) -> NDArray[np.float64]:
+        """Return the share of its time that each board has spent."""
+        return self.found.seconds[rows] / self.setup.timeout
+
     def has_run_away(self, ends: Ends) -> NDArray[np.bool_]:
         """Return whether a probe has gone beyond anything that a real board could give."""
         return np.abs(ends.extremes[:, :, self.circuit.probes]).max(axis=(1, 2)) > PHYSICAL_LIMIT

@@ -19,7 +19,7 @@ from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
 from analogdx.simulation.engines.nonlinear.error_control import Tolerances, error_of, in_noise, noise_of
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
-from analogdx.simulation.engines.nonlinear.workspace import Ends, Schedule
+from analogdx.simulation.engines.nonlinear.workspace import Ending, Ends, Schedule
 
 _MOST_PERIODS, _MOST_FAILURES, _LEAST_DAMPING = 40, 2, 0.02
 # A step may change the period by this share.
@@ -58,6 +58,8 @@ class Shooting:
         self.tolerances, self.errors = Tolerances(count, looseness), np.full(count, np.nan)
         self.samples = np.zeros((*phases.shape, len(circuit.probes)))
         """Samples × probes of each cycle that was found."""
+        self.is_busy = np.zeros(count, bool)
+        """Whether a board's last period ran out of passes, as it does if the board rings or oscillates."""
         self._charge_steps, self._unknown_steps = np.zeros_like(self.state.charges), np.zeros_like(self.state.unknowns)
         self._period_steps, self._damping, self._sizes, self._last_steps = np.zeros((4, count))
         self._is_slow, self._weights = np.zeros((count, circuit.storages), bool), np.zeros((count, circuit.storages))
@@ -86,6 +88,7 @@ class Shooting:
             can_be_damped = self._damping[rows] >= _LEAST_DAMPING
             is_taken = is_solved & (is_better | ~can_be_damped)
             failures[rows] += ~is_solved
+            self.is_busy[rows] = ends.endings == Ending.OUT_OF_PASSES
             retried = rows[~is_taken & can_be_damped & (failures[rows] <= _MOST_FAILURES)]
             self._damping[retried] /= 3
             rows, *period = _where(is_taken, rows, began, ends, mismatch)
@@ -184,7 +187,10 @@ class Shooting:
         )
         if not self.is_free:
             errors = np.fmin(errors, self.tolerances.second_estimate(rows, samples, noise))
-        self.errors[rows], is_rough = errors, self.tolerances.tighten(rows, errors, samples)
+        self.errors[rows], is_rough = (
+            errors,
+            self.tolerances.tighten(rows, errors, samples, self.integrator.time_used(rows)),
+        )
         # The probes must also end where they began, which shows any slow charge that is not among z.
         moves = (ends.unknowns + self._unknown_steps[rows] - began.unknowns)[:, None, self.integrator.circuit.probes]
         left = np.maximum(

@@ -55,6 +55,8 @@ class _Settling:
         self.oscillates, self.is_fast, self.is_hidden = np.zeros((3, len(times)), bool)
         """Whether each board's probes oscillate while its sources rest, whether that is far faster than the samples,
         and whether it has an oscillation that no probe shows."""
+        self.is_busy = np.zeros(len(times), bool)
+        """Whether a period of each board has needed far more steps than usual."""
 
     def settle(self) -> None:
         rows, before = self.integrator.rows[self.is_started], np.zeros(len(self.times))
@@ -95,6 +97,7 @@ class _Settling:
             return
         shooting = Shooting(self.integrator, self.schedule, np.full(len(self.times), self.period), self.phases)
         rows = shooting.shoot(rows, self.state.take(rows), passes)
+        self.is_busy |= shooting.is_busy
         rows = self._stable(rows, shooting.state, self.start)
         self.integrator.keep(
             rows, unsorted(shooting.samples[rows], self.order[rows]), Outcome.FINE, shooting.errors[rows]
@@ -105,8 +108,8 @@ class _Settling:
 
         A board that needs far more steps than usual oscillates fast, and is measured at once.
         """
-        changes, nodes, fast = np.zeros(len(self.times)), self.integrator.circuit.nodes, [rows[self.is_fast[rows]]]
-        rows, looseness = rows[~self.is_fast[rows]], np.where(self.oscillates, _SLOW, _COARSE)
+        changes, nodes, is_fast = np.zeros(len(self.times)), self.integrator.circuit.nodes, self.is_fast | self.is_busy
+        rows, fast, looseness = rows[~is_fast[rows]], [rows[is_fast[rows]]], np.where(self.oscillates, _SLOW, _COARSE)
         for number in range(periods):
             if not len(rows):
                 break

@@ -49,7 +49,7 @@ def measure_from_switch_on(integrator: Integrator, times: NDArray) -> None:
         # Over very many cycles, the phase of an oscillation is beyond any control.
         errors[(outcomes > Outcome.OSCILLATES) | is_busy & (outcomes == Outcome.OSCILLATES)] = np.nan
         integrator.keep(rows, samples, outcomes, errors)
-        rows, is_first = rows[tolerances.tighten(rows, errors, samples)], False
+        rows, is_first = rows[tolerances.tighten(rows, errors, samples, integrator.time_used(rows))], False
 
 
 def _step_limits(integrator: Integrator, start: State, rows: NDArray, is_at_rest: bool) -> NDArray[np.float64]:
