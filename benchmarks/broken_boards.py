@@ -127,7 +127,12 @@ def deck_matches(deck: Path, capture_file: Path, test: Test) -> bool:
     The RMS difference may be 3% of the capture's swing, plus one converter step and 10 mV. The run may be shifted in
     time, scaled by 2% and offset by 50 mV, and the worst 2% of the samples, which lie on edges, do not count.
     """
-    text = deck.read_text()
+    if "window starts at" not in (text := deck.read_text()):
+        # This deck starts at switch-on, so it is run for as long as the capture's board was, and as coarsely.
+        text = re.sub(r"(?m)^\.(options noinit|tran) .*", "", text)
+        settled = test.stop - test.kept
+        text += f".options method=gear rshunt=1e11 itl4=100\n.tran {test.step} {test.stop} {settled} {test.step}\n"
+        text += f"* The window starts at {settled} s\n"
     [analysis], [start] = re.findall(r"(?m)^\.(tran .*)", text), re.findall(r"window starts at (\S+) s", text)
     run = run_ngspice(re.sub(r"(?m)^\.(tran .*|print .*|end)$", "", text), analysis, "v(analogdx_probe0)")
     seen = np.loadtxt(capture_file, delimiter=",", skiprows=1)

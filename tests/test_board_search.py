@@ -8,17 +8,19 @@ import pytest
 from conftest import trained
 
 from analogdx.diagnosis.alignment.resampling import Aligned
-from analogdx.diagnosis.answers import Candidate, ChangedPart, Diagnosis, candidates_for
+from analogdx.diagnosis.answers import Candidate, ChangedPart, Diagnosis, candidates_for, value_text
 from analogdx.diagnosis.confirmation.board_fit import BoardFit
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator, Response
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
 from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
 from analogdx.diagnosis.confirmation.search import Confirmation, has_ended, run_round
 from analogdx.diagnosis.confirmation.setup_errors import fitting_setup_errors
-from analogdx.diagnosis.confirmation.verification import verify
+from analogdx.diagnosis.confirmation.verification import _fitted_logs, verify
 from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.diagnosis.reasons import conclude
 from analogdx.inference.readings import Readings
 from analogdx.measurement.instrument import Instrument
+from analogdx.report.diagnosis_text import diagnosis_lines
 
 CHAIN = "Chain\nVin n0 0 SIN(0 1 1k)\n" + "".join(f"R{n + 1} n{n} n{n + 1} 1k\n" for n in range(6)) + "R7 n6 0 6k\n"
 CHAIN_YAML = """\
@@ -236,6 +238,95 @@ def conclusion(boards, likelihoods):
 def test_the_first_candidate_is_a_confirmed_one_though_the_densities_favour_a_near_miss(simulator):
     found = conclusion(scripted(simulator, {1: [1.3], 2: [0.5]}), [0, 1, 0.1, 0, 0, 0, 0, 0])
     assert (list(found.boards), found.probabilities.argmax()) == ([2], 2)
+
+
+def trained_on(runs, boards):
+    """The same stand-in, as if each class had had so many training runs."""
+    boards.circuit = replace(boards.circuit, counts=np.full(8, runs))
+    return boards
+
+
+def test_a_class_that_its_density_underrates_is_simulated_and_joins_the_set_if_it_fits_as_well(simulator, model):
+    boards = trained_on(600, scripted(simulator, {1: [0.2], 2: [3, 0.3]}))
+    found = conclusion(boards, [0, 1, 0.005, 0, 0, 0, 0, 0])
+    answer = conclude("a.csv", model, model.triggered.calibrations[0], found, "")
+    assert found.probabilities[1] > 0.95
+    assert [each.label for each in answer.candidates if each.in_set] == answer.confirmed == ["R1 high", "R2 high"]
+
+
+@pytest.mark.parametrize(
+    ("script", "density", "confirmed"),
+    [([0.9], 0, [1]), ([0.9], 0.1, [1, 2]), ([0.9, 0.9, 0.2], 0, [1, 2])],
+    ids=["both speak against it", "its density speaks for it", "its search catches up"],
+)
+def test_a_far_worse_fit_refutes_a_class_only_if_its_density_agrees(simulator, script, density, confirmed):
+    found = conclusion(trained_on(50, scripted(simulator, {1: [0.1], 2: script})), [0, 1, density, 0, 0, 0, 0, 0])
+    assert sorted(found.boards) == confirmed
+    assert (2 in found.refuted) == (2 not in confirmed)
+
+
+def test_a_value_that_no_density_estimates_comes_from_the_confirmed_board(simulator):
+    boards = StandIn(simulator, lambda index, z: 9 * (z[0] - 1) if index == 1 else FAR, along_first(-1, 0, 0.5))
+    search = trained_on(600, boards).search()
+    search.densities = np.eye(8)[1]
+    search.search_faults()
+    mean, variance = _fitted_logs(search, np.full((8, 1, 2), np.nan))[1, 0]
+    assert np.exp(mean) == pytest.approx(boards.spaces[1].values(np.eye(1, 7))[0, 0], rel=0.1)
+    assert variance < 0.1**2
+
+
+@pytest.mark.parametrize(("variance", "is_determined"), [(np.nan, False), (100, False), (0.01, True)])
+def test_an_interval_that_is_only_the_faults_range_is_marked(model, variance, is_determined):
+    logs = np.full((8, 1, 2), [np.log(3e3) + 0 * variance, variance])
+    [change] = candidates_for(model, model.triggered.calibrations[0], np.eye(8)[1], logs, [])[0].changes
+    assert change.is_determined == is_determined == (not value_text(change).startswith("not determined"))
+
+
+def test_a_far_fault_is_excluded_though_it_was_improbable_from_the_start(simulator):
+    """Healthy's likelihood is so low that the floor of a class which was not looked at would leave it possible."""
+    boards = trained_on(2000, scripted(simulator, {0: [0.5], 1: [0.5]}, stored=5))
+    search = boards.search()
+    search.densities = np.array([0.005, 1, 0, 0, 0, 0, 0, 0])
+    search.exclude_far_faults()
+    assert search.refuted() == [2, 3, 4, 5, 6]  # the last fault has one listed value, which says nothing of others
+
+
+def test_a_calibrated_share_near_one_brings_no_refuted_class_into_the_set(model):
+    trusted = replace(model, circuit=replace(model.circuit, counts=np.full(8, 500)))
+    calibration = replace(model.triggered.calibrations[0], mass=0.9999)
+    chances = np.array([0.97, 0.02, 0.004, 0.002, 0.001, 0.001, 0.001, 0.001])
+    found = candidates_for(trusted, calibration, chances, np.full((8, 1, 2), np.nan), [], refuted=[2, 4, 5, 6, 7])
+    assert [each.label for each in found if each.in_set] == ["healthy", "R1 high", "R3 high"]
+
+
+def test_the_misfit_grows_with_an_edges_delay_within_its_slack(model):
+    def pulse(delay):
+        return 1.0 * (np.abs(np.arange(800) - 400 - delay) < 200)[None, None]
+
+    bench, readings = replace(model.bench, nominal=pulse(0)[0]), Readings.on_grid(pulse(0), [0.0], [0.0])
+    comparison = Comparison(bench, readings, False, Instrument())
+    misfits = [np.linalg.norm(comparison.residuals(pulse(delay))) for delay in (0, 2, -4, 12)]
+    assert misfits[:3] == pytest.approx([0, 2 / 8, 4 / 8], abs=0.02)
+    assert misfits[3] > 1
+
+
+def test_a_healthy_answer_says_if_its_model_has_no_alarm(simulator, model):
+    found = conclusion(scripted(simulator, {0: [0.5]}, stored=5), [1] * 8)
+    for runs, is_said in ((20, True), (500, False)):
+        other = replace(model, circuit=replace(model.circuit, counts=np.full(8, runs)))
+        reason = conclude("a.csv", other, model.triggered.calibrations[0], found, "").reason
+        assert ("too few healthy boards" in reason) == is_said
+
+
+def test_the_table_of_a_healthy_board_is_short_and_starts_with_healthy():
+    change = ChangedPart("R", "open", None, None, "Ω")
+    faults = [Candidate(f"R{number} open", 0.012, [], True, [change]) for number in range(80)]
+    lines = list(
+        diagnosis_lines(Diagnosis("a.csv", "healthy", "…", [*faults, Candidate("healthy", 0.01, [], True, [])]))
+    )
+    rows = [line for line in lines if line.startswith("  * ")]
+    assert (len(rows), rows[0].split()[-1]) == (10, "healthy")
+    assert lines[-1] == "  Use --json to see 71 more, 71 of them with a star."
 
 
 def test_a_set_up_error_must_improve_on_healthy_and_fit_as_well_as_the_fault(simulator):

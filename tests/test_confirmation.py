@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from conftest import trained
 
+from analogdx.diagnosis.confirmation import board_simulator
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BoardBatch, BoardSimulator
 from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
 from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
@@ -134,6 +136,24 @@ def test_an_explanation_is_a_deck_that_the_ngspice_program_runs_onto_the_capture
     printed = subprocess.run(["ngspice", "-n", "-b"], input=deck, capture_output=True, text=True, check=True).stdout
     run = np.array(re.findall(r"(?m)^\d+\t(\S+)\t(\S+)", printed), float).T
     np.testing.assert_allclose(np.interp(TIME[:200] + float(start), *run), board[:200], atol=0.05)
+
+
+def test_a_board_that_ngspice_is_too_slow_to_settle_gets_a_deck_from_switch_on(follower):
+    simulator = BoardSimulator(Diagnoser.load(follower), 1)
+    job = BoardBatch(0, AS_STATED, simulator.nominal[None])
+    assert "window starts at" in simulator.deck(job, False)
+    hurried = replace(simulator.setup(0, AS_STATED), allowance=0)
+    simulator.setup = lambda *_: hurried
+    with patch.object(board_simulator, "_LEAST_DECK_ALLOWANCE", 1e-9):
+        deck = simulator.deck(job, False)
+    assert ("starts at switch-on" in deck, "window starts at" in deck, ".tran" in deck) == (True, False, True)
+
+
+def test_training_refuses_a_sweep_before_it_simulates(tmp_path):
+    yaml = AMPLIFIER_YAML.replace("window: {stop: 4m, samples: 100}", "sweep: {start: 10, stop: 1k}")
+    refusal = pytest.raises(AnalogdxError, match="needs a 'window' in place of the 'sweep'")
+    with patch("analogdx.pipeline.fresh_runs.budgeted_simulator", side_effect=AssertionError), refusal:
+        trained(tmp_path, AMPLIFIER, yaml)
 
 
 @pytest.mark.parametrize("ohms", [0.02, 0.1, 1, 8])

@@ -79,7 +79,7 @@ def test_the_audit_gives_each_leak_its_own_figures_and_protocol():
 
 def test_only_a_confirmed_candidate_is_printed_with_a_value():
     def candidate(part, probability, in_set):
-        change = ChangedPart(part, "high", 1500.0, (1400.0, 1600.0), "Ω")
+        change = ChangedPart(part, "high", 1500.0, (1400.0, 1600.0), "Ω", is_determined=True)
         return Candidate(label=f"{part} high", probability=probability, group=[], in_set=in_set, changes=[change])
 
     candidates = [candidate("R1", 0.98, True), candidate("R2", 0.02, False), candidate("R3", 1e-5, False)]
@@ -93,9 +93,9 @@ def test_only_a_confirmed_candidate_is_printed_with_a_value():
     assert "A class is not confirmed if" in lines[6]
 
 
-def test_every_starred_candidate_is_printed_however_many_there_are():
+def test_every_starred_candidate_of_a_faulty_board_is_printed_however_many_there_are():
     candidates = [Candidate(f"R{number} open", 0.05, [], number < 13, []) for number in range(20)]
-    lines = list(diagnosis_lines(Diagnosis("a.csv", "healthy", "Why.", candidates)))
+    lines = list(diagnosis_lines(Diagnosis("a.csv", "faulty", "Why.", candidates)))
     assert sum(line.startswith("  *") for line in lines) == 13
     assert "7 more" in lines[-1]
 

@@ -4,10 +4,12 @@ import json
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from analogdx.diagnosis import training
 from analogdx.diagnosis.run_counts import runs_within, seconds_to_use
 from analogdx.pipeline import testability as stage
 from analogdx.pipeline.train import train
@@ -50,6 +52,16 @@ def price(counts):
 )
 def test_runs_fill_the_time_in_proportion(seconds, counts):
     assert runs_within(seconds, price, most=[600, 100, 20], enough=50) == counts
+
+
+@pytest.mark.parametrize(("seconds", "has_alarm"), [(900, True), (700, False)])
+def test_training_pays_for_the_alarms_healthy_boards_once_every_class_has_its_fewest(monkeypatch, seconds, has_alarm):
+    faults = [SimpleNamespace(changes=[SimpleNamespace(has_range=False)] * bool(index)) for index in range(61)]
+    simulator = SimpleNamespace(testbench=SimpleNamespace(faults=faults), budget=Budget(seconds), methods=faults)
+    monkeypatch.setattr(training, "_training_seconds", lambda _, counts: float(np.sum(counts)))
+    monkeypatch.setattr(training, "most_runs", lambda *arguments: (100 * arguments[-1]).astype(int))
+    counts = training.training_counts(simulator)
+    assert (counts[0] >= 150, min(counts) >= 10, sum(counts) <= seconds) == (has_alarm, True, True)
 
 
 def test_a_stated_budget_is_spent_and_a_default_one_only_as_far_as_needed():

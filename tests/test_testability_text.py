@@ -52,6 +52,21 @@ def test_a_count_from_few_runs_is_said_to_be_uncertain():
     assert "may really be one" in told_apart(replace(FOUND, effort=replace(FOUND.effort, fewest_runs=10)))
 
 
+def test_a_group_is_not_tested_if_the_search_was_left_out():
+    assert {row[2] for row in ambiguity_table(replace(FOUND, search=Search([], [], []))).rows} == {"not tested"}
+
+
+def test_the_advice_on_the_budget_starts_from_what_the_analysis_aimed_at():
+    note = budget_note(replace(FOUND, effort=Effort(120, 38, "nonlinear", 900, 100, planned=40)))
+    assert ("aimed at 40 s" in note, "A budget of 160 s" in note, "120" in note) == (True, True, False)
+
+
+def test_a_gain_from_a_lower_baseline_shows_that_baseline():
+    gained = replace(FOUND.search.advice[0], accuracy=Estimate(0.3, 0.2, 0.4))
+    [finding] = testability_text.advice_findings(replace(FOUND, search=Search([gained], [], [])))
+    assert "from 10.0% to 30.0%" in finding
+
+
 def test_a_change_that_was_ranked_but_not_scored_again_counts_once_as_tried():
     search = Search([], [Trial("add v(a)", 0.1), Trial("add v(b)", 0.0)], ["add v(a)", "add v(c)"])
     assert "tried 2 of 3 changes" in budget_note(replace(FOUND, search=search))

@@ -19,6 +19,8 @@ from analogdx.wording import listing
 
 # At least 3 candidates are listed, and any other with a probability of 1e-6 or more.
 _FEWEST_SHOWN, _LEAST_SHOWN = 3, 1e-6
+# An interval that covers more than this share of a fault's range, on a log scale, does not determine the value.
+_WIDEST_INTERVAL = 0.85
 _NORMAL = NormalDist()
 
 
@@ -31,6 +33,8 @@ class ChangedPart:
     value: float | None
     interval: tuple[float, float] | None
     unit: str
+    is_determined: bool = False
+    """Whether the capture says anything of the value. If not, the interval is only about the fault's range."""
 
 
 @dataclass(frozen=True)
@@ -86,21 +90,27 @@ class Diagnosis:
 
 
 def candidates_for(
-    model: Diagnoser, calibration: Calibration, chances: NDArray, logs: NDArray, always_in_set: Collection[int] | None
+    model: Diagnoser,
+    calibration: Calibration,
+    chances: NDArray,
+    logs: NDArray,
+    always_in_set: Collection[int] | None,
+    refuted: Collection[int] = (),
 ) -> list[Candidate]:
     """Return the classes that are worth showing, the likeliest first.
 
     The set is the smallest one that holds the calibrated share of the probability, with the classes `always_in_set`
     added. If that is None, no class is in the set. `logs` holds the faulty values as `Screening.logs` does.
+
+    That share can be nearly 1, to make up for the densities' errors. The classes that were `refuted` do not owe their
+    small probability to the densities, so they come in only as far as a plain 95% needs them.
     """
     order, groups = np.argsort(-chances, kind="stable"), calibration.groups
     in_set = np.zeros(len(chances), bool)
     if always_in_set is not None:
         # A model with too few runs for an alarm has too few to calibrate the set, so it takes the plain 95%.
-        mass = calibration.mass if model.has_alarm else COVERAGE
-        least = chances[order[: np.cumsum(chances[order]).searchsorted(mass) + 1]].min()
-        # Classes that tie with the last one come in too, or their order would decide.
-        in_set = (chances >= 0.999 * least) & (chances > 0)
+        in_set = _likeliest(chances, calibration.mass if model.has_alarm else COVERAGE)
+        in_set[list(refuted)] = _likeliest(chances, COVERAGE)[list(refuted)]
         in_set[list(always_in_set)] = True
     shown = order[(chances[order] >= _LEAST_SHOWN) | in_set[order] | (np.arange(len(order)) < _FEWEST_SHOWN)]
     return [
@@ -116,6 +126,14 @@ def candidates_for(
         )
         for index in shown.tolist()
     ]
+
+
+def _likeliest(chances: NDArray, mass: float) -> NDArray[np.bool_]:
+    """Return for each class whether it is among the fewest that hold this much of the probability."""
+    ordered = np.sort(chances)[::-1]
+    least = ordered[: ordered.cumsum().searchsorted(mass) + 1].min()
+    # Classes that tie with the last one come in too, or their order would decide.
+    return (chances >= 0.999 * least) & (chances > 0)
 
 
 def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart:
@@ -134,7 +152,8 @@ def _changed_part(change: dict[str, Any], mean: float, variance: float) -> Chang
     low, high = (_NORMAL.cdf((end - mean) / spread) for end in ends)
     shares = (low + (high - low) * share for share in (0.5, (1 - COVERAGE) / 2, (1 + COVERAGE) / 2))
     value, *interval = (math.copysign(math.exp(mean + spread * _NORMAL.inv_cdf(share)), first) for share in shares)
-    return ChangedPart(part, direction, value, (min(interval), max(interval)), unit)
+    is_determined = abs(math.log(interval[1] / interval[0])) <= _WIDEST_INTERVAL * (ends[1] - ends[0])
+    return ChangedPart(part, direction, value, (min(interval), max(interval)), unit, is_determined)
 
 
 def value_text(change: ChangedPart) -> str:
@@ -142,7 +161,9 @@ def value_text(change: ChangedPart) -> str:
     if change.value is None or change.interval is None:
         return ""
     value, low, high = (format_quantity(each, change.unit, 3) for each in (change.value, *change.interval))
-    return value if low == high else f"{value} ({low} to {high})"
+    if low == high:
+        return value
+    return f"{value} ({low} to {high})" if change.is_determined else f"not determined ({low} to {high})"
 
 
 def output_name(number: int, file: str) -> str:

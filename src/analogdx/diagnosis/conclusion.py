@@ -32,3 +32,7 @@ class Conclusion:
     """Whether the budget ended while classes were still being searched."""
     explanation: "tuple[FittedBoard, NDArray[np.float64]] | None" = None
     """The board to show, and its waveforms on the capture's time axis."""
+    equally_fitting: list[int] = field(default_factory=list)
+    """The faults that fit the capture so well that they are in the set of candidates, whatever their probability."""
+    refuted: list[int] = field(default_factory=list)
+    """The classes that simulation, or the distance of their stored runs, speaks against."""

@@ -13,6 +13,10 @@ from analogdx.wording import listing
 
 # A fault is excluded once the capture is this much likelier from a healthy board.
 _EXCLUDING_ODDS = 20.0
+_NO_ALARM = (
+    "This model saw too few healthy boards to set a false-alarm rate, so it misses any fault that the tolerances could"
+    " imitate. Train it with a larger --budget to avoid that."
+)
 _UNCONFIRMED = (
     "This answer is unconfirmed: a model of format 1 holds no circuit to simulate. Train it again to have it checked."
 )
@@ -21,18 +25,18 @@ _UNCONFIRMED = (
 def conclude(file: str, model: Diagnoser, calibration: Calibration, found: Conclusion, advice: str) -> Diagnosis:
     """Return the diagnosis of a capture. `advice` says what to check, should nothing explain it."""
     labels, is_known = [fault["label"] for fault in model.faults], found.is_healthy or found.is_faulty
-    always_in_set = np.flatnonzero(model.shares == 0).tolist()
+    always_in_set = np.flatnonzero(model.shares == 0).tolist() + found.equally_fitting
     if found.is_healthy or found.setup_errors:
         always_in_set.append(0)
     candidates = candidates_for(
-        model, calibration, found.probabilities, found.logs, always_in_set if is_known else None
+        model, calibration, found.probabilities, found.logs, always_in_set if is_known else None, found.refuted
     )
     confirmed = [each.label for each in candidates if labels.index(each.label) in found.boards]
     errors = [each.symptom for each in found.setup_errors]
     answer = Diagnosis(file, "unknown", "", candidates, confirmed=confirmed, setup_errors=errors)
     if found.is_healthy:
         answer = replace(answer, verdict="healthy", not_excluded=_not_excluded(model, found.probabilities, candidates))
-        sentences = _healthy(model, found, answer)
+        sentences = [*_healthy(model, found, answer), "" if model.has_alarm else _NO_ALARM]
     elif found.is_faulty:
         answer, sentences = replace(answer, verdict="faulty"), _faulty(model, found, answer)
     elif faults := [each for each in confirmed if each != labels[0]]:
@@ -92,7 +96,7 @@ def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]
         names = listing([each.label for each in alike], "or")
         likeliest = f"{names} ({total} together), which this measurement cannot tell apart."
     else:
-        values = [f"{each.part} is about {value_text(each)}." for each in best.changes if each.value is not None]
+        values = [f"{each.part} is about {value_text(each)}." for each in best.changes if each.is_determined]
         likeliest = " ".join([f"{best.label} ({total}).", *values])
 
     if found.setup_errors:

@@ -26,12 +26,13 @@ from analogdx.diagnosis.run_counts import (
     simulation_seconds,
 )
 from analogdx.diagnosis.settings import DiagnoserSettings
-from analogdx.diagnosis.stored_circuit import StoredCircuit
+from analogdx.diagnosis.stored_circuit import FEWEST_TRUSTED_RUNS, StoredCircuit
 from analogdx.inference.readings import Readings
 from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
 from analogdx.progress import foretell
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import FEWEST_RUNS
 from analogdx.simulation.campaign import provenance
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.simulator import Responses, Simulator
@@ -42,6 +43,7 @@ _STORED_RUNS, _STORED_SAMPLES = (5, 64), 4_000_000
 # Without a stated budget, training aims at so many processor seconds, or more to give each class so many runs.
 _USUAL_SECONDS, _ENOUGH_RUNS = 45.0, 50
 _HEALTHY_NEED, _MOST_INSTRUMENTS = 6, 3
+_RUNS_FOR_ALARM = FEWEST_TRUSTED_RUNS + 10  # a few may give no measurement
 # This is for shifting one sample of a run into phase.
 _SECONDS_TO_SHIFT = 3e-8
 
@@ -53,7 +55,10 @@ def training_counts(simulator: Simulator) -> list[int]:
     require_fewest_runs(simulator, cost)
     enough = np.where(needs == _HEALTHY_NEED, _HEALTHY_NEED * _ENOUGH_RUNS, _ENOUGH_RUNS)
     most = most_runs(simulator, budget.seconds, round(_MOST_RUNS_A_SECOND * budget.seconds), needs)
-    return runs_within(seconds_to_use(budget, _USUAL_SECONDS, cost(enough)) - budget.spent, cost, most, enough)
+    seconds = seconds_to_use(budget, _USUAL_SECONDS, cost(enough)) - budget.spent
+    # Without an alarm, every fault that the tolerances can imitate is missed, so its healthy boards are paid for first.
+    for_alarm = np.where(needs == _HEALTHY_NEED, _RUNS_FOR_ALARM, FEWEST_RUNS)
+    return runs_within(seconds, cost, most, enough, for_alarm if cost(for_alarm) <= seconds else FEWEST_RUNS)
 
 
 def _training_seconds(simulator: Simulator, counts: ArrayLike) -> float:
@@ -88,7 +93,6 @@ def train_diagnoser(
     `written` holds the keys of the circuit file, which the model keeps.
     """
     testbench, started = simulator.testbench, time.perf_counter()
-    testbench.measurement.as_transient("a diagnoser reads captures in time")
     counts = training_counts(simulator)
     foretell(_training_seconds(simulator, counts), simulator.workers.cores)
     responses = sample.responses(simulator, counts, "training boards")

@@ -7,7 +7,7 @@ from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import CircuitLike, CircuitSource
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.training import train_diagnoser
-from analogdx.errors import located
+from analogdx.errors import AnalogdxError, located
 from analogdx.ownership import check_output
 from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_sample
 from analogdx.pipeline.paths import with_paths
@@ -38,6 +38,10 @@ def train(
     settings = load_circuit(source, runs=runs).within(budget)
     with step("training"), shared_sample(cache, updates_cache, [source.path, model]) as sample:
         with located(source), one_blas_thread():
+            if settings.sweep:
+                raise AnalogdxError(
+                    "a diagnoser reads captures in time, so it needs a 'window' in place of the 'sweep'"
+                )
             simulator, channels = fresh_simulator(settings, bench, budget_of(settings.diagnoser), seed, cores, sample)
             diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
         if model:

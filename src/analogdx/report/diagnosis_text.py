@@ -8,7 +8,7 @@ from analogdx.report.tables import Table
 from analogdx.report.terminal import wrapped
 from analogdx.wording import listing, percent
 
-# Beyond this many rows, only the candidates in the 95% set are shown.
+# Beyond this many rows, only a faulty board's candidates in the 95% set are shown.
 _USUAL_ROWS = 10
 _LEAST_PROBABILITY_SHOWN = 0.001
 # No diagnosis is certain, so none is printed as 100.0%.
@@ -48,6 +48,8 @@ def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:
 def _candidate_lines(diagnosis: Diagnosis) -> Iterator[str]:
     likely = [each for each in diagnosis.candidates if each.in_set or each.probability >= _LEAST_PROBABILITY_SHOWN]
     shown = [each for rank, each in enumerate(likely) if each.in_set or rank < _USUAL_ROWS]
+    if diagnosis.verdict == "healthy":
+        shown = sorted(likely, key=lambda each: bool(each.changes))[:_USUAL_ROWS]
     remarks = [_value_or_remark(candidate, diagnosis) for candidate in shown]
     width = max(len("Class"), *(len(candidate.label) for candidate in shown))
     last_heading = "Estimated value (95% interval)" if any(remarks) else ""
@@ -59,12 +61,15 @@ def _candidate_lines(diagnosis: Diagnosis) -> Iterator[str]:
     yield "  The true class is among those marked * in about 95% of diagnoses."
     if _NOT_CONFIRMED in remarks:
         yield wrapped(
-            "A class is not confirmed if no simulated board of it was found that reproduces the capture. It keeps some"
-            " probability, because the search may have missed such a board or not have tried that class.",
+            "A class is not confirmed if no simulated board of it was found that reproduces the capture about as well"
+            " as the best one. It keeps some probability, because the search may have missed such a board or not have"
+            " tried that class.",
             "  ",
         )
     if len(likely) > len(shown):
-        yield f"  Use --json to see {len(likely) - len(shown)} more, without a star."
+        starred = sum(each.in_set for each in likely) - sum(each.in_set for each in shown)
+        stars = f"{starred} of them with a star" if starred else "without a star"
+        yield f"  Use --json to see {len(likely) - len(shown)} more, {stars}."
 
 
 def _value_or_remark(candidate: Candidate, diagnosis: Diagnosis) -> str:

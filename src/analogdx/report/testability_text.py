@@ -1,17 +1,17 @@
 """The results of the testability analysis in plain sentences, for the page and for the terminal."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from analogdx.inference.ambiguity_groups import ENOUGH_RUNS
 from analogdx.measurement.probes import Probe
 from analogdx.report.magnitudes import percent_with_interval
-from analogdx.testability.results import Advice, Analysis, Assessment, Detection
+from analogdx.testability.results import Advice, Analysis, Assessment, Detection, Effort
 from analogdx.wording import listing, percent
 
 _MOST_GROUPS_NAMED = 2
 # A difference in accuracy, or an interval's width, that is too small to remark on.
 _SMALL_DIFFERENCE = 0.03
-_MORE_BUDGET = "Four times the budget (--budget, or the key testability.budget) would about halve it."
 _ANALYSES: dict[Analysis, str] = {
     "probes": "The search for further probes",
     "setups": "The trial of other stimuli and windows",
@@ -105,7 +105,7 @@ def remedy_for_faults(group: list[str], assessment: Assessment) -> str:
     """
     advice = assessment.search.advice
     named_together = next((groups for groups in _confusions(assessment).values() if group in groups), [group])
-    return _remedy_text(_simplest_remedy(named_together, advice) or _simplest_remedy([group], advice))
+    return _remedy_text(_simplest_remedy(named_together, advice) or _simplest_remedy([group], advice), assessment)
 
 
 def remedy_for_parts(parts: list[str], assessment: Assessment) -> str:
@@ -115,12 +115,14 @@ def remedy_for_parts(parts: list[str], assessment: Assessment) -> str:
     """
     for names, groups in _confusions(assessment).items():
         if set(names) == set(parts):
-            return _remedy_text(_simplest_remedy(groups, assessment.search.advice))
+            return _remedy_text(_simplest_remedy(groups, assessment.search.advice), assessment)
     return "not tested"
 
 
-def _remedy_text(remedy: Advice | None) -> str:
-    return remedy.change if remedy else "nothing that was tried"
+def _remedy_text(remedy: Advice | None, assessment: Assessment) -> str:
+    if remedy:
+        return remedy.change
+    return "nothing that was tried" if assessment.search.trials or assessment.search.advice else "not tested"
 
 
 def _simplest_remedy(groups: Sequence[list[str]], advice: Sequence[Advice]) -> Advice | None:
@@ -175,7 +177,8 @@ def _attainable_finding(assessment: Assessment) -> str:
         f" {percent_with_interval(best.accuracy, best.low, best.high)}."
     )
     if best.high - best.low > _SMALL_DIFFERENCE:
-        finding += f" The interval is wide because it rests on only {assessment.effort.runs:,} runs. {_MORE_BUDGET}"
+        finding += f" The interval is wide because it rests on only {assessment.effort.runs:,} runs."
+        finding += f" {_more_budget(assessment.effort)}"
     if assessment.fault_groups:
         finding += (
             " Classes that cannot be told apart form an ambiguity group. If naming the right group is enough, the"
@@ -235,7 +238,8 @@ def _outcome(advice: Advice, assessment: Assessment) -> str:
     before = advice.accuracy.mean - advice.gain.mean
     # With few runs every test scores lower, so its accuracy cannot be set beside the attainable one. Its gain can.
     if before < assessment.attainable.accuracy - _SMALL_DIFFERENCE:
-        return f"On newly simulated boards, that raised the accuracy by {100 * advice.gain.mean:.1f} percentage points."
+        rise = f"from {percent(before)} to {percent(advice.accuracy.mean)}"
+        return f"In a trial with fewer runs, where every test scores lower, that raised the accuracy {rise}."
     return f"{outcome}."
 
 
@@ -244,6 +248,8 @@ def budget_note(assessment: Assessment) -> str:
     effort, best = assessment.effort, assessment.attainable
     width = best.high - best.low
     sentences = [f"The analysis had a budget of {effort.budget:g} s of processor time."]
+    if effort.planned and effort.planned < effort.budget - 1:
+        sentences = [f"No budget was stated, so the analysis aimed at {effort.planned:.0f} s of processor time."]
     if effort.spent > 1.1 * effort.budget:
         sentences.append(
             f"It is estimated to cost {effort.spent:.0f} s, because every class needs a minimum number of runs."
@@ -255,8 +261,14 @@ def budget_note(assessment: Assessment) -> str:
         " training runs.",
     ]
     if width > _SMALL_DIFFERENCE:
-        sentences.append(_MORE_BUDGET)
+        sentences.append(_more_budget(effort))
     return " ".join([*sentences, *search_notes(assessment)])
+
+
+def _more_budget(effort: Effort) -> str:
+    """Return the advice on the budget that halves an interval, which is four times what the analysis had."""
+    seconds = math.ceil(4 * (effort.planned or effort.budget))
+    return f"A budget of {seconds} s (--budget, or the key testability.budget) would about halve it."
 
 
 def search_notes(assessment: Assessment) -> Iterator[str]:

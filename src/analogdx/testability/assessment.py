@@ -43,7 +43,7 @@ def assess(
     plan = AssessmentPlan(simulator, settings)
     foretell(plan.schedule.expected_seconds, simulator.workers.cores)
     for section, so_far in _sections(plan, sample, channels):
-        effort = replace(so_far.effort, spent=round(simulator.budget.spent, 1))
+        effort = replace(so_far.effort, spent=round(simulator.budget.spent, 1), planned=round(plan.schedule.seconds, 1))
         found = replace(so_far, effort=effort, left_out=list(plan.schedule.left_out))
         if show:
             show(section, found)

@@ -98,6 +98,8 @@ class Effort:
     engine: str
     runs: int
     fewest_runs: int
+    planned: float | None = None
+    """The seconds that it aimed at. Of a budget that was not stated, it takes only a part."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChan
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
 from analogdx.diagnosis.confirmation.parameter_space import ParameterSpace
 
+CLEARLY_BETTER, FAR_BETTER = 7.0, 30.0
+"""The differences in χ² by which one fit is better than another: at about 99% confidence, and overwhelmingly."""
 # The weight of the squared misfit against the parts' squared distance from nominal.
 _DATA_WEIGHT = 50.0
 # The regression expects a faulty value to move the response this many times as much as a tolerance does.

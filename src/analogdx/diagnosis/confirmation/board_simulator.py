@@ -18,8 +18,10 @@ from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.probes import Probe
+from analogdx.progress import say
 from analogdx.simulation.batches import run_batches
 from analogdx.simulation.engines.base import Engine, Method
+from analogdx.simulation.engines.ngspice.cost_model import WORK
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import deck_of_draw, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
@@ -31,6 +33,9 @@ from analogdx.simulation.workers import Workers
 
 # A run is stopped after this many times its class's usual time, but within these bounds in seconds.
 _ALLOWANCE_FACTOR, _LEAST_ALLOWANCE, _MOST_ALLOWANCE = 20, 2.0, 120.0
+# ngspice gets at least so many seconds to settle the board of a deck.
+_LEAST_DECK_ALLOWANCE = 15.0
+_UNSETTLED = "starts at switch-on, since ngspice could not bring the board to its steady state in time"
 # A job is charged so many seconds to start.
 _SECONDS_TO_START = 0.02
 
@@ -189,15 +194,19 @@ class BoardSimulator:
 
     def deck(self, job: BoardBatch, was_rescued: bool) -> str:
         """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
-        setup = replace(
-            self.setup(job.index, job.change).with_solver(safer=was_rescued), timeout=_MOST_ALLOWANCE, allowance=np.inf
-        )
-        needs_step = not self._methods[job.index].is_reference
-        text, settling = self.workers.call(deck_of_draw, setup, self._draws(job), needs_step, False)
+        setup = self.setup(job.index, job.change).with_solver(safer=was_rescued)
+        setup = replace(setup, timeout=_MOST_ALLOWANCE, allowance=max(2 * setup.allowance, _LEAST_DECK_ALLOWANCE))
+        draw, needs_step = self._draws(job), not self._methods[job.index].is_reference
+        try:
+            text, settling = self.workers.call(_deck_within_allowance, setup, draw, needs_step)
+            timing = [f"The window starts at {float(settling + self.model.bench.start)!r} s"]
+        except AnalogdxError:
+            text, _ = self.workers.call(deck_of_draw, setup, draw, needs_step, True)
+            timing = [f"This deck {_UNSETTLED}"]
+            say(f"note: the deck of {self.faults[job.index].label} {_UNSETTLED}")
         probes = self.testbench.probes
         printed = " ".join(f"v({probe_node(index)})" for index in range(len(probes)))
         text = text.removesuffix(".end\n") + f".print tran {printed}\n.end\n"
-        timing = [f"The window starts at {float(settling + self.model.bench.start)!r} s"]
         return with_comments(text, f"A board of the class {self.faults[job.index].label}.", probes, timing)
 
     def _response(self, runs: Runs, row: int) -> Response | None:
@@ -222,3 +231,9 @@ class BoardSimulator:
             testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
             noise += (np.inf,)
         return testbench, noise
+
+
+def _deck_within_allowance(setup: Setup, draw: Draws, needs_step: bool) -> tuple[str, float]:
+    """Return what `deck_of_draw` does, or raise an AnalogdxError once ngspice has used up the setup's allowance."""
+    with WORK.within(setup.allowance):
+        return deck_of_draw(setup, draw, needs_step, False)

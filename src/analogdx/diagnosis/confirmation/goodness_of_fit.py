@@ -7,7 +7,12 @@ lost in the noise. With the capture's noise σ, its converter's step q and its o
     a(L)² = (1.5 σ)² / L + (0.35 q)² + (0.03 s)² + (0.25 × the circuit file's noise)²
 
 plus the variance from interpolation. The third term is for devices that differ from their models, and the last for the
-solver's error. The misfit is the RMS of r / a over all blocks, and a simulation reproduces the capture if that is ≤ 1.
+solver's error. Around a sharp edge, r holds only the error in level. The edge's delay d is the area between the two
+traces there, divided by the edge's height, and its allowance D is 1% of the window, or a little more for the sampling.
+
+    misfit² = the mean of (r / a)² over all blocks + the mean of (d / D)² over all edges
+
+A simulation reproduces the capture if the misfit is at most 1.
 """
 
 from dataclasses import dataclass
@@ -72,11 +77,11 @@ class Comparison:
             simulated[~repeats] = np.take_along_axis(np.sort(self.scale * waveforms[~repeats]), ranks, axis=2)
         simulated = self._calibrated(simulated)
         errors = self.samples - simulated
+        rows = [errors.reshape(len(errors), -1) @ self._delay_weights]
         if (edges := self._near_edges).any():
             # An edge may come early or late, but each trace must reach the levels of the other.
             short, over = self._beyond(self.samples[None], simulated), -self._beyond(simulated, self.samples[None])
             errors[:, edges] = np.where(np.abs(short) > np.abs(over), short, over)
-        rows = []
         for size, allowance in self._allowances.items():
             scaled = _block_means(errors, size) / allowance
             rows.append(scaled.reshape(len(scaled), -1) / np.sqrt(allowance.size * len(self._allowances)))
@@ -140,10 +145,27 @@ class Comparison:
         near = _windows(is_edge, narrower=1).any(axis=-1)
         return near & (near.mean(axis=1, keepdims=True) <= _MOST_NEAR_EDGES)
 
+    @cached_property
+    def _delay_weights(self) -> NDArray[np.float64]:
+        """All probes' samples × edges: the matrix that turns a run's errors into its edges' terms of the misfit."""
+        near, levels = self._near_edges, self.samples.ravel()
+        is_first = near & np.diff(near, prepend=False)
+        numbers = np.where(near.ravel(), is_first.cumsum(), 0)
+        members = numbers[:, None] == np.arange(1, is_first.sum() + 1)
+        heights = np.array([np.ptp(levels[each]) for each in members.T])
+        # Sampling alone can move an edge by one sample.
+        allowance = np.hypot(_reach(self.bench.samples), 1) * np.sqrt(len(heights))
+        return members / (allowance * np.where(heights > 0, heights, np.inf))
+
+
+def _reach(samples: int) -> int:
+    """Return an edge's slack in samples, for a window of so many."""
+    return max(round(_EDGE_SLACK * samples), 1)
+
 
 def _windows(values: NDArray, narrower: int = 0) -> NDArray:
     """Return along a new last axis each sample's neighbours within an edge's slack, less `narrower` samples."""
-    reach = max(round(_EDGE_SLACK * values.shape[-1]), 1) - narrower
+    reach = _reach(values.shape[-1]) - narrower
     padded = np.pad(values, [(0, 0)] * (values.ndim - 1) + [(reach, reach)], "edge")
     return sliding_window_view(padded, 2 * reach + 1, axis=-1)
 

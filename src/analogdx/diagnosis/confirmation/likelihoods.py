@@ -28,11 +28,20 @@ def floored_likelihoods(
 
     `refuting_misfits` holds the misfit at which the search of a class failed, and NaN for the other classes.
     """
-    floors = 1 / (counts + _PRIOR_RUNS)
+    floors = open_floors(counts)
     simulated = np.maximum(likelihoods, floors)
     if refuting_misfits is not None:
         is_refuted = ~np.isnan(refuting_misfits)
         nearness = 1 / np.square(1 + refuting_misfits[is_refuted])
         simulated[is_refuted] = _MISSED * floors[is_refuted] * nearness / nearness.sum()
-    confirmed = is_confirmed / (1 + counts / _RUNS_A_CONFIRMATION_IS_WORTH)
-    return np.maximum(shares * simulated + (1 - shares) / _PRIOR_RUNS, confirmed)
+    return np.maximum(shares * simulated + (1 - shares) / _PRIOR_RUNS, is_confirmed * confirmed_floors(counts))
+
+
+def open_floors(counts: NDArray) -> NDArray[np.float64]:
+    """Return the least relative likelihood that classes with so many training runs have until they are simulated."""
+    return 1 / (counts + _PRIOR_RUNS)
+
+
+def confirmed_floors(counts: NDArray) -> NDArray[np.float64]:
+    """Return the least relative likelihood that classes with so many training runs have once they are confirmed."""
+    return 1 / (1 + counts / _RUNS_A_CONFIRMATION_IS_WORTH)

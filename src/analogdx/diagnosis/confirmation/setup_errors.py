@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from analogdx.diagnosis.alignment.resampling import Aligned
-from analogdx.diagnosis.confirmation.board_fit import BoardFit
+from analogdx.diagnosis.confirmation.board_fit import CLEARLY_BETTER, FAR_BETTER, BoardFit
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
 from analogdx.diagnosis.confirmation.search import HEALTHY, has_ended, run_round
@@ -13,8 +13,6 @@ from analogdx.inference.readings import Readings
 # Prior weights, where a listed fault has 1. For a less likely error the user is only asked to check, and the verdict
 # stands. A circuit file that states no generator resistance has no 50 Ω generator in mind.
 _COMMON, _LESS_LIKELY, _UNEXPECTED = 1.0, 0.25, 0.01
-# The differences in χ² by which one fit is better than another: at about 99% confidence, and overwhelmingly.
-_CLEARLY_BETTER, _FAR_BETTER = 7.0, 30.0
 _PROBE_FACTORS = {10.0: "ten times too large", 0.1: "ten times too small"}
 
 
@@ -54,10 +52,10 @@ def fitting_setup_errors(
     if found and amplitude == 1:
         # An error explains nothing if a healthy board comes as near without it, as with AC coupling on a fast signal.
         without = search(SetupError("", "")).objective()
-        found = [(error, fit) for error, fit in found if fit.objective() < without - _FAR_BETTER]
+        found = [(error, fit) for error, fit in found if fit.objective() < without - FAR_BETTER]
     if found and faults:
         best = min(fit.objective() for fit in faults)
-        found = [(error, fit) for error, fit in found if fit.objective() < best + _CLEARLY_BETTER]
+        found = [(error, fit) for error, fit in found if fit.objective() < best + CLEARLY_BETTER]
     return sorted(found, key=lambda each: -each[0].weight)
 
 

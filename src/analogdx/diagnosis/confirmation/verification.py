@@ -74,6 +74,8 @@ def verify(simulator: BoardSimulator, aligned: Aligned, screening: Screening, se
         amplitude,
         search.is_cut_short,
         (board, shown.comparison.aligned(board.response.waveforms[None])[0]) if shown and board else None,
+        search.equally_fitting() if is_faulty else [],
+        search.refuted(),
     )
 
 
@@ -89,7 +91,9 @@ def _fitted_logs(search: Confirmation, logs: NDArray) -> NDArray[np.float64]:
     simulator, has_densities = search.simulator, search.densities is not None
     logs = logs.copy() if has_densities else np.full_like(logs, np.nan)
     for index, fit in search.fits.items():
-        if np.isfinite(fit.misfit) and not (has_densities and simulator.circuit.is_well_trained(index)):
+        # A density estimates no value for a class that it puts far behind.
+        is_estimated = simulator.circuit.is_well_trained(index) and search.is_favoured(index)
+        if index != HEALTHY and np.isfinite(fit.misfit) and not (is_estimated and np.isfinite(logs[index, 0]).all()):
             values, variances = fit.estimate()
             for place, change in enumerate(simulator.faults[index].changes):
                 column = [each.name for each in simulator.parameters].index(change.parameter.name)
