@@ -9,11 +9,12 @@ from analogdx.circuit.draws import Draws
 from analogdx.dataset import Dataset
 from analogdx.errors import AnalogdxError, SimulationError, unknown
 from analogdx.measurement.probes import Probe
-from analogdx.progress import say
+from analogdx.progress import say, step
 from analogdx.simulation.batches import run_alone
 from analogdx.simulation.campaign import deck_digest
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.ngspice.analyses import analysis_for
+from analogdx.simulation.engines.ngspice.cost_model import WORK
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.run_decks import deck_of
@@ -26,7 +27,10 @@ from analogdx.simulation.workers import Workers
 _FINE_LEVEL = 8
 # ngspice cannot take the first, tiny steps of that level on every circuit. These are tried in turn.
 _FINE_SOLVERS = (Solver(_FINE_LEVEL), Solver(6), Solver(6, safer=True), Solver(3, safer=True))
-_SAME_SHARE_OF_NOISE = 0.01
+_SAME_SHARE_OF_NOISE, _SHARE_OF_TIMEOUT = 0.01, 0.25
+_STARTS_UP = "starts at switch-on, since ngspice could not bring the board to its steady state in time"
+UNSETTLED = f"This deck {_STARTS_UP}"
+"""The comment on a deck that could not be settled."""
 
 
 def run_of_row(dataset: Dataset, row: int) -> tuple[str, int]:
@@ -68,15 +72,16 @@ def deck_of_run(testbench: Testbench, dataset: Dataset, label: str, run: int, wo
     if not (is_same_text or _gives_stored_samples(setup, draw, method, dataset, workers)):
         raise AnalogdxError(f"{changed}, or another version of analogdx read it differently")
     failed = any((each["label"], each["run"]) == (label, run) for each in meta["failed_runs"])
-    timing = []
-    try:
-        text, time_zero = workers.call(deck_of_draw, setup, draw, not method.is_reference, failed)
-    except AnalogdxError as error:
-        text, _ = workers.call(deck_of_draw, setup, draw, not method.is_reference, True)
-        timing.append(f"This deck starts at switch-on, and does not give the stored samples, since {error}")
-        say(f"note: the deck starts at switch-on, since {error}")
-    if setup.measurement.has_trigger and not timing:
-        timing.append(f"The samples lie at the data set's axis plus {time_zero + float(draw.delays[0])!r} s")
+    zero: float | None
+    if failed:
+        text, zero = workers.call(_deck_of_draw, setup, draw, not method.is_reference, True)
+    else:
+        limited = setup if method.is_reference else replace(setup, allowance=_SHARE_OF_TIMEOUT * setup.timeout)
+        with step("settling the board on ngspice"):
+            text, zero = deck_or_start_up(limited, draw, not method.is_reference, label, workers)
+    timing = [UNSETTLED] if zero is None else []
+    if setup.measurement.has_trigger and zero is not None:
+        timing.append(f"The samples lie at the data set's axis plus {zero + float(draw.delays[0])!r} s")
     return with_comments(text, f"Run {run} of the class {label}", testbench.probes, timing)
 
 
@@ -104,7 +109,26 @@ def _gives_stored_samples(setup: Setup, draw: Draws, method: Method, dataset: Da
     return bool((np.abs(found - stored) <= _SAME_SHARE_OF_NOISE * setup.noise_column).all())
 
 
-def deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> tuple[str, float]:
+def deck_or_start_up(
+    setup: Setup, draw: Draws, needs_step: bool, label: str, workers: Workers
+) -> tuple[str, float | None]:
+    """Return the ngspice deck of one draw of the class `label`, and the time from which its window is counted.
+
+    If ngspice cannot settle the board within the setup's allowance, the deck starts at switch-on and the time is None.
+    """
+
+    def settled() -> tuple[str, float]:
+        with WORK.within(setup.allowance):
+            return _deck_of_draw(setup, draw, needs_step, False)
+
+    try:
+        return workers.call(settled)
+    except AnalogdxError:
+        say(f"note: the deck of {label} {_STARTS_UP}")
+        return workers.call(_deck_of_draw, setup, draw, needs_step, True)[0], None
+
+
+def _deck_of_draw(setup: Setup, draw: Draws, needs_step: bool, failed: bool) -> tuple[str, float]:
     """Return the ngspice deck of one draw, and the time from which its window is counted. Call it in a worker.
 
     `needs_step` says that the setup's solver settings were not chosen for ngspice, so a fine step is used. A settled

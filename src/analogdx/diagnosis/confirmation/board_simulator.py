@@ -18,12 +18,10 @@ from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.probes import Probe
-from analogdx.progress import say
 from analogdx.simulation.batches import run_batches
 from analogdx.simulation.engines.base import Engine, Method
-from analogdx.simulation.engines.ngspice.cost_model import WORK
 from analogdx.simulation.engines.registry import engine_named
-from analogdx.simulation.replay import deck_of_draw, with_comments
+from analogdx.simulation.replay import UNSETTLED, deck_or_start_up, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
 from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.settings import CampaignSettings
@@ -35,7 +33,6 @@ from analogdx.simulation.workers import Workers
 _ALLOWANCE_FACTOR, _LEAST_ALLOWANCE, _MOST_ALLOWANCE = 20, 2.0, 120.0
 # ngspice gets at least so many seconds to settle the board of a deck.
 _LEAST_DECK_ALLOWANCE = 15.0
-_UNSETTLED = "starts at switch-on, since ngspice could not bring the board to its steady state in time"
 # A job is charged so many seconds to start.
 _SECONDS_TO_START = 0.02
 
@@ -196,14 +193,9 @@ class BoardSimulator:
         """Return the ngspice deck of a job's first board, with comments that say how to read its output."""
         setup = self.setup(job.index, job.change).with_solver(safer=was_rescued)
         setup = replace(setup, timeout=_MOST_ALLOWANCE, allowance=max(2 * setup.allowance, _LEAST_DECK_ALLOWANCE))
-        draw, needs_step = self._draws(job), not self._methods[job.index].is_reference
-        try:
-            text, settling = self.workers.call(_deck_within_allowance, setup, draw, needs_step)
-            timing = [f"The window starts at {float(settling + self.model.bench.start)!r} s"]
-        except AnalogdxError:
-            text, _ = self.workers.call(deck_of_draw, setup, draw, needs_step, True)
-            timing = [f"This deck {_UNSETTLED}"]
-            say(f"note: the deck of {self.faults[job.index].label} {_UNSETTLED}")
+        label, needs_step = self.faults[job.index].label, not self._methods[job.index].is_reference
+        text, zero = deck_or_start_up(setup, self._draws(job), needs_step, label, self.workers)
+        timing = [UNSETTLED if zero is None else f"The window starts at {float(zero + self.model.bench.start)!r} s"]
         probes = self.testbench.probes
         printed = " ".join(f"v({probe_node(index)})" for index in range(len(probes)))
         text = text.removesuffix(".end\n") + f".print tran {printed}\n.end\n"
@@ -231,9 +223,3 @@ class BoardSimulator:
             testbench = replace(testbench, probes=(*testbench.probes, Probe.parse(bench.input_names[-1])))
             noise += (np.inf,)
         return testbench, noise
-
-
-def _deck_within_allowance(setup: Setup, draw: Draws, needs_step: bool) -> tuple[str, float]:
-    """Return what `deck_of_draw` does, or raise an AnalogdxError once ngspice has used up the setup's allowance."""
-    with WORK.within(setup.allowance):
-        return deck_of_draw(setup, draw, needs_step, False)
