@@ -1,27 +1,30 @@
-"""The nonlinear engine and ngspice on chains of 1 to 100 transistor stages, and which of them `auto` takes.
+"""The nonlinear engine and ngspice on chains of 1 to 300 transistor stages, and which of them `auto` takes.
 
 Each engine makes the same healthy boards on one core, at the same bound on the error. Its time includes the program
 that the nonlinear engine records for a class, but not ngspice's pilots.
 """
 
 import tempfile
+import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from common import machine, race
+import numpy as np
+from common import machine
 from threadpoolctl import threadpool_limits
 
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.config.circuit import load_circuit
-from analogdx.simulation.batches import run_alone
 from analogdx.simulation.engines.nonlinear.circuit_cache import forget_circuits
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import first_choice
+from analogdx.simulation.runs import Runs
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 
-STAGES, OUR_RUNS, THEIR_RUNS = (1, 3, 10, 30, 100), 48, 2
+STAGES, OUR_RUNS = (1, 3, 10, 30, 100), 48
+# Beyond this, the pilots that ngspice needs take many minutes.
+MOST_SETTLED_BY_NGSPICE = 30
 STAGE = """\
 C{k} n{before} b{k} 1u
 RA{k} vcc b{k} 100k
@@ -53,21 +56,31 @@ def chain(stages: int, settles: bool, folder: Path, workers: Workers) -> Testben
     return Testbench.build(load_circuit(folder / "chain.yaml"), workers)
 
 
-def simulate(name: str, bench: Testbench, runs: int, workers: Workers) -> partial:
-    """Return a function that makes so many runs on an engine, as if their class were new to it."""
+def seconds_a_run(name: str, bench: Testbench, count: int, workers: Workers) -> float:
+    """Return the processor time for each of so many runs on an engine, or NaN if none succeeds."""
     nominal = first_choice(bench.with_engine(name), workers).nominal
     setup = replace(bench.setup(HEALTHY, nominal.noise), solver=nominal.solver)
-    run = partial(run_alone, engine_named(name), setup, bench.draw(HEALTHY, runs, 0, "benchmark"), workers)
-    return partial(lambda: (forget_circuits(), run()))
+    draws, runs = bench.draw(HEALTHY, count, 0, "benchmark"), Runs.empty(setup, count)
+
+    def timed() -> float:
+        forget_circuits()
+        started = time.process_time()
+        engine_named(name).simulate(setup, draws, runs, np.arange(count))
+        return time.process_time() - started
+
+    seconds = workers.call(timed)
+    # ngspice leaves the other runs pending once one has failed.
+    return seconds / runs.measured.sum() if runs.measured.any() else np.nan
 
 
 def compare(stages: int, settles: bool, workers: Workers) -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = chain(stages, settles, Path(folder), workers)
-    runs = {"nonlinear": OUR_RUNS, "ngspice": THEIR_RUNS}
-    seconds = race({name: simulate(name, bench, count, workers) for name, count in runs.items()}, 2)
-    ours, theirs = (seconds[name] / count for name, count in runs.items())
-    times = f"nonlinear {1e3 * ours:.3g} ms, ngspice {1e3 * theirs:.4g} ms, {theirs / ours:.0f}×"
+    ours = seconds_a_run("nonlinear", bench, OUR_RUNS if stages <= 100 else OUR_RUNS // 3, workers)
+    times = f"nonlinear {1e3 * ours:.4g} ms"
+    if not settles or stages <= MOST_SETTLED_BY_NGSPICE:
+        theirs = seconds_a_run("ngspice", bench, max(OUR_RUNS // stages, 3), workers)
+        times += f", ngspice {1e3 * theirs:.4g} ms, {theirs / ours:.0f}×"
     window = "settled" if settles else "from switch-on"
     print(f"{stages:>3} transistors, {window}: {times}; auto takes {first_choice(bench, workers).engine}", flush=True)
 
@@ -75,6 +88,6 @@ def compare(stages: int, settles: bool, workers: Workers) -> None:
 if __name__ == "__main__":
     print(machine())
     with threadpool_limits(1):
-        for settled in (False, True):
-            for count in STAGES:
+        for settled, counts in ((False, (*STAGES, 300)), (True, STAGES)):
+            for count in counts:
                 compare(count, settled, Workers(1))
