@@ -34,6 +34,12 @@ def rising_crossings(time: NDArray, trace: NDArray, level: float, hysteresis: fl
     return (times[before.searchsorted(outside[rises])] + times[before.searchsorted(outside[rises + 1]) - 1]) / 2
 
 
+def midway_crossings(time: NDArray, trace: NDArray, noise: float) -> NDArray[np.float64]:
+    """Return the times at which the trace rises through the trigger level. A rise must clear its `noise`."""
+    swing = np.ptp(trace)
+    return rising_crossings(time, trace, trace.min() + swing / 2, min(noise, swing / 4))
+
+
 def cycle_starts(crossings: NDArray, start: float, slack: float = 0.0) -> NDArray[np.float64]:
     """Return those rising crossings that follow the longest time without one, in a record that begins at `start`.
 

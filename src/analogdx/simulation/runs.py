@@ -20,6 +20,8 @@ from analogdx.measurement.probes import Probe
 
 # A response beyond so many volts or amperes is unstable. A linear model reaches 1e175 V without a word from ngspice.
 PHYSICAL_LIMIT = 1e6
+SLOWEST_DECAY = 1e-7
+"""In shooting, a charge that would take longer than the inverse of this, in periods, stays as it was at switch-on."""
 OFF_SCREEN_ERROR = 1e-3
 """The error that a response may have as a share of its own peak, if it leaves the instrument's widest range."""
 

@@ -9,7 +9,7 @@ from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.errors import AnalogdxError
 from analogdx.inference.readings import find_noise, find_quantum
 from analogdx.measurement.captures.time_base import is_even
-from analogdx.measurement.edge_trigger import LEAST_SWING, cycle_starts, rising_crossings
+from analogdx.measurement.edge_trigger import LEAST_SWING, cycle_starts, midway_crossings
 from analogdx.quantities import format_quantity
 
 # White noise stays within this many times its RMS value of the signal, even in a long record.
@@ -69,6 +69,4 @@ def trigger_error(time: NDArray, trace: NDArray, zero: float) -> float:
 
 
 def _starts(time: NDArray, trace: NDArray, noise: float) -> NDArray[np.float64]:
-    swing = np.ptp(trace)
-    crossings = rising_crossings(time, trace, trace.min() + swing / 2, min(noise, swing / 4))
-    return cycle_starts(crossings, time[0], 2 * float(np.median(np.diff(time))))
+    return cycle_starts(midway_crossings(time, trace, noise), time[0], 2 * float(np.median(np.diff(time))))

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analogdx.circuit.draws import Draws
 from analogdx.measurement.measurements import Measurement
 from analogdx.simulation.engines.registry import REFERENCE, engine_named
-from analogdx.simulation.runs import Runs, Setup, Solver
+from analogdx.simulation.runs import OFF_SCREEN_ERROR, Runs, Setup, Solver
 from analogdx.simulation.workers import Workers
 
 ERROR_SHARE_OF_NOISE = 0.2
 """The largest error that an engine may have, as a share of the instrument's RMS noise."""
+
+
+def error_scale(noise: ArrayLike, peaks: NDArray, ranges: ArrayLike) -> NDArray[np.float64]:
+    """Return what errors are measured in: the noise, or more for a response whose peak lies beyond its range."""
+    return np.maximum(noise, np.greater(peaks, ranges) * peaks * (OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE))
 
 
 @dataclass(frozen=True)

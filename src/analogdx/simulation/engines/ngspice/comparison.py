@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.errors import SimulationError
-from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Pilots
+from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE, Pilots, error_scale
 from analogdx.simulation.engines.ngspice.analyses import nearest_samples, samples_of, solve
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput
 from analogdx.simulation.engines.ngspice.steady_state import find_slow_parts
 from analogdx.simulation.run_decks import deck_of
-from analogdx.simulation.runs import OFF_SCREEN_ERROR, Setup, Solver
+from analogdx.simulation.runs import Setup, Solver
 
 _LEVELS = (3, 6, 8, 10, 12)
 # Below this level Newton's tolerance leaves an error that refining does not show, of up to so many times the noise.
@@ -58,8 +58,7 @@ def compare(
     """
     setup, delay = pilots.setup, float(pilots.draws.delays[row])
     peaks = np.abs(waveforms).max(axis=1, keepdims=True)
-    is_off_screen = peaks > np.abs(pilots.limits).max(axis=1, keepdims=True)
-    scale = np.maximum(setup.noise_column, is_off_screen * peaks * OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE)
+    scale = error_scale(setup.noise_column, peaks, np.abs(pilots.limits).max(axis=1, keepdims=True))
 
     def distance(output: SolverOutput, samples: NDArray) -> float:
         return float((np.abs(nearest_samples(setup, output, delay, samples) - samples) / scale).max())

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import SimulationError
-from analogdx.measurement.edge_trigger import LEAST_SWING, cycle_starts, noise_or_share, rising_crossings
+from analogdx.measurement.edge_trigger import LEAST_SWING, cycle_starts, midway_crossings, noise_or_share
 from analogdx.measurement.measurements import FreeRunning
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput, run_at_most, transient_text
 from analogdx.simulation.runs import Outcome, Setup
@@ -78,8 +78,7 @@ class _Tail:
         self.noise = np.append(noise_or_share(setup.noise[0], np.abs(probes[0]).max()), setup.noise[1:])
         self.swings = np.ptp(probes, axis=1)
         self.moves = self.swings > LEAST_SWING * self.noise
-        hysteresis = min(self.noise[0], self.swings[0] / 4)
-        crossings = rising_crossings(self.time, probes[0], probes[0].min() + self.swings[0] / 2, hysteresis)
+        crossings = midway_crossings(self.time, probes[0], self.noise[0])
         self.gaps = dict(zip(crossings, np.diff(crossings, prepend=self.time[0]), strict=True))
         self.starts = cycle_starts(crossings, self.time[0])
 

@@ -22,7 +22,7 @@ from analogdx.circuit.devices import model_body
 from analogdx.errors import SimulationError
 from analogdx.simulation.engines.ngspice.solver_output import SolverOutput, run_transient
 from analogdx.simulation.engines.ngspice.substrates import substrates_of
-from analogdx.simulation.runs import Outcome, Setup, UnstableError
+from analogdx.simulation.runs import SLOWEST_DECAY, Outcome, Setup, UnstableError
 
 # Each round runs this many periods as they come, and then shoots from where they end.
 _ROUNDS = (1, 8, 64, 512)
@@ -35,8 +35,6 @@ _SMALLEST_SCALE = {"c": 0.5, "l": 1e-5}
 # A part that keeps less than this share of a nudge after a period is not slow.
 _FORGETS = 1e-3
 _FINER, _FINEST = 3, 12
-# A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
-_SLOWEST_DECAY = 1e-7
 # In units of noise: the effect of a Newton step too small to take, and a change between periods too small to matter.
 _CLOSE_ENOUGH, _REPEATS = 0.03, 0.1
 # Volts: more than any silicon junction has across it, and what one that carries a large current has.
@@ -74,7 +72,7 @@ class _Cycle:
 
 def _lasting_effects(monodromy: NDArray) -> NDArray:
     """Return (I − M)⁻¹ = I + M + M² + …, which is where each part comes to rest if one is nudged in every period."""
-    return np.linalg.pinv((1 + _SLOWEST_DECAY) * np.eye(len(monodromy)) - monodromy, rcond=0)
+    return np.linalg.pinv((1 + SLOWEST_DECAY) * np.eye(len(monodromy)) - monodromy, rcond=0)
 
 
 def _restarted_transistors(deck: Deck, voltages: Mapping[str, float]) -> Iterator[Element]:

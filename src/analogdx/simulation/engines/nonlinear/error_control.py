@@ -7,8 +7,8 @@ that estimate. A run that has been repeated gets a second estimate, from its dif
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.simulation.engines.base import ERROR_SHARE_OF_NOISE
-from analogdx.simulation.runs import OFF_SCREEN_ERROR, Setup
+from analogdx.simulation.engines.base import error_scale
+from analogdx.simulation.runs import Setup
 
 LARGEST_ERROR = 0.1
 """The largest estimated error that a run may keep, as a share of the noise."""
@@ -19,9 +19,7 @@ _ON_EDGES = 4.0
 
 def noise_of(setup: Setup, samples: NDArray) -> NDArray[np.float64]:
     """Return boards × probes of the noise that errors are measured in. It is larger where samples are clipped."""
-    peaks = np.abs(samples).max(axis=1, initial=0.0)
-    is_off_screen = peaks > np.array(setup.ranges or np.inf)
-    return np.maximum(setup.noise, is_off_screen * peaks * (OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE))
+    return error_scale(setup.noise, np.abs(samples).max(axis=1, initial=0.0), setup.ranges or np.inf)
 
 
 def in_noise(changes: NDArray, noise: NDArray) -> NDArray[np.float64]:

@@ -7,7 +7,13 @@ finds the cycle and its period. The trigger is placed by sampling that cycle, an
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.measurement.edge_trigger import LEAST_SWING, cycle_starts, noise_or_share, rising_crossings
+from analogdx.measurement.edge_trigger import (
+    LEAST_SWING,
+    cycle_starts,
+    midway_crossings,
+    noise_or_share,
+    rising_crossings,
+)
 from analogdx.measurement.measurements import FreeRunning
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished, usual_passes
 from analogdx.simulation.engines.nonlinear.operating_point import first_state
@@ -59,11 +65,10 @@ def measure_free_running(integrator: Integrator, window: FreeRunning, times: NDA
 
 def _triggers(times: NDArray, trace: NDArray, noise: float) -> NDArray[np.float64]:
     """Return the times at which a trace triggers. There are none if it swings too little."""
-    hysteresis, swing = float(noise_or_share(noise, np.abs(trace).max())), np.ptp(trace)
-    if not swing > LEAST_SWING * hysteresis:
+    noise = float(noise_or_share(noise, np.abs(trace).max()))
+    if not np.ptp(trace) > LEAST_SWING * noise:
         return np.zeros(0)
-    crossings = rising_crossings(times, trace, trace.min() + swing / 2, min(hysteresis, swing / 4))
-    return cycle_starts(crossings, times[0], 2 * (times[1] - times[0]))
+    return cycle_starts(midway_crossings(times, trace, noise), times[0], 2 * (times[1] - times[0]))
 
 
 def _sample_cycles(integrator: Integrator, schedule: Schedule, shooting: Shooting, rows: Rows, times: NDArray) -> None:

@@ -20,14 +20,13 @@ from analogdx.simulation.engines.nonlinear.error_control import Tolerances, erro
 from analogdx.simulation.engines.nonlinear.integration import Integrator, Rows, State, is_finished
 from analogdx.simulation.engines.nonlinear.stability import has_growing_powers
 from analogdx.simulation.engines.nonlinear.workspace import Ending, Ends, Schedule
+from analogdx.simulation.runs import SLOWEST_DECAY
 
 _MOST_PERIODS, _MOST_FAILURES, _LEAST_DAMPING = 40, 2, 0.02
 # A step may change the period by this share.
 _LARGEST_DELAY = 0.2
 # A storage is slow if its time constant exceeds this share of the period, as seen in Euler steps of so many periods.
 _SLOW, _STEPS_SEEN = 0.01, (0.25, 1e4)
-# A charge that would take longer than the inverse of this, in periods, stays as it was at switch-on.
-_SLOWEST_DECAY = 1e-7
 # The last Newton step is added to the samples, and may move them by this share of the noise.
 _LAST_STEP = 0.15
 # It may move a node by this share of its swing, and so many volts more. Both grow tenfold after many periods.
@@ -145,7 +144,7 @@ class Shooting:
     def _take_period(self, rows: Rows, began: State, ends: Ends, mismatch: NDArray) -> NDArray[np.float64]:
         """Work out the next Newton step. Return how far the nodes would move, as a share of what counts as near."""
         slow = self._slow[rows]
-        matrix = (1 + _SLOWEST_DECAY) * np.eye(slow.shape[1]) - _monodromy(ends, slow)
+        matrix = (1 + SLOWEST_DECAY) * np.eye(slow.shape[1]) - _monodromy(ends, slow)
         if self.is_free and slow.size:
             flows = _of_slow(ends.flows, slow)
             fastest = np.abs(flows * _of_slow(self._weights[rows], slow)).argmax(axis=1)
@@ -187,10 +186,8 @@ class Shooting:
         )
         if not self.is_free:
             errors = np.fmin(errors, self.tolerances.second_estimate(rows, samples, noise))
-        self.errors[rows], is_rough = (
-            errors,
-            self.tolerances.tighten(rows, errors, samples, self.integrator.time_used(rows)),
-        )
+        self.errors[rows] = errors
+        is_rough = self.tolerances.tighten(rows, errors, samples, self.integrator.time_used(rows))
         # The probes must also end where they began, which shows any slow charge that is not among z.
         moves = (ends.unknowns + self._unknown_steps[rows] - began.unknowns)[:, None, self.integrator.circuit.probes]
         left = np.maximum(
