@@ -23,7 +23,7 @@ def column_headings(layout: TableLayout) -> dict[int, ColumnHeading]:
 
     A heading's name is empty where the file gives none.
     """
-    names, units = _heading_rows(layout)
+    names, units = heading_rows(layout)
     headed = {column for column, name in enumerate(names or units) if name and not _NO_CHANNEL.fullmatch(name)}
     silent = (headed & set(range(layout.width))) - layout.textual - layout.beside
     headings = {}
@@ -94,7 +94,7 @@ def _possible_headings(layout: TableLayout) -> Iterator[list[str]]:
             yield row
 
 
-def _heading_rows(layout: TableLayout) -> tuple[list[str], list[str]]:
+def heading_rows(layout: TableLayout) -> tuple[list[str], list[str]]:
     """Return the row of names and the row of units. Either is empty if the file lacks it."""
     rows = list(islice(_possible_headings(layout), 2))
     if not rows:
@@ -107,6 +107,7 @@ def _heading_rows(layout: TableLayout) -> tuple[list[str], list[str]]:
     over = [cell(before, column) for column in layout.numeric]
     # The line above the units may be just the last of the settings.
     has_names = over[0].lower() in ("", "source") or any(_names_an_axis(text) for text in over)
+    has_names |= read_heading(over[0]).is_frequency and read_heading(axis).unit == "Hz"
     if is_unit(axis) or axis.lower() in _NO_UNIT:
         return (before if has_names or axis.startswith(("(", "[")) else []), last
     if read_heading(over[0]).is_time and not _names_an_axis(axis):
