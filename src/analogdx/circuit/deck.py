@@ -15,6 +15,7 @@ from analogdx.quantities import read_spice_value
 GROUND = "0"
 PASSIVE_UNITS = {"r": "Ω", "c": "F", "l": "H"}
 _UNITS = PASSIVE_UNITS | {"v": "V", "i": "A", "g": "S", "h": "Ω"}
+_WORD = re.compile(r"([^\s(),\[\]]+)")
 # Where each kind of element has its value. A passive part's may be given by name, or follow the name of a model.
 _VALUES = (
     {
@@ -79,6 +80,19 @@ class Element:
         These are its own pins, except for a behavioural capacitor, whose charge is held on an inner node.
         """
         return (expansions.inner_node(self.key), GROUND) if expansions.LAW.search(self.rest) else self.nodes
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """Its nodes, and then the words of `rest`. Those hold the nodes that a formula or a code model refers to."""
+        return (*self.nodes, *_WORD.findall(self.rest))
+
+    def with_word(self, position: int, word: str) -> Self:
+        """Return this element with another word, such as another node, at this position among its `words`."""
+        if position < len(self.nodes):
+            return replace(self, nodes=(*self.nodes[:position], word, *self.nodes[position + 1 :]))
+        pieces = _WORD.split(self.rest)
+        pieces[2 * (position - len(self.nodes)) + 1] = word
+        return replace(self, rest="".join(pieces))
 
     def with_value(self, value: float) -> Self:
         """Return this element with another value. It must have a plain one already."""
@@ -157,8 +171,7 @@ class Deck:
         """
         part = self.elements[part_key]
         cut = f"{key}.cut"
-        moved = replace(part, nodes=(*part.nodes[:pin], cut, *part.nodes[pin + 1 :]))
-        return self.with_elements(moved).with_added(key, (part.nodes[pin], cut), rest)
+        return self.with_elements(part.with_word(pin, cut)).with_added(key, (part.nodes[pin], cut), rest)
 
     def with_cards(self, *cards: str) -> Self:
         """Return the deck with these cards added at its end."""

@@ -3,7 +3,7 @@
 A part's parasitics, such as an inductor's Rser, are inside it, and so is the tie between a MOSFET's bulk and source.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from analogdx.circuit.deck import Deck, Element
@@ -19,7 +19,7 @@ class Lead:
     node: str
     """The node of the board that the lead is soldered to."""
     pins: tuple[tuple[str, int], ...]
-    """The key and the pin number of each element that is connected to the board through this lead."""
+    """The key of each element that is connected through this lead, and the node's position among its `words`."""
 
     @classmethod
     def of(cls, deck: Deck, part: Element, pin: int) -> Self:
@@ -37,11 +37,13 @@ class Lead:
 
     def with_in_series(self, deck: Deck, key: str, rest: str) -> Deck:
         """Return the deck with this lead cut, and a new element across the cut."""
-        deck = deck.with_in_series(*self.pins[0], key, rest)
-        cut = deck.elements[key].nodes[1]
-        for name, pin in self.pins[1:]:
-            element = deck.elements[name]
-            deck = deck.with_elements(replace(element, nodes=(*element.nodes[:pin], cut, *element.nodes[pin + 1 :])))
+        cut = f"{key}.cut"
+        return self.moved_to(deck, cut).with_added(key, (self.node, cut), rest)
+
+    def moved_to(self, deck: Deck, node: str) -> Deck:
+        """Return the deck with this lead soldered to another node."""
+        for key, position in self.pins:
+            deck = deck.with_elements(deck.elements[key].with_word(position, node))
         return deck
 
 

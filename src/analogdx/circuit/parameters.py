@@ -39,16 +39,20 @@ class PartValue(Parameter):
     """The value of one element, such as a resistance or a source's DC level."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
-        """Return the deck with the element at this value."""
-        return deck.with_elements(deck.elements[self.key].with_value(value))
+        """Return the deck with the element at this value, unless a fault has taken the element out."""
+        return deck.with_elements(deck.elements[self.key].with_value(value)) if self.key in deck.elements else deck
 
 
-class FaultResistor(PartValue):
-    """The resistor of an open, a short or a leak. Its nominal value stands for a deck that does not have it."""
+class FaultValue(PartValue):
+    """The value of an element that only a fault adds. Its nominal value stands for a deck that does not have it."""
+
+
+class FaultResistor(FaultValue):
+    """The resistor of a fault such as an open, a short or a leak."""
 
 
 class Amplitude(Parameter):
-    """The swing of the stimulus, as a multiple of the stated one."""
+    """The swing of the stimulus or of a winding on the mains, as a multiple of the stated one."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
         """Return the deck with the source's waveform scaled by `value`, and its AC magnitude set to it."""
@@ -74,8 +78,8 @@ class DeviceParameter(Parameter):
     """The parameter's name in ngspice, such as `bf`."""
 
     def apply(self, deck: Deck, value: float) -> Deck:
-        """Return the deck with this device's parameter at `value`."""
-        return with_setting(deck, deck.elements[self.key], self.setting, value)
+        """Return the deck with this device's parameter at `value`, unless a fault has taken the device out."""
+        return with_setting(deck, deck.elements[self.key], self.setting, value) if self.key in deck.elements else deck
 
 
 class VbicGain(DeviceParameter):
@@ -85,6 +89,8 @@ class VbicGain(DeviceParameter):
         """Return the deck with the base's saturation current set so that the gain is `value`."""
         if value <= 0:
             raise AnalogdxError(f"{self.name} must be above 0")
+        if self.key not in deck.elements:
+            return deck
         return super().apply(deck, device_settings(deck, deck.elements[self.key])["is"][1] / value)
 
 
@@ -100,9 +106,9 @@ class InstanceParameter(Parameter):
     """The parameter's lower-case name in the subcircuit, such as `gbw`."""
 
 
-def amplitude_of(source_key: str) -> Amplitude:
-    """Return the parameter for the swing of the source with this key."""
-    return Amplitude("amplitude", 1.0, "", source_key)
+def amplitude_of(source_key: str, name: str | None = None) -> Amplitude:
+    """Return the parameter for the swing of the source with this key. Any but the stimulus needs its `name` too."""
+    return Amplitude(f"{name}.amplitude" if name else "amplitude", 1.0, "", source_key)
 
 
 def temperature_of(deck: Deck) -> Temperature:

@@ -16,11 +16,16 @@ _GROUPS = {
     "passives": "rcl",
     "resistors": "r",
     "capacitors": "c",
+    "electrolytics": "c",
     "inductors": "l",
     "junctions": "dqjzm",
     "diodes": "d",
     "transistors": TRANSISTORS,
 }
+# These groups are not kinds of element, so only a `PartsList` knows what is in them.
+_GROUPS_OF_FAULTS = ("subcircuits", "rails")
+LEAST_ELECTROLYTIC_FARADS = 1e-6
+"""A capacitor of this value or more is taken for an electrolytic one."""
 
 
 def board_parts(deck: Deck) -> list[Element]:
@@ -46,23 +51,27 @@ def with_board(deck: Deck, instances: Iterable[str]) -> Deck:
 
 def stands_for_several(name: str) -> bool:
     """Return whether a name is a group such as `resistors` or a pattern such as `R*`."""
-    return name.lower() in _GROUPS or "*" in name
+    return name.lower() in (*_GROUPS, *_GROUPS_OF_FAULTS) or "*" in name
 
 
-def select(names: Iterable[str], deck: Deck) -> list[str]:
+def select(names: Iterable[str], deck: Deck, subcircuits: Iterable[str] = ()) -> list[str]:
     """Return the names of the parts that these names, patterns and groups stand for.
 
     A group holds only parts of the board. In a pattern, `*` stands for any text without a dot, as in `X1.R*`. A plain
-    name is returned as it is, without a check that it exists.
+    name is returned as it is, without a check that it exists. A pattern that fits no element may fit `subcircuits`.
     """
     found = []
     for name in names:
         if kinds := _GROUPS.get(name.lower()):
             devices = [part for part in board_parts(deck) if part.kind in PIN_NAMES]
-            found += [part.name for part in (*deck.passives, *devices) if part.kind in kinds]
+            parts = [part for part in (*deck.passives, *devices) if part.kind in kinds]
+            if name.lower() == "electrolytics":
+                parts = [part for part in parts if (part.value or 0) >= LEAST_ELECTROLYTIC_FARADS * (1 - 1e-9)]
+            found += [part.name for part in parts]
         elif "*" in name:
             pattern = re.compile("[^.]*".join(map(re.escape, name.split("*"))), re.IGNORECASE)
-            if not (matches := [part.name for part in deck.elements.values() if pattern.fullmatch(part.name)]):
+            matches = [part.name for part in deck.elements.values() if pattern.fullmatch(part.name)]
+            if not (matches := matches or list(filter(pattern.fullmatch, subcircuits))):
                 raise AnalogdxError(f"no part matches '{name}'")
             found += matches
         else:

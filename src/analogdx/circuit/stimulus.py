@@ -32,6 +32,8 @@ class Stimulus(Settings):
     """The signal, such as `PULSE(0 5 0 1u 1u 10u 1m)`. By default it is the one in the netlist."""
     resistance: Annotated[Quantity, Field(ge=0)] = 0.0
     """The generator's output resistance, in ohms."""
+    mains: bool = False
+    """If true, the source is the mains or a winding on it. It is then a rail, and the circuit has no signal input."""
 
     @field_validator("waveform")
     @classmethod

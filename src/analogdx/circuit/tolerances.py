@@ -46,7 +46,7 @@ class Spreads(Settings):
     """What else differs between healthy boards and between benches, besides the values of passive parts."""
 
     supply: Tolerance = 0.0
-    """How far each DC source may be from its stated level."""
+    """How far each DC source, or the mains, may be from its stated level."""
     amplitude: Tolerance = 0.0
     """How far the swing of the stimulus may be from the stated one."""
     temperature: tuple[Annotated[Quantity, Field(gt=-273)], Annotated[Quantity, Field(gt=-273)]] | None = None
@@ -117,16 +117,18 @@ def supplies(deck: Deck, source_key: str | None) -> list[Element]:
 
 
 def spread_variations(
-    spreads: Spreads, deck: Deck, source_key: str | None, switches_supply: bool
+    spreads: Spreads, deck: Deck, source_key: str | None, switches_supply: bool, windings: Iterable[Element] = ()
 ) -> dict[str, list[Variation]]:
     """Return the variations that each spread stands for, by the spread's key, for those that are set.
 
-    `source_key` is the stimulus. With `switches_supply`, it is a supply that is being switched on, so its swing takes
-    the wider of the spreads `supply` and `amplitude`.
+    `source_key` is the stimulus. With `switches_supply`, it is the mains or a supply that is being switched on, so its
+    swing takes the wider of the spreads `supply` and `amplitude`. Any further `windings` on the mains follow it.
     """
     found: dict[str, list[Variation]] = {}
     widest = max(spreads.amplitude, spreads.supply) if switches_supply else spreads.amplitude
     swing = [Variation.around(parameters.amplitude_of(source_key), widest)] if source_key else []
+    if others := [Variation.around(parameters.amplitude_of(each.key, each.name), widest) for each in windings]:
+        swing = [replace(each, group="mains") for each in (*swing, *others)]
     if spreads.supply:
         steady = [Variation.around(parameters.value_of(each), spreads.supply) for each in supplies(deck, source_key)]
         found["supply"] = steady + swing if switches_supply else steady

@@ -7,44 +7,47 @@ from collections.abc import Sequence
 import jinja2
 
 from analogdx.circuit.deck import Deck
+from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.selection import instance_names, select
 from analogdx.circuit.stimulus import is_supply
 from analogdx.circuit.tolerances import supplies
+from analogdx.config.starter_faults import StarterRule
 from analogdx.quantities import format_spice
+from analogdx.simulation.auto_setup.parts import find_loads, find_potentiometers, find_zeners
 from analogdx.simulation.auto_setup.proposal import Proposal
 
 _MOST_ALTERNATIVES = 5
 
 
-def starter_text(netlist: str, deck: Deck, guess: Proposal, classes: int, runs: int) -> str:
+def starter_text(
+    name: str, netlist: Netlist, deck: Deck, guess: Proposal, rules: Sequence[StarterRule], classes: int, runs: int
+) -> str:
     """Return a commented circuit file for the proposed test of `deck`.
 
-    `netlist` is the path to write in it. It lists only those spreads that apply to the circuit.
+    `name` is the netlist's path as it is to be written. The file lists only those spreads that apply to the circuit.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("analogdx.config"), trim_blocks=True, keep_trailing_newline=True
     )
     environment.filters |= {
         "scalar": _scalar,
+        "flow": _flow,
         "quantity": lambda value: format_spice(value, digits=9),
         "percent": lambda fraction: f"{100 * fraction:.0f}%",
         "alternatives": _alternatives,
     }
-    switches_supply = guess.source and is_supply(guess.source)
-    # Where the board is a subcircuit, the parts at the top level are its test bench.
-    passives, junctions = (
-        [name for name in select([group], deck) if not (deck.board and deck.part(name).is_top_level)]
-        for group in ("passives", "junctions")
-    )
+    stimulus_is_supply = guess.is_mains or (guess.source and is_supply(guess.source))
     return environment.get_template("circuit.yaml.j2").render(
-        netlist=netlist,
-        netlist_name=_scalar(netlist.rpartition("/")[2]),
-        board=[name for name in instance_names(deck) if name.lower() in deck.board],
+        netlist=name,
+        netlist_name=_scalar(name.rpartition("/")[2]),
+        board=[each for each in instance_names(deck) if each.lower() in deck.board],
         guess=guess,
-        has_supplies=bool(supplies(deck, guess.source.key if guess.source else None) or switches_supply),
+        has_supplies=bool(supplies(deck, guess.source.key if guess.source else None) or stimulus_is_supply),
         has_transistors=bool(select(["transistors"], deck)),
-        passives=passives,
-        junctions=junctions,
+        loads=find_loads(deck, guess.output),
+        potentiometers=find_potentiometers(deck, netlist),
+        zeners=find_zeners(deck),
+        rules=rules,
         classes=classes,
         runs=runs,
     )
@@ -52,8 +55,17 @@ def starter_text(netlist: str, deck: Deck, guess: Proposal, classes: int, runs: 
 
 def _scalar(text: str) -> str:
     """Return the text as a YAML scalar, in quotes unless YAML would read it unchanged without them."""
-    is_plain = re.fullmatch(r"[\w./][\w./()$+-]*", text, re.ASCII) and text != "null"
+    is_plain = re.fullmatch(r"[\w./][\w./()$%+-]*", text, re.ASCII) and text != "null"
     return text if is_plain else json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _flow(value: object) -> str:
+    """Return a text, a number, or lists and mappings of these, as YAML on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_flow, value))}]"
+    return _scalar(value) if isinstance(value, str) else json.dumps(value)
 
 
 def _alternatives(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from analogdx.circuit.parameters import Amplitude, FaultResistor
+from analogdx.circuit.parameters import Amplitude, FaultValue
 from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
 from analogdx.config.circuit import load_circuit
@@ -118,7 +118,7 @@ def _parts(testbench: Testbench) -> Iterator[str]:
         healthy = spread(parameter.nominal, each.low, each.high, parameter.unit)
         if isinstance(parameter, Amplitude):
             yield f"  {name:<12} {parameter.nominal:>10.0%}  {healthy} of the stimulus's stated swing"
-        elif not isinstance(parameter, FaultResistor):
+        elif not isinstance(parameter, FaultValue):
             matched = f", matched within {100 * each.mismatch:g}%" if each.group else ""
             yield f"  {name:<12} {format_quantity(parameter.nominal, parameter.unit):>10}  {healthy}{matched}"
     for part in map(testbench.deck.part, select(["junctions"], testbench.deck)):

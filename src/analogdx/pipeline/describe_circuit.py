@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analogdx.circuit.parameters import FaultResistor
+from analogdx.circuit.parameters import FaultValue
 from analogdx.circuit.stages import find_inverting_stages
 from analogdx.config.circuit import load_circuit
 from analogdx.errors import located
@@ -33,7 +33,7 @@ def describe_circuit(
     rows = [
         (name, each.parameter.nominal, each.parameter.unit, each.low, each.high, np.sqrt(np.mean(slope**2)))
         for (name, each), slope in zip(testbench.population.variations.items(), slopes, strict=True)
-        if not isinstance(each.parameter, FaultResistor)
+        if not isinstance(each.parameter, FaultValue)
     ]
     write_csv(pd.DataFrame(rows, columns=["part", "nominal", "unit", "low", "high", "sensitivity"]), parts)
 

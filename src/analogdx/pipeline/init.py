@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from analogdx.circuit.faults.expansion import RuleExpander
+from analogdx.circuit.faults.fault_list import list_faults
 from analogdx.circuit.netlist.reader import Netlist, read_netlist
 from analogdx.circuit.selection import with_board
 from analogdx.config.circuit import load_circuit
 from analogdx.config.circuit_source import TEXT_NETLIST, CircuitSource, as_netlist_text
 from analogdx.config.starter import starter_text
+from analogdx.config.starter_faults import starter_rules
 from analogdx.config.yaml_file import parse_yaml
 from analogdx.errors import AnalogdxError, located
 from analogdx.files import write_text
@@ -33,7 +36,9 @@ class _Guess:
     proposal: Proposal
     board: list[str]
     """The subcircuit instances that were taken for the board."""
+    loads: list[str]
     classes: int
+    rare_faults: int
 
 
 @with_paths
@@ -68,12 +73,18 @@ def _guess(netlist: Netlist, name: str, circuit: Path | None, netlist_text: str 
     deck = with_board(deck, board)
     with located(netlist.path):
         proposal = propose_test(deck, netlist, workers)
-        # The number of runs depends on the number of classes, so those are counted on a draft.
-        draft = parse_yaml(starter_text(name, deck, proposal, classes=1, runs=1), circuit or netlist.path)
-        if not draft["faults"]:
-            raise AnalogdxError("has no resistor, capacitor, inductor, diode or transistor that could fail")
-        classes = len(Testbench.build(load_circuit(CircuitSource(draft, circuit, netlist_text)), workers).faults)
-    return _Guess(starter_text(name, deck, proposal, classes, default_runs(classes)), proposal, board, classes)
+        # Which rules apply depends on the testbench, so that is built from a draft without any.
+        draft = parse_yaml(starter_text(name, netlist, deck, proposal, [], classes=1, runs=1), circuit or netlist.path)
+        testbench = Testbench.build(load_circuit(CircuitSource(draft, circuit, netlist_text)), workers)
+        if not testbench.parts:
+            raise AnalogdxError("has no resistor, capacitor, inductor, diode, transistor or subcircuit that could fail")
+        variations = testbench.population.variations
+        expander = RuleExpander(testbench.parts_list, testbench.instances, variations, testbench.source_key)
+        rules = starter_rules(expander)
+        faults = list_faults([each.rule for each in rules], expander)
+    classes = len(faults.classes)
+    text = starter_text(name, netlist, deck, proposal, rules, classes, default_runs(classes))
+    return _Guess(text, proposal, board, sorted(testbench.parts_list.loads), classes, faults.rare_count)
 
 
 def _as_named_in(circuit: Path, netlist: Path) -> str:
@@ -87,12 +98,17 @@ def _summary(guess: _Guess) -> list[str]:
     stimulus = "none: the circuit runs of its own accord"
     if proposal.source and (signal := proposal.waveform or proposal.source.waveform):
         stimulus = f"{proposal.source.name}, {signal.shown[:200]}, "
-        stimulus += "which only starts it" if proposal.runs_freely else f"through {proposal.generator_ohms:g} ohms"
+        if proposal.is_mains:
+            stimulus += "which is the mains, so there is no signal input"
+        else:
+            stimulus += "which only starts it" if proposal.runs_freely else f"through {proposal.generator_ohms:g} ohms"
     times = span([window.start, window.stop], "s")
     return [
         *([f"  board   the parts of {listing(guess.board)}"] if guess.board else []),
+        *([f"  loads   {listing(guess.loads)}, not on the board"] if guess.loads else []),
         f"  input   {stimulus}",
         f"  output  v({proposal.output})",
         f"  window  {times}, {'settled' if proposal.settle else 'from switch-on'}: {window.reason}",
         f"  faults  {guess.classes - 1}, with {default_runs(guess.classes)} runs of each",
+        *([f"  rare    {guess.rare_faults:,} more, which only `troubleshoot` considers"] if guess.rare_faults else []),
     ]

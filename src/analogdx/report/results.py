@@ -80,7 +80,7 @@ class CircuitResults:
             return {label: [label] for label in self.dataset.classes if label != self.dataset.healthy}
         labels: dict[str, list[str]] = {}
         for fault in self.faults[1:]:
-            parts = " & ".join(change["target"] for change in fault["changes"])
+            parts = " & ".join(dict.fromkeys(change["target"] for change in fault["changes"]))
             labels.setdefault(parts, []).append(fault["label"])
         return labels
 

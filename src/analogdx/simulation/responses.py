@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from analogdx.circuit.draws import Draws
 from analogdx.circuit.faults.fault import HEALTHY
-from analogdx.circuit.parameters import FaultResistor
+from analogdx.circuit.parameters import FaultValue
 from analogdx.circuit.stimulus import with_ac_drive
 from analogdx.simulation.batches import run_alone, run_batches
 from analogdx.simulation.engines.registry import engine_named
@@ -41,7 +41,7 @@ def sensitivities(testbench: Testbench, choice: EngineSelection, workers: Worker
     """
     typical = testbench.population.typical(HEALTHY)
     count = len(typical.parameters)
-    steps = np.diag([SENSITIVITY_STEP * (not isinstance(parameter, FaultResistor)) for parameter in typical.parameters])
+    steps = np.diag([SENSITIVITY_STEP * (not isinstance(parameter, FaultValue)) for parameter in typical.parameters])
     values = typical.values * (1 + np.concatenate([steps, -steps]))
     draws = Draws(np.zeros(2 * count, np.uint64), typical.parameters, values, np.zeros(2 * count))
     setup = replace(testbench.setup(HEALTHY, choice.nominal.noise), solver=choice.nominal.solver)

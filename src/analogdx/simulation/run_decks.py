@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.deck import Deck
+from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.draws import Draws
 from analogdx.circuit.parameters import InstanceParameter, Parameter
 from analogdx.errors import AnalogdxError
@@ -37,10 +37,24 @@ def with_instance_values(setup: Setup, values: Iterable[tuple[Parameter, float]]
     if before.elements.keys() != after.elements.keys() or len(before.cards) != len(after.cards):
         name = ".".join(next(iter(changes)))
         raise AnalogdxError(f"{name} decides which parts the circuit has, so it cannot have a tolerance or a fault")
-    differing = (new for key, new in after.elements.items() if new.rest != before.elements[key].rest)
-    deck = setup.deck.with_elements(*(replace(setup.deck.elements[new.key], rest=new.rest) for new in differing))
+    # A fault may have taken an element out.
+    kept = (
+        (each, before.elements[key], after.elements[key])
+        for key, each in setup.deck.elements.items()
+        if key in after.elements
+    )
+    deck = setup.deck.with_elements(*(_with_changes(own, old, new) for own, old, new in kept if new.rest != old.rest))
     cards = dict(zip(before.cards, after.cards, strict=True))
     return replace(deck, cards=tuple(cards.get(card, card) for card in deck.cards))
+
+
+def _with_changes(own: Element, old: Element, new: Element) -> Element:
+    """Return the element `own` with the text of `new`. Nodes that a fault has changed in the text of `old` stay so."""
+    changed = replace(own, rest=new.rest)
+    if len(own.words) == len(old.words) == len(new.words):
+        for position, (word, healthy) in enumerate(zip(own.words, old.words, strict=True)):
+            changed = changed.with_word(position, word) if word != healthy else changed
+    return changed
 
 
 def alike_in_instance_values(draws: Draws, rows: NDArray[np.intp]) -> list[NDArray[np.intp]]:

@@ -30,6 +30,10 @@ class CampaignSettings(Settings):
     """Subcircuits to use in place of others, as in `opamp_linear: opamp_rails`."""
     board: OneOrMore[str] = Field(default_factory=list)
     """Subcircuit instances, such as `X1`, whose parts have tolerances and belong to groups as top-level parts do."""
+    loads: OneOrMore[str] = Field(default_factory=list)
+    """Test loads, such as `RLOAD`. They keep their tolerance, but are not parts of the board and have no faults."""
+    potentiometers: list[tuple[str, str]] = Field(default_factory=list)
+    """The two resistors of each potentiometer, as in `[[RVA, RVB]]`. They are one part, whose wiper can open too."""
     stimulus: Stimulus = Stimulus()
     """The source that drives the circuit, and its signal."""
     probes: Annotated[OneOrMore[str], Field(min_length=1)]

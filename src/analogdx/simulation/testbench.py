@@ -1,6 +1,6 @@
 """A circuit ready to measure: its settings checked against its netlist, and their defaults filled in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,12 +12,16 @@ from analogdx.circuit import stimulus
 from analogdx.circuit.connections import charged_parts, depends_on_time, held_nodes
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.draws import Draws, Population
+from analogdx.circuit.faults.expansion import RuleExpander
 from analogdx.circuit.faults.fault import HEALTHY, Fault
-from analogdx.circuit.faults.fault_list import list_faults
+from analogdx.circuit.faults.fault_list import FaultList, list_faults
+from analogdx.circuit.faults.places import Place, Places
 from analogdx.circuit.netlist.instances import Instances
 from analogdx.circuit.netlist.reader import Netlist
 from analogdx.circuit.netlist.remarks import remarks_on, remarks_on_parts
 from analogdx.circuit.parameters import InstanceParameter
+from analogdx.circuit.parts_list import PartsList
+from analogdx.circuit.rails import find_rails, is_switched_on_supply, steady_level
 from analogdx.circuit.selection import with_board
 from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
 from analogdx.circuit.switch_on import switch_on_time
@@ -33,6 +37,7 @@ from analogdx.simulation.effects import check_effects, effective_spreads
 from analogdx.simulation.flatten import flatten
 from analogdx.simulation.runs import Setup
 from analogdx.simulation.settings import CampaignSettings
+from analogdx.simulation.subcircuit_pins import find_subcircuits
 from analogdx.simulation.wiring import with_probes
 from analogdx.simulation.workers import Workers
 
@@ -63,6 +68,10 @@ class Testbench:
     """How boards vary, from which draws are taken."""
     runs: int
     """The number of runs of each class in a campaign."""
+    parts_list: PartsList
+    """What the deck's elements are on the real board."""
+    fault_list: FaultList
+    """All that the rules of the circuit file list, with the rare faults."""
 
     @classmethod
     def build(cls, settings: CampaignSettings, workers: Workers, netlist: Netlist | None = None) -> Self:
@@ -100,24 +109,64 @@ class Testbench:
                     raise unknown("probe", name, settings.probes)
         bare = Setup(deck, probes, measurement, settings.timeout, (), instances=instances)
         switches_supply = bool(source and waveform and not sweep and stimulus.is_supply(source))
-        asked = spread_variations(settings.spreads, deck, source_key, switches_supply)
+        parts = _parts_list(settings, bare, source_key, switches_supply, workers)
+        mains = settings.stimulus.mains
+        windings = [each for each in parts.rails if mains and each.key != source_key and not steady_level(each)]
+        asked = spread_variations(settings.spreads, deck, source_key, switches_supply or mains, windings)
         spreads, left_out = effective_spreads(asked, bare, workers)
         tell(left_out)
         variations = list_variations(settings.tolerances, spreads, deck, instances)
-        faults = list_faults(settings.faults, deck, instances, variations)
+        listed = list_faults(settings.faults, RuleExpander(parts, instances, variations, source_key))
+        faults = listed.classes
         tolerances = (each for each in variations.values() if each.low != each.high and each not in spreads)
-        check_effects(tolerances, faults, bare, workers)
+        check_effects(tolerances, listed.with_every_parameter, bare, workers)
         runs = settings.runs or (_MOST_DEFAULT_RUNS if settings.faults else default_runs(len(faults)))
         size = len(faults) * runs * len(probes) * measurement.samples
         if size > MAX_STORED_SAMPLES:
             raise AnalogdxError(f"runs: the campaign has {size:,} samples, past the limit of {MAX_STORED_SAMPLES:,}")
-        population = Population.of(variations, faults, jitter)
-        return cls(settings, netlist, instances, deck, source_key, probes, measurement, faults, population, runs)
+        population = Population.of(variations, listed.with_every_parameter, jitter)
+        return cls(
+            settings, netlist, instances, deck, source_key, probes, measurement, faults, population, runs, parts, listed
+        )
 
     @property
     def source(self) -> Element | None:
         """The stimulus, with the waveform that it has on this bench."""
         return self.deck.elements[self.source_key] if self.source_key else None
+
+    @property
+    def rare_faults(self) -> list[Fault]:
+        """The faults that only troubleshooting considers. They can be drawn and simulated as the classes can."""
+        return self.fault_list.rare
+
+    @property
+    def parts(self) -> Mapping[str, tuple[str, ...]]:
+        """The nets of each physical part's pins in order, by the part's name. Test loads and sources are left out."""
+        return self.parts_list.pins
+
+    @property
+    def board_nets(self) -> tuple[str, ...]:
+        """The nets that a probe could touch, without ground."""
+        return self.parts_list.nets
+
+    @property
+    def rails(self) -> tuple[Element, ...]:
+        """The sources that power the board, with the mains."""
+        return tuple(self.deck.elements[rail.key] for rail in self.parts_list.rails)
+
+    @property
+    def has_signal_input(self) -> bool:
+        """Whether a generator drives the circuit. It is false for the mains, an oscillator or a switched supply."""
+        is_rail = any(rail.key == self.source_key for rail in self.parts_list.rails)
+        return bool(self.source_key) and not is_rail and not isinstance(self.measurement, FreeRunning)
+
+    def place_of(self, fault: Fault) -> Place:
+        """Return the place to repair for a class or a rare fault."""
+        return self._places.of(fault)
+
+    @cached_property
+    def _places(self) -> Places:
+        return Places(self.parts_list, [*self.fault_list.classes, *self.fault_list.named_rare])
 
     def setup(self, fault: Fault, noise: tuple[float, ...] = ()) -> Setup:
         """Return what the runs of one class share, with the generator and the probes, of this RMS `noise`, in place."""
@@ -168,6 +217,21 @@ class Testbench:
 def default_runs(classes: int) -> int:
     """Return the runs of each class when every possible fault is listed: about as many in all as the paper has."""
     return min(max(_DEFAULT_TOTAL_RUNS // classes // 5 * 5, _FEWEST_DEFAULT_RUNS), _MOST_DEFAULT_RUNS)
+
+
+def _parts_list(
+    settings: CampaignSettings, bare: Setup, source_key: str | None, switches_supply: bool, workers: Workers
+) -> PartsList:
+    """Return the parts of the bare circuit. With `switches_supply`, its stimulus is a supply that is switched on."""
+    deck, is_rail = bare.deck, switches_supply or settings.stimulus.mains
+    source = deck.elements[source_key] if source_key else None
+    if settings.stimulus.mains and not (source and source.kind == "v" and source.waveform and source.waveform.period):
+        raise AnalogdxError("stimulus.mains: the mains must be a voltage source whose waveform repeats")
+    if source and not settings.sweep:
+        starts_oscillator = isinstance(bare.measurement, FreeRunning) and bool(steady_level(source))
+        is_rail = is_rail or starts_oscillator or is_switched_on_supply(source)
+    subcircuits, rails = find_subcircuits(deck, bare.instances, workers), find_rails(deck, source_key, is_rail)
+    return PartsList.of(deck, subcircuits, rails, settings.loads, settings.potentiometers)
 
 
 def _find_stimulus(settings: CampaignSettings, deck: Deck, netlist: Netlist) -> Element | None:

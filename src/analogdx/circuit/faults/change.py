@@ -8,9 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.circuit.deck import Deck
+from analogdx.circuit.deck import GROUND, Deck
 from analogdx.circuit.distributions import Shape, quantile
-from analogdx.circuit.parameters import Parameter
+from analogdx.circuit.parameters import FaultValue, Parameter
+
+NOTHING_TO_DRAW = FaultValue("fixed fault", 0.0, "", "fault.fixed")
+"""The parameter of a change that is the same in every run. Its range is (1, 1), and no element has its key."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class Change(ABC):
     """Whether the change only moves a value that the healthy circuit has too, and leaves the wiring alone."""
     is_catastrophic: ClassVar[bool] = False
     """Whether the part fails outright, so that the parameter's exact value seldom matters and is not estimated."""
+    is_of_part: ClassVar[bool] = True
+    """Whether `target` names a part. That of a bridge names two nets."""
+    is_linear: ClassVar[bool] = True
+    """Whether a linear circuit stays linear with this change."""
+    quantity: ClassVar[str] = ""
+    """What the parameter is, such as `series resistance`, if it is not plain from the target and the direction."""
     value_suffix: ClassVar[str] = ""
     """The words that follow the parameter's value in a table, as in `10 MΩ in series`."""
 
@@ -41,6 +50,8 @@ class Change(ABC):
     """The ends of the parameter's range, the milder one first. They are equal if there is nothing to draw."""
     pins: tuple[int, ...] = ()
     """The pins of the part that the change acts on, counted from 0. A change of value has none."""
+    nets: tuple[str, ...] = field(default=(), compare=False)
+    """The two nets that a short, a leak or a bridge joins, in the order of `net_pair`. Any other change has none."""
 
     @abstractmethod
     def apply(self, deck: Deck, value: float | None = None) -> Deck:
@@ -60,6 +71,10 @@ class Change(ABC):
     def exact_value(self) -> float | None:
         """The value that the part has in every run, or None if that varies or the change moves no part's value."""
         return None
+
+    def value_text(self, value: float | None) -> str:
+        """Return `value`, or else the mildest of the range, as a deck writes it."""
+        return repr(float(self.values[0] if value is None else value))
 
     def draw(self, healthy: NDArray, severities: NDArray) -> NDArray[np.float64]:
         """Return the parameter's value in each run.
@@ -91,3 +106,8 @@ class Change(ABC):
     def as_recorded(self, record: Mapping[str, Any], deck: Deck) -> Self:
         """Return this change as it was simulated for the data set that holds `record`, whose defaults may differ."""
         return self
+
+
+def net_pair(first: str, second: str) -> tuple[str, ...]:
+    """Return two nets in alphabetical order, with ground last."""
+    return tuple(sorted((first, second), key=lambda net: (net == GROUND, net)))

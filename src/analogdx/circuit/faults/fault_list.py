@@ -1,124 +1,138 @@
-"""Expanding a circuit file's fault rules into the list of classes."""
+"""Putting the faults of a circuit file's rules together into the list of classes, and the list of rare faults."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
-from typing import get_args
+from functools import cached_property
+from itertools import islice, product
 
-from analogdx.circuit.deck import Deck, Element
+from analogdx.circuit.deck import GROUND
+from analogdx.circuit.faults.bridges import Bridge, OtherBridges
 from analogdx.circuit.faults.change import Change
+from analogdx.circuit.faults.expansion import RuleExpander
 from analogdx.circuit.faults.fault import HEALTHY, Fault
-from analogdx.circuit.faults.kinds import WIRING_CHANGES, Kind
-from analogdx.circuit.faults.rules import FaultRule
-from analogdx.circuit.faults.value_changes import Drift, ScaleValue, SetValue
-from analogdx.circuit.netlist.dialects import to_ascii
-from analogdx.circuit.netlist.instances import Instances
-from analogdx.circuit.parameters import Parameter, find_parameter
-from analogdx.circuit.selection import select, stands_for_several
-from analogdx.circuit.tolerances import Variation
+from analogdx.circuit.faults.rules import OTHERS, FaultRule
+from analogdx.circuit.faults.wiring_changes import Short
+from analogdx.circuit.parts_list import PartsList
 from analogdx.errors import AnalogdxError, located
 
 MAX_CLASSES = 10_000
-
-
-def list_faults(
-    rules: Sequence[FaultRule] | None, deck: Deck, instances: Instances, variations: Mapping[str, Variation]
-) -> list[Fault]:
-    """Return every class of the campaign, the healthy one first.
-
-    With `rules` as None, every part of the board gets its default faults. `variations` gives the healthy range of each
-    parameter, at whose edges the faults `high` and `low` begin.
-    """
-    expander = _RuleExpander(deck, instances, variations)
-    faults = {HEALTHY.label: HEALTHY}
-    for index, rule in enumerate([FaultRule(parts=["all"])] if rules is None else rules):
-        with located(f"faults[{index}]"):
-            found = expander.expand(rule)
-            if rules and not found:
-                raise AnalogdxError("this rule covers no fault that the parts of this circuit can have")
-            for fault in found:
-                if faults.setdefault(fault.label, fault) is not fault:
-                    raise AnalogdxError(f"the fault {fault.label} is listed twice")
-            _check_count(len(faults))
-    return [fault.with_distinct_resistors() for fault in faults.values()]
-
-
-def _check_count(classes: int) -> None:
-    if classes > MAX_CLASSES:
-        raise AnalogdxError(f"the rules give {classes:,} classes, which is past the limit of {MAX_CLASSES:,}")
+# Rare faults are not classes. This only keeps a rule for all double faults of a large board from filling the memory.
+_MOST_RARE_PAIRS = 1_000_000
 
 
 @dataclass(frozen=True)
-class _RuleExpander:
-    """Finds the faults that a rule stands for in one circuit."""
+class FaultList:
+    """The faults that a circuit file lists."""
 
-    deck: Deck
-    instances: Instances
-    variations: Mapping[str, Variation]
+    classes: list[Fault]
+    """The classes of a campaign, the healthy one first."""
+    named_rare: list[Fault]
+    """The rare faults, but for `rare_bridges`."""
+    rare_bridges: OtherBridges
+    """The rare bridges of `neighbours: others`, whose number grows with the square of the board's size."""
 
-    def expand(self, rule: FaultRule) -> list[Fault]:
-        if rule.together:
-            return _pairs(self.expand(rule.together[0]), self.expand(rule.together[1]), rule.weight)
-        with located("exclude"):
-            excluded = set(self._names(rule.exclude))
-        with located("weights"):
-            weights = {name: weight for entry, weight in rule.weights.items() for name in self._names([entry])}
-        faults = []
-        with located("parts"):
-            for entry in rule.parts:
-                strict = rule.names_faults and not stands_for_several(entry)
-                for name in self._names([entry]):
-                    if name not in excluded:
-                        weight = rule.weight * weights.get(name, 1)
-                        faults += [replace(fault, weight=weight) for fault in self._faults_of(name, rule, strict)]
-        return faults
+    @cached_property
+    def rare(self) -> list[Fault]:
+        """All the rare faults."""
+        return [*self.named_rare, *self.rare_bridges]
 
-    def _element(self, name: str) -> Element | None:
-        return self.deck.by_name.get(to_ascii(name).lower())
+    @property
+    def rare_count(self) -> int:
+        """The number of rare faults, which is known without making them."""
+        return len(self.named_rare) + len(self.rare_bridges)
 
-    def _names(self, entries: Sequence[str]) -> Iterator[str]:
-        """Yield the parts and parameters that these names, patterns and groups stand for, spelt as in the netlist."""
-        for name in select(entries, self.deck):
-            yield (self._element(name) or find_parameter(name, self.deck, self.instances)).name
-
-    def _faults_of(self, name: str, rule: FaultRule, strict: bool) -> Iterator[Fault]:
-        """Yield the rule's faults of one part. One that the part cannot have is an error if `strict`, else left out."""
-        part = self._element(name)
-        kinds: Sequence[Kind] = rule.kind if rule.names_faults else get_args(Kind)
-        asks_for_values = rule.deviation or rule.between or rule.value or "high" in kinds or "low" in kinds
-        if asks_for_values and (strict or not part or (part.value and not part.waveform)):
-            parameter = find_parameter(name, self.deck, self.instances)
-            yield from map(Fault.of, self._value_changes(parameter, rule, kinds))
-        for wiring in (WIRING_CHANGES[kind] for kind in kinds if kind in WIRING_CHANGES):
-            if part and (wiring.can_affect(part) if rule.kind else wiring.is_default_for(part)):
-                if strict and len(set(part.nodes)) == 1:
-                    raise AnalogdxError(
-                        f"every pin of {name} is on one node, so its {wiring.kind} would change nothing"
-                    )
-                yield from wiring.faults_of(part, rule.ohms_for(wiring.kind))
-            elif strict:
-                raise AnalogdxError(f"only {wiring.possible_parts} can {wiring.kind}, and {name} is not one of these")
-
-    def _value_changes(self, parameter: Parameter, rule: FaultRule, kinds: Sequence[Kind]) -> Iterator[Change]:
-        for deviation in rule.deviation:
-            yield (ScaleValue if rule.keep_tolerance else SetValue).by_deviation(parameter, deviation)
-        if rule.between:
-            yield SetValue.between(parameter, rule.between)
-        for value in rule.value:
-            yield SetValue.at(parameter, value)
-        healthy = self.variations.get(parameter.name) or Variation.around(parameter)
-        for kind in kinds:
-            if kind == "high" or kind == "low":
-                yield Drift.beyond(healthy, kind)
+    @property
+    def with_every_parameter(self) -> list[Fault]:
+        """The classes, and enough of the rare faults that each one's parameter is among theirs."""
+        return [*self.classes, *self.named_rare, *islice(self.rare_bridges, 1)]
 
 
-def _pairs(firsts: list[Fault], seconds: list[Fault], weight: float) -> list[Fault]:
-    """Return each fault of one list combined with each of the other, once, unless both are in the same part."""
+def list_faults(rules: Sequence[FaultRule] | None, expander: RuleExpander) -> FaultList:
+    """Return the faults of the rules. With `rules` as None, every part of the board gets its default faults."""
+    faults: dict[str, Fault] = {}
+    common: set[str] = set()
+    others: FaultRule | None = None
+    for index, rule in enumerate([FaultRule(parts=["all"])] if rules is None else rules):
+        with located(f"faults[{index}]"):
+            if rule.neighbours == OTHERS:
+                if others:
+                    raise AnalogdxError(f"only one rule may have 'neighbours: {OTHERS}'")
+                others = rule
+                continue
+            found = _expand(rule, expander, _MOST_RARE_PAIRS if rule.rare else MAX_CLASSES)
+            if rules and not found:
+                raise AnalogdxError("this rule covers no fault that the parts of this circuit can have")
+            for fault in found:
+                _add(fault, faults)
+            common.update(() if rule.rare else (fault.label for fault in found))
+            _check_count(len(common) + 1, MAX_CLASSES)
+    _merge_bridges_into_shorts(faults)
+    listed = [fault.with_distinct_resistors() for fault in faults.values()]
+    classes = [HEALTHY, *(fault for fault in listed if fault.label in common)]
+    rare = [fault for fault in listed if fault.label not in common]
+    bridges = _other_bridges(others, listed, expander.parts) if others else OtherBridges()
+    if others and not others.rare:
+        with located("faults"):
+            _check_count(len(classes) + len(bridges), MAX_CLASSES)
+        return FaultList([*classes, *bridges], rare, OtherBridges())
+    return FaultList(classes, rare, bridges)
+
+
+def _expand(rule: FaultRule, expander: RuleExpander, limit: int) -> list[Fault]:
+    """Return a rule's faults. Of two rules `together`, each pair comes once, unless both faults are in one part."""
+    if not rule.together:
+        return expander.expand(rule)
     pairs: dict[frozenset[Change], Fault] = {}
-    for first, second in product(firsts, seconds):
+    for first, second in product(*(_expand(each, expander, limit) for each in rule.together)):
         if {each.target for each in first.changes}.isdisjoint(each.target for each in second.changes):
             changes = (*first.changes, *second.changes)
-            fault = Fault(f"{first.label} & {second.label}", changes, weight * first.weight * second.weight)
+            fault = Fault(f"{first.label} & {second.label}", changes, rule.weight * first.weight * second.weight)
             pairs.setdefault(frozenset(changes), fault)
-            _check_count(len(pairs))
+            _check_count(len(pairs), limit)
     return list(pairs.values())
+
+
+def _add(fault: Fault, faults: dict[str, Fault]) -> None:
+    """Add a fault by its label. Two nets may be near each other in several places, so a bridge's weights add up."""
+    if known := faults.get(fault.label):
+        if not _nets_of(fault, Bridge):
+            raise AnalogdxError(f"the fault {fault.label} is listed twice")
+        fault = replace(known, weight=known.weight + fault.weight)
+    faults[fault.label] = fault
+
+
+def _merge_bridges_into_shorts(faults: dict[str, Fault]) -> None:
+    """Remove each bridge between nets that listed shorts join, and share its weight among those."""
+    shorts: dict[tuple[str, ...], list[str]] = {}
+    for fault in faults.values():
+        if nets := _nets_of(fault, Short):
+            shorts.setdefault(nets, []).append(fault.label)
+    for bridge in list(faults.values()):
+        if labels := shorts.get(_nets_of(bridge, Bridge)):
+            del faults[bridge.label]
+            for label in labels:
+                faults[label] = replace(faults[label], weight=faults[label].weight + bridge.weight / len(labels))
+
+
+def _other_bridges(rule: FaultRule, listed: Sequence[Fault], parts: PartsList) -> OtherBridges:
+    """Return the bridges between those nets of the parts' pins that no listed short or bridge joins."""
+    on_pins = {net for nets in parts.pins.values() for net in nets}
+    nets = (*(net for net in parts.nets if net in on_pins), GROUND)
+    joined, known = {_nets_of(fault, Short) or _nets_of(fault, Bridge) for fault in listed}, set(nets)
+    taken = frozenset(pair for pair in joined if len(known.intersection(pair)) == 2)
+    bridges = OtherBridges(nets, taken, tuple(rule.ohms_for("bridge")), rule.weight)
+    if rule.share and bridges and listed:
+        total = math.fsum(fault.weight for fault in listed) * rule.share / (1 - rule.share)
+        return replace(bridges, weight=total / len(bridges))
+    return bridges
+
+
+def _nets_of(fault: Fault, kind: type[Change]) -> tuple[str, ...]:
+    """Return the nets that a single fault of this kind joins, and none for any other fault."""
+    return fault.changes[0].nets if len(fault.changes) == 1 and isinstance(fault.changes[0], kind) else ()
+
+
+def _check_count(classes: int, limit: int) -> None:
+    if classes > limit:
+        raise AnalogdxError(f"the rules give {classes:,} classes, which is past the limit of {limit:,}")

@@ -1,15 +1,31 @@
 """The `faults` of a circuit file, as they are written."""
 
-from typing import Annotated, Self
+from typing import Annotated, Final, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from analogdx.circuit.faults.kinds import Kind
+from analogdx.circuit.faults.kinds import DEFAULT_KINDS, Kind
 from analogdx.circuit.faults.wiring_changes import LEAK_OHMS
 from analogdx.errors import AnalogdxError
 from analogdx.settings import OneOrMore, Percent, Positive, Quantity, Settings
 
 Ohms = Annotated[OneOrMore[Positive], Field(min_length=1, max_length=2)]
+OTHERS: Final = "others"
+_KEYS_FOR_PARTS = (
+    "parts",
+    "exclude",
+    "weights",
+    "deviation",
+    "between",
+    "value",
+    "open",
+    "short",
+    "dried",
+    "weak",
+    "outputs",
+)
+# YAML reads a net or a pin that is named by a number as that number.
+Name = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 
 
 class FaultRule(Settings):
@@ -33,6 +49,16 @@ class FaultRule(Settings):
     """A short's resistance, by default `[10m, 10]`. Both defaults keep a factor of 100 from a resistor."""
     leak: Ohms = Field(default_factory=lambda: list(LEAK_OHMS))
     """A leak's resistance, given in the same way. By default it is `[1k, 1meg]`."""
+    dried: Ohms | None = None
+    """A dried capacitor's series resistance. By default it is `[5, 10k]` at 1 µF, and a tenth of that at 100 µF."""
+    weak: Ohms | None = None
+    """A weak rail's series resistance, by default `[1, 1k]`."""
+    bridge: Ohms | None = None
+    """A bridge's resistance, by default `[10m, 10]`."""
+    outputs: OneOrMore[Name] = Field(default_factory=list)
+    """The pins of a subcircuit that can be `stuck`, as its `.subckt` line names them. By default they are guessed."""
+    neighbours: list[list[Name]] | Literal["others"] = Field(default_factory=list)
+    """In place of `parts`: lists of nets that solder can bridge, or `others` for each pair that no other rule joins."""
     keep_tolerance: bool = False
     """If true, a `deviation` applies to the value drawn within tolerance, not to the nominal one."""
     together: "tuple[FaultRule, FaultRule] | None" = None
@@ -41,12 +67,37 @@ class FaultRule(Settings):
     """How likely each of the rule's faults is, relative to a healthy board, whose weight is 1."""
     weights: dict[str, Positive] = Field(default_factory=dict)
     """A further factor on the weight for some parts or groups, as in `capacitors: 5`."""
+    share: Annotated[Percent, Field(gt=0, lt=1)] | None = None
+    """In place of `weight`, for `neighbours: others`: the share of all faults' weight that these bridges have."""
+    rare: bool = False
+    """If true, only `troubleshoot` considers these faults. They are not classes, so they cost no training time."""
+
+    @field_validator("neighbours", mode="before")
+    @classmethod
+    def _lists_of_nets(cls, given: object) -> object:
+        """Let one list of nets stand for a list of that list, and refuse any other shape in plain words."""
+        if isinstance(given, list) and given and not any(isinstance(each, list) for each in given):
+            given = [given]
+        if given != OTHERS and not (isinstance(given, list) and all(isinstance(e, list) and len(e) > 1 for e in given)):
+            raise AnalogdxError(f"give lists of two or more nets, as in [[b1, b2], [a, out]], or the word '{OTHERS}'")
+        return given
 
     @model_validator(mode="after")
     def _describes_a_fault(self) -> Self:
+        if self.share and (self.neighbours != OTHERS or self.weight != 1):
+            raise AnalogdxError(f"'share' takes the place of 'weight', and only in a rule with 'neighbours: {OTHERS}'")
+        of_parts = any(getattr(self, key) for key in _KEYS_FOR_PARTS)
         if self.together:
-            if self.parts or self.exclude or self.weights or self.names_faults or self.open or self.short:
-                raise AnalogdxError("a rule with 'together' may have only 'weight' too; put the rest in its two rules")
+            if of_parts or self.kind or self.neighbours or self.bridge:
+                raise AnalogdxError(
+                    "a rule with 'together' may have only 'weight' and 'rare' too; put the rest in its two rules"
+                )
+            if any(each.rare or each.neighbours == OTHERS for each in self.together):
+                raise AnalogdxError(f"the two rules of 'together' may have neither 'rare' nor 'neighbours: {OTHERS}'")
+            return self
+        if self.neighbours:
+            if of_parts or set(self.kind) - {"bridge"}:
+                raise AnalogdxError("a rule with 'neighbours' lists bridges; put the faults of parts in another rule")
             return self
         if not self.parts:
             raise AnalogdxError("this rule does not say what fails; name the 'parts'")
@@ -58,8 +109,10 @@ class FaultRule(Settings):
             raise AnalogdxError(
                 "'keep_tolerance' goes with 'deviation' only, and not with 'between', 'value' or 'kind'"
             )
-        for kind in ("open", "short"):
-            if getattr(self, kind) and self.names_faults and kind not in self.kind:
+        if self.outputs and self.names_faults and "stuck" not in self.kind:
+            raise AnalogdxError("'outputs' names the pins for the kind 'stuck', so add that to 'kind'")
+        for kind in ("open", "short", "dried", "weak", "bridge"):
+            if getattr(self, kind) and (self.names_faults or kind not in DEFAULT_KINDS) and kind not in self.kind:
                 raise AnalogdxError(f"'{kind}' sets the resistance of the kind '{kind}', so add that to 'kind'")
         return self
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from analogdx.circuit import stimulus
 from analogdx.circuit.deck import Element
+from analogdx.circuit.rails import looks_like_mains
 from analogdx.errors import SimulationError
 from analogdx.simulation.auto_setup.outputs import moving_nodes, name_weight, rank_outputs
 from analogdx.simulation.auto_setup.trials import PLAIN_WINDOW, Trials
@@ -26,6 +27,8 @@ def rank_inputs(trials: Trials) -> list[Element]:
     Among equals, the one with the most gain wins, which puts a signal before a common mode or a supply's ripple.
     """
     likely = stimulus.likely_inputs(trials.deck)
+    # The mains is the input only of a circuit that has no other signal.
+    likely = [source for source in likely if not looks_like_mains(source, trials.deck)] or likely
     if len(likely) < 2 or not has_signal(likely[0]):
         return likely
 

@@ -10,6 +10,7 @@ from analogdx.circuit import stimulus
 from analogdx.circuit.connections import charged_parts, depends_on_time, held_nodes
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.netlist.reader import Netlist
+from analogdx.circuit.rails import looks_like_mains
 from analogdx.circuit.waveforms import Waveform
 from analogdx.errors import AnalogdxError, SimulationError
 from analogdx.measurement.probes import Probe
@@ -45,11 +46,14 @@ class Proposal:
     """How far a generator's resistance moves the output, as a share of its swing."""
     runs_freely: bool = False
     """Whether the window shows the circuit's own lasting oscillation. An input then only starts it."""
+    is_mains: bool = False
+    """Whether the input is the mains or a winding on it, and so no generator."""
 
     @property
     def generator_ohms(self) -> float:
         """The resistance to put behind the input: a generator's, unless that would change the output too much."""
-        return GENERATOR_OHMS if self.generator_effect < _MOST_GENERATOR_EFFECT and not self.runs_freely else 0.0
+        has_generator = not (self.runs_freely or self.is_mains)
+        return GENERATOR_OHMS if has_generator and self.generator_effect < _MOST_GENERATOR_EFFECT else 0.0
 
 
 def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
@@ -76,7 +80,8 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         if free_running := free_running_test(running, output, window):
             (running, window), settle = free_running, True
     made_up = running.signal(window.stop) if running.made_up_step else None
-    effect = 0.0 if free_running else _generator_effect(running, output, window)
+    is_mains = bool(running.source and looks_like_mains(running.source, deck))
+    effect = 0.0 if free_running or is_mains else _generator_effect(running, output, window)
     return Proposal(
         running.source,
         others,
@@ -88,6 +93,7 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         trials.initial_conditions,
         effect,
         bool(free_running),
+        is_mains,
     )
 
 

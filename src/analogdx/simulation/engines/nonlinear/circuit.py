@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.circuit.deck import Deck
-from analogdx.circuit.parameters import FaultResistor, Parameter
+from analogdx.circuit.parameters import FaultValue, Parameter
 from analogdx.circuit.waveforms import Waveform
 from analogdx.simulation.engines.linear.sources import UnsupportedError
 from analogdx.simulation.engines.nonlinear.elements import CircuitEquations
@@ -98,7 +98,7 @@ class Circuit:
 
 
 def _typical_value(deck: Deck, parameter: Parameter) -> float | None:
-    is_inserted = isinstance(parameter, FaultResistor) and parameter.key in deck.elements
+    is_inserted = isinstance(parameter, FaultValue) and parameter.key in deck.elements
     return deck.elements[parameter.key].value if is_inserted else parameter.nominal
 
 
