@@ -95,8 +95,8 @@ def test_only_a_part_that_is_set_to_one_value_has_an_exact_one():
     assert [change.exact_value for change in others] == [None] * 3
 
 
-def test_every_word_of_a_rule_has_a_class():
-    assert set(get_args(Kind)) == {"high", "low", *WIRING_CHANGES}
+def test_every_wiring_change_has_a_word_in_a_rule():
+    assert {each.rule_word() for each in WIRING_CHANGES} <= set(get_args(Kind))
     with pytest.raises(AnalogdxError, match="unknown kind of fault 'opne'"):
         change_type({"kind": "opne"})
 
@@ -109,7 +109,7 @@ def test_a_subcircuits_parameter_is_not_passed_over_in_silence():
 class Reversed(Change):
     """A kind that the package does not have, with nothing to draw."""
 
-    kind, distribution, direction = "reversed", "uniform", "reversed"
+    kind, distribution, direction = "reversed_source", "uniform", "reversed"
 
     def apply(self, deck, value=None):
         part = deck.part(self.target)

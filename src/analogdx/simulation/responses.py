@@ -10,6 +10,7 @@ from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.parameters import FaultValue
 from analogdx.circuit.stimulus import with_ac_drive
 from analogdx.simulation.batches import run_alone, run_batches
+from analogdx.simulation.engines.class_engines import engine_of_class
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.engines.selection import EngineSelection
 from analogdx.simulation.runs import Runs
@@ -28,9 +29,10 @@ def frequency_responses(testbench: Testbench, choice: EngineSelection, workers: 
     sweep = testbench.measurement.frequency_band()
     driven = replace(testbench, deck=with_ac_drive(testbench.deck, testbench.source_key), measurement=sweep)
     setups = [driven.setup(fault, choice.nominal.noise) for fault in testbench.faults]
-    runs, engine = Runs.empty(setups[0], len(setups)), engine_named(choice.engine)
+    runs = Runs.empty(setups[0], len(setups))
+    engines = [engine_of_class(engine_named(choice.engine), driven, fault) for fault in testbench.faults]
     classes = enumerate(zip(setups, map(testbench.population.typical, testbench.faults), strict=True))
-    run_batches([Batch(engine, setup, draw, runs.part(index, 1)) for index, (setup, draw) in classes], workers)
+    run_batches([Batch(engines[at], setup, draw, runs.part(at, 1)) for at, (setup, draw) in classes], workers)
     return sweep.axis, _or_nan(runs)
 
 

@@ -18,6 +18,7 @@ from analogdx.simulation.batches import run_batches
 from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.check import Check, Finding
+from analogdx.simulation.engines.class_engines import untuned_methods
 from analogdx.simulation.engines.registry import AUTO, REFERENCE, engine_named
 from analogdx.simulation.engines.selection import EngineSelection, first_choice, overruled, why_not_preferred
 from analogdx.simulation.engines.tuning import tune_classes
@@ -146,7 +147,7 @@ class Simulator:
     @classmethod
     def _on(cls, choice: EngineSelection, testbench: Testbench, workers: Workers, seed: int, budget: Budget) -> Self:
         budget.spend(choice.nominal.spent)
-        methods = [Method(choice.engine, choice.nominal.solver)] * len(testbench.faults)
+        methods = untuned_methods(engine_named(choice.engine), testbench, choice.nominal.solver)
         simulator = cls(testbench, choice, methods, workers, seed, budget)
         return replace(simulator, allowance=budget.run_allowance(simulator.seconds_alone))
 

@@ -19,6 +19,7 @@ from analogdx.errors import SimulationError
 from analogdx.progress import announce, progress_bar, step
 from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Engine, Pilots
+from analogdx.simulation.engines.class_engines import engine_of_class
 from analogdx.simulation.engines.ngspice.cost_model import WORK
 from analogdx.simulation.engines.tuning import in_sample_order, pilots_of
 from analogdx.simulation.engines.verdicts import Verdict, judge
@@ -125,10 +126,11 @@ class Check:
         for place in np.flatnonzero(table[:, 2] == 0).tolist():
             if table[:, 2].sum() >= (max(seconds, _SECONDS_A_BOARD) if place < _FEWEST_BOARDS else seconds):
                 return
-            board = self._pilot(boards[place])
+            board, fault = self._pilot(boards[place]), self.testbench.faults[(boards[place] or (0, 0))[0]]
+            engine = engine_of_class(self.engine, self.testbench, fault)
             with WORK.within(board.setup.allowance) as by_ngspice:
-                verdict, difference = judge(self.engine, board)
-            own = self.engine.seconds_to_start(board.setup) + self.engine.lanes * self.nominal.seconds
+                verdict, difference = judge(engine, board)
+            own = engine.seconds_to_start(board.setup) + engine.lanes * self.nominal.seconds
             calls = 3 if board.setup.measurement.settle_period else 1
             table[place] = _VERDICTS.index(verdict), difference, by_ngspice() + calls * own + 1e-6
 

@@ -11,6 +11,7 @@ from analogdx.progress import progress_bar
 from analogdx.seeds import seed_for
 from analogdx.simulation.budget import Budget
 from analogdx.simulation.engines.base import Engine, Method, Pilots
+from analogdx.simulation.engines.class_engines import untuned_methods
 from analogdx.simulation.engines.pilots import Tuning, tuned
 from analogdx.simulation.nominal import Nominal
 from analogdx.simulation.runs import Solver
@@ -54,7 +55,7 @@ def tune_classes(
     samples. With `shards`, each result is then stored, and those of an earlier call are used again.
     """
     if not engine.tunes_solver or testbench.measurement.keeps_solver_points:
-        return [Method(engine.name, nominal.solver)] * len(testbench.faults)
+        return untuned_methods(engine, testbench, nominal.solver)
     tasks = [Tuning(engine, pilots_of(testbench, fault, nominal, seed), fault.label) for fault in testbench.faults]
     if math.isfinite(budget.seconds):
         ordered = [tasks[index] for index in in_sample_order(testbench.faults, seed)]
