@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analogdx.circuit.faults.fault import HEALTHY
-from analogdx.circuit.faults.kinds import WIRING_CHANGES
+from analogdx.circuit.faults.wiring_changes import Open, Short
 from analogdx.circuit.netlist.listing import read_listing
 from analogdx.errors import AnalogdxError
 
@@ -154,8 +154,8 @@ PARTS = st.lists(st.tuples(st.sampled_from("rcl"), NODES, NODES, st.floats(1e-15
 def test_an_edit_changes_its_own_part_only_and_survives_as_text(parts, data):
     deck = read_listing([f"{kind}{n} {a} {b} {value!r} m=1" for n, (kind, a, b, value) in enumerate(parts)], {})
     before, part = deck.text(), data.draw(st.sampled_from(list(deck.elements.values())))
-    value, kind = data.draw(st.floats(1e-15, 1e12)), data.draw(st.sampled_from(["open", "short"]))
-    change = WIRING_CHANGES[kind].at_pins("f", part, (0,) if kind == "open" else (0, 1))
+    value, kind = data.draw(st.floats(1e-15, 1e12)), data.draw(st.sampled_from([Open, Short]))
+    change = kind.at_pins("f", part, (0,) if kind is Open else (0, 1))
     edited = change.apply(deck.with_elements(part.with_value(value)))
     read = dict(read_listing(edited.text().splitlines()[1:], {}).elements)
     [added] = (read.pop(key) for key in set(read) - set(deck.elements))
@@ -164,7 +164,7 @@ def test_an_edit_changes_its_own_part_only_and_survives_as_text(parts, data):
     assert deck.text() == before
     assert read == {key: element for key, element in deck.elements.items() if key != part.key}
     assert (changed.value, changed.qualifiers, changed.nodes[1]) == (value, "m=1", part.nodes[1])
-    if kind == "open":
+    if kind is Open:
         assert added.nodes == (part.nodes[0], changed.nodes[0]) and changed.nodes[0] not in before
     else:
         assert added.nodes == changed.nodes == part.nodes and added.value <= 10

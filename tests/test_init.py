@@ -54,10 +54,10 @@ def test_a_circuit_without_memory_gets_a_window_that_a_bench_can_take(guessed):
     assert guessed("t\nV1 a 0 10\nR1 a out 9k\nR2 out 0 1k\n")[0].window.stop == 1e-3
 
 
-def test_where_the_top_level_has_no_parts_those_of_its_subcircuits_can_fail(guessed):
+def test_where_the_top_level_has_no_parts_those_of_its_subcircuits_can_fail(guessed, workers):
     inverter = ".subckt inv a y s\nM1 y a 0 0 n\nM2 y a s s p\n.model n nmos\n.model p pmos\n.ends\n"
     settings, _ = guessed(f"t\nVin in 0 SIN(1 1 1k)\nVdd s 0 2\nX1 in out s inv\n{inverter}")
-    assert settings.faults[0].parts == ["X1.M1", "X1.M2"]
+    assert list(Testbench.build(settings, workers).parts) == ["X1.M1", "X1.M2"]
 
 
 def test_a_made_up_step_does_not_overdrive_an_amplifier(guessed):
@@ -142,7 +142,8 @@ def test_a_board_in_a_subcircuit_has_faults_tolerances_and_spreads_and_its_bench
     board = ".subckt pcb i o s\nRb i b 1meg\nRc s o 2k\nQ1 o b 0 n\n.model n npn\n.ends\n"
     settings, _ = guessed(f"t\nV1 in 0 SIN(3 1 1k)\nV2 s 0 9\nXpcb in out s pcb\nRL out 0 1meg\n{board}")
     bench = Testbench.build(settings, workers)
-    assert {change.target for fault in bench.faults for change in fault.changes} == {"Xpcb.Rb", "Xpcb.Rc", "Xpcb.Q1"}
+    blamed = {part for fault in bench.faults for part in bench.place_of(fault).parts}
+    assert blamed == {"Xpcb.Rb", "Xpcb.Rc", "Xpcb.Q1", "V2"}
     highs = [bench.population.variations[name].high for name in ("Xpcb.Rc", "Xpcb.Q1.gain")]
     assert highs == pytest.approx([2100, 200])
 
