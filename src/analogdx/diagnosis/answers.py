@@ -35,6 +35,21 @@ class ChangedPart:
     unit: str
     is_determined: bool = False
     """Whether the capture says anything of the value. If not, the interval is only about the fault's range."""
+    quantity: str = ""
+    """What the value is, such as `series resistance`, if it is not the part's own."""
+
+
+@dataclass(frozen=True)
+class BridgedNets:
+    """A solder bridge. It has the fields of a short's `ChangedPart`, with its two `nets` in place of the part."""
+
+    nets: list[str]
+    direction: str
+    value: None = None
+    interval: None = None
+    unit: str = "Ω"
+    is_determined: bool = False
+    quantity: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ class Candidate:
     group: list[str]
     """Its ambiguity group: the classes that this measurement cannot tell from it, itself among them."""
     in_set: bool
-    changes: list[ChangedPart]
+    changes: list[ChangedPart | BridgedNets]
 
     def __repr__(self) -> str:
         return f"<Candidate {self.label!r}: {self.probability:.1%}>"
@@ -136,15 +151,17 @@ def _likeliest(chances: NDArray, mass: float) -> NDArray[np.bool_]:
     return (chances >= 0.999 * least) & (chances > 0)
 
 
-def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart:
+def _changed_part(change: dict[str, Any], mean: float, variance: float) -> ChangedPart | BridgedNets:
     """Return the median and the interval of a log-normal value, truncated to the fault's range, or else that range."""
     part, direction, unit = change["target"], change["direction"], change.get("unit", "")
-    if change_type(change).is_catastrophic:
+    if not (kind := change_type(change)).is_of_part:
+        return BridgedNets(list(change["nets"]), direction)
+    if kind.is_catastrophic:
         return ChangedPart(part, direction, None, None, unit)
     first, last = change["values"]
     if first * last <= 0 or math.isnan(mean):
         middle = (first + last) / 2 if first * last <= 0 else math.copysign(math.sqrt(first * last), first)
-        return ChangedPart(part, direction, middle, (min(first, last), max(first, last)), unit)
+        return ChangedPart(part, direction, middle, (min(first, last), max(first, last)), unit, quantity=kind.quantity)
     # A listed range bounds the value. A single listed value is only what it is near.
     ends = sorted(math.log(abs(each)) for each in (first, last)) if first != last else [-math.inf, math.inf]
     spread = max(math.sqrt(variance), 1e-6)
@@ -153,10 +170,10 @@ def _changed_part(change: dict[str, Any], mean: float, variance: float) -> Chang
     shares = (low + (high - low) * share for share in (0.5, (1 - COVERAGE) / 2, (1 + COVERAGE) / 2))
     value, *interval = (math.copysign(math.exp(mean + spread * _NORMAL.inv_cdf(share)), first) for share in shares)
     is_determined = abs(math.log(interval[1] / interval[0])) <= _WIDEST_INTERVAL * (ends[1] - ends[0])
-    return ChangedPart(part, direction, value, (min(interval), max(interval)), unit, is_determined)
+    return ChangedPart(part, direction, value, (min(interval), max(interval)), unit, is_determined, kind.quantity)
 
 
-def value_text(change: ChangedPart) -> str:
+def value_text(change: ChangedPart | BridgedNets) -> str:
     """Return a part's estimated value with its interval, or an empty string for an open or a short."""
     if change.value is None or change.interval is None:
         return ""
@@ -164,6 +181,14 @@ def value_text(change: ChangedPart) -> str:
     if low == high:
         return value
     return f"{value} ({low} to {high})" if change.is_determined else f"not determined ({low} to {high})"
+
+
+def value_sentence(change: ChangedPart | BridgedNets) -> str:
+    """Return a sentence with a part's estimated value, or an empty string if the capture does not determine one."""
+    if not (isinstance(change, ChangedPart) and change.is_determined):
+        return ""
+    subject = f"The {change.quantity} of {change.part}" if change.quantity else change.part
+    return f"{subject} is about {value_text(change)}."
 
 
 def output_name(number: int, file: str) -> str:

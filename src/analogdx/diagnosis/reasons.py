@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.answers import Candidate, Diagnosis, candidates_for, value_text
+from analogdx.diagnosis.answers import Candidate, Diagnosis, candidates_for, value_sentence
 from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.inference.calibration import Calibration
@@ -96,7 +96,7 @@ def _faulty(model: Diagnoser, found: Conclusion, answer: Diagnosis) -> list[str]
         names = listing([each.label for each in alike], "or")
         likeliest = f"{names} ({total} together), which this measurement cannot tell apart."
     else:
-        values = [f"{each.part} is about {value_text(each)}." for each in best.changes if each.is_determined]
+        values = filter(None, map(value_sentence, best.changes))
         likeliest = " ".join([f"{best.label} ({total}).", *values])
 
     if found.setup_errors:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
 from analogdx.testability.modifications import check_testability
-from analogdx.wording import span, spread
+from analogdx.wording import listing, span, spread
 
 _OUTCOMES = {Outcome.OSCILLATES: "oscillates", Outcome.UNSETTLED: "does not settle"}
 _LEVEL_FOR_FREQUENCY = 6
@@ -46,6 +47,7 @@ def check(circuit: CircuitLike) -> Iterator[str]:
         files = dict.fromkeys([testbench.netlist.path, *testbench.netlist.files])
         yield f"Netlist   {', '.join(map(str, files))}"
         yield from _parts(testbench)
+        yield from _whole_parts(testbench)
         yield from _test(testbench)
         yield from _nominal_response(testbench, workers)
         yield from _unloaded_response(testbench, workers)
@@ -117,7 +119,8 @@ def _parts(testbench: Testbench) -> Iterator[str]:
         parameter = each.parameter
         healthy = spread(parameter.nominal, each.low, each.high, parameter.unit)
         if isinstance(parameter, Amplitude):
-            yield f"  {name:<12} {parameter.nominal:>10.0%}  {healthy} of the stimulus's stated swing"
+            swinging = "stimulus" if testbench.has_signal_input and parameter.key == testbench.source_key else "supply"
+            yield f"  {name:<12} {parameter.nominal:>10.0%}  {healthy} of the {swinging}'s stated swing"
         elif not isinstance(parameter, FaultValue):
             matched = f", matched within {100 * each.mismatch:g}%" if each.group else ""
             yield f"  {name:<12} {format_quantity(parameter.nominal, parameter.unit):>10}  {healthy}{matched}"
@@ -133,12 +136,28 @@ def _parts(testbench: Testbench) -> Iterator[str]:
             yield f"  {source.name:<12} {level:>10}"
 
 
+def _whole_parts(testbench: Testbench) -> Iterator[str]:
+    """Yield lines on the subcircuits and potentiometers that are one part each, the test loads, and the rails."""
+    parts = testbench.parts_list
+    for name in (name for name in parts.subcircuits if name not in parts.loads):
+        pins = zip(parts.subcircuits[name].pin_names, parts.pins[name], strict=True)
+        yield f"  {name:<12} one part, with the pins {', '.join(f'{pin} on {net}' for pin, net in pins)}"
+    for halves in dict.fromkeys(parts.potentiometers.values()):
+        yield f"  {' and '.join(halves)} are one potentiometer"
+    if parts.loads:
+        yield f"Loads     {', '.join(sorted(parts.loads))}: not on the board, and without faults"
+    if parts.rails:
+        yield f"Rails     {', '.join(rail.name for rail in parts.rails)}"
+
+
 def _test(testbench: Testbench) -> Iterator[str]:
     """Yield lines that describe the stimulus, the window or sweep, and the classes."""
     source = testbench.source
     resistance = format_quantity(testbench.settings.stimulus.resistance, "Ω")
     if not source:
         yield "Stimulus  none: the circuit runs of its own accord"
+    elif testbench.settings.stimulus.mains:
+        yield f"Stimulus  none: {source.name} {source.waveform and source.waveform.shown} is the mains"
     elif testbench.measurement.is_small_signal:
         yield f"Stimulus  {source.name}, a small signal of 1 {source.unit}, through {resistance}"
     else:
@@ -147,3 +166,8 @@ def _test(testbench: Testbench) -> Iterator[str]:
     yield f"{heading:<10}{text}"
     labels = ", ".join(fault.label for fault in testbench.faults)
     yield f"Classes   {len(testbench.faults)}, with {testbench.runs} runs each: {labels}"
+    listed = testbench.fault_list
+    if listed.rare_count:
+        examples = [fault.label for fault in listed.named_rare[:1] + listed.named_rare[1:][-1:]]
+        examples += [fault.label for fault in islice(listed.rare_bridges, 1)]
+        yield f"Rare      {listed.rare_count:,} faults that only `troubleshoot` considers, such as {listing(examples)}"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from analogdx.circuit.faults.change import NOTHING_TO_DRAW
 from analogdx.circuit.faults.kinds import change_type
 from analogdx.quantities import format_quantity
 from analogdx.report.results import PROTOCOL_TITLES, CircuitResults
@@ -20,7 +21,8 @@ def fault_table(results: CircuitResults) -> Table:
     counts = Counter(results.dataset.labels.tolist())
     rows = []
     for index, fault in enumerate(faults):
-        changed = [parts.loc[change["target"]] for change in fault["changes"] if change["target"] in parts.index]
+        targets = dict.fromkeys(change["target"] for change in fault["changes"])
+        changed = [parts.loc[target] for target in targets if target in parts.index]
         rows.append(
             {
                 "Code": f"F{index}",
@@ -29,7 +31,7 @@ def fault_table(results: CircuitResults) -> Table:
                 "Nominal": ", ".join(format_quantity(part.nominal, part.unit) for part in changed),
                 "Tolerance": ", ".join(spread(part.nominal, part.low, part.high, part.unit) for part in changed),
                 "Faulty value": ", ".join(map(_faulty_value, fault["changes"])),
-                "Weight": f"{fault['weight']:g}" if index else "",
+                "Weight": f"{fault['weight']:.3g}" if index else "",
                 "Runs": str(counts[fault["label"]]),
             }
         )
@@ -51,7 +53,7 @@ def fault_table(results: CircuitResults) -> Table:
 
 
 def _faulty_value(change: dict[str, Any]) -> str:
-    if "values" not in change:
+    if "values" not in change or change["parameter"] == NOTHING_TO_DRAW.name:
         return str(change["kind"])
     values = (format_quantity(value, change["unit"]) for value in sorted(set(change["values"])))
     return " to ".join(values) + change_type(change).value_suffix

@@ -7,7 +7,7 @@ from analogdx.circuit.faults.bridges import Bridge
 from analogdx.circuit.faults.change import Change
 from analogdx.circuit.faults.electrolytics import Dried, Knee, ReverseLeak
 from analogdx.circuit.faults.misfitted import Reversed, Rotated, Turned
-from analogdx.circuit.faults.rail_faults import Missing, Weak
+from analogdx.circuit.faults.rail_faults import Missing, SaggingSwing, Weak
 from analogdx.circuit.faults.subcircuit_faults import Dead, Stuck, UnstatedRail
 from analogdx.circuit.faults.value_changes import Drift, ScaleValue, SetValue
 from analogdx.circuit.faults.wiring_changes import Leak, Open, Short, WiringChange
@@ -40,7 +40,17 @@ WIRING_CHANGES: tuple[type[WiringChange], ...] = (
     *(Dried, ReverseLeak, Reversed, Turned, Rotated, Missing, Weak),
 )
 """The changes that a rule finds at the pins of one element, each by its `rule_word`."""
-_OTHER_CHANGES: tuple[type[Change], ...] = (SetValue, ScaleValue, Drift, Bridge, Knee, Dead, Stuck, UnstatedRail)
+_OTHER_CHANGES: tuple[type[Change], ...] = (
+    SetValue,
+    ScaleValue,
+    Drift,
+    SaggingSwing,
+    Bridge,
+    Knee,
+    Dead,
+    Stuck,
+    UnstatedRail,
+)
 _CHANGES: dict[str, type[Change]] = {each.kind: each for each in (*WIRING_CHANGES, *_OTHER_CHANGES)}
 
 

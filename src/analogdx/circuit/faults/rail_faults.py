@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from analogdx.circuit.deck import Element
 from analogdx.circuit.faults.value_changes import Drift
 from analogdx.circuit.faults.wiring_changes import InSeries, Open
+from analogdx.circuit.parameters import Amplitude
 from analogdx.circuit.tolerances import Variation
 
 # A sagging rail keeps at least this share of its voltage.
@@ -41,7 +42,15 @@ class Weak(InSeries):
         return _WEAK_OHMS
 
 
+class SaggingSwing(Drift):
+    """The mains is low, or a supply that is switched on. The parameter is the share of its stated swing."""
+
+    kind = "sagging_swing"
+    quantity = "relative amplitude"
+
+
 def sagging(rail: Element, healthy: Variation) -> Drift:
     """Return the change that lowers a rail from the edge of its `healthy` range to a fifth of its voltage."""
     level = healthy.parameter
-    return Drift(f"{rail.name} sagging", rail.name, level, (healthy.low, _DEEPEST_SAG * level.nominal))
+    kind = SaggingSwing if isinstance(level, Amplitude) else Drift
+    return kind(f"{rail.name} sagging", rail.name, level, (healthy.low, _DEEPEST_SAG * level.nominal))
