@@ -11,7 +11,7 @@ from analogdx.circuit.leads import Lead
 from analogdx.circuit.netlist.dialects import to_ascii
 from analogdx.circuit.rails import steady_level
 from analogdx.circuit.selection import PIN_NAMES, select
-from analogdx.circuit.subcircuits import Subcircuit
+from analogdx.circuit.subcircuits import UNCONNECTED, Subcircuit
 from analogdx.errors import AnalogdxError, located
 
 
@@ -67,7 +67,9 @@ class PartsList:
     @cached_property
     def nets(self) -> tuple[str, ...]:
         """The nets that a probe could touch, without ground."""
-        on_subcircuits = (net for each in self.subcircuits.values() for net in each.nets if not net.endswith("?"))
+        on_subcircuits = (
+            net for each in self.subcircuits.values() for net in each.nets if not net.endswith(UNCONNECTED)
+        )
         return tuple(net for net in dict.fromkeys([*board_nodes(self.deck), *on_subcircuits]) if net != GROUND)
 
     @cached_property

@@ -4,6 +4,8 @@ import re
 
 from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.parameters import Parameter, amplitude_of, value_of
+from analogdx.circuit.selection import select
+from analogdx.circuit.subcircuits import supply_instances
 
 _MAINS_HZ = (47.0, 63.0)
 # The peak of the smallest usual secondary winding, and a peak that no generator reaches.
@@ -20,8 +22,11 @@ def looks_like_mains(source: Element, deck: Deck) -> bool:
     peak = abs(sine.padded[1])
     if peak < _LEAST_WINDING_VOLTS or not _MAINS_HZ[0] <= 1 / sine.period <= _MAINS_HZ[1]:
         return False
-    is_rectified = any(part.kind == "d" for part in deck.elements.values())
-    has_supply = any(each.kind == "v" and deck.is_on_board(each) and steady_level(each) for each in deck.sources)
+    kinds = {part.kind for part in deck.elements.values()}
+    is_rectified = "d" in kinds and ("k" in kinds or bool(select(["electrolytics"], deck)))
+    # A DC source that is far smaller than the sine is a reference.
+    levels = (abs(steady_level(each)) for each in deck.sources if each.kind == "v" and deck.is_on_board(each))
+    has_supply = max(levels, default=0.0) >= peak / 2
     return peak >= _LEAST_LINE_VOLTS or (not has_supply and (is_rectified or _is_named(source, _MAINS_NAME)))
 
 
@@ -48,11 +53,13 @@ def is_switched_on_supply(source: Element) -> bool:
 
 def find_rails(deck: Deck, source_key: str | None, stimulus_is_rail: bool) -> tuple[Element, ...]:
     """Return the voltage sources that power the board. The stimulus, `source_key`, is one only if so stated."""
+    supplies = supply_instances(deck)
 
     def is_rail(source: Element) -> bool:
         if source.key == source_key:
             return stimulus_is_rail
-        return deck.is_on_board(source) and bool(steady_level(source) or looks_like_mains(source, deck))
+        is_outside_models = deck.is_on_board(source) or source.name.partition(".")[0] in supplies
+        return is_outside_models and bool(steady_level(source) or looks_like_mains(source, deck))
 
     return tuple(source for source in deck.sources if source.kind == "v" and is_rail(source))
 

@@ -1,26 +1,23 @@
-"""A subcircuit instance as one physical part, such as an op-amp: its pins, and which of them do what."""
+"""A subcircuit instance as one physical part, such as an op-amp: its pins, and the elements behind each."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from analogdx.circuit.deck import GROUND, Deck, Element
+from analogdx.circuit.deck import Deck, Element
 from analogdx.circuit.leads import Lead
 from analogdx.circuit.netlist.hierarchy import positional_words
 from analogdx.circuit.netlist.instances import Instances
-from analogdx.circuit.selection import TRANSISTORS, instance_names
+from analogdx.circuit.selection import instance_names
 from analogdx.errors import unknown
 
+UNCONNECTED = "?"
+"""The net of a pin that is left unused, as eSim names it."""
 _MARK = "analogdx_pin"
 _MARKER = re.compile(rf"(.*\.)?r{_MARK}(\d+)_(\d+)")
-_OUTPUT_NAME = re.compile(r"v?_?o(?:ut(?:put)?)?_?[a-d\d]?|[a-d\d]_?out")
-_SUPPLY_NAME = re.compile(r"v(?:cc|dd|ee|ss|s|sp|sn|pos|neg)[-+]?|v[-+]|[-+]vs?")
 # A voltage-controlled source of this gain or more stands for an op-amp.
 _LEAST_OPEN_LOOP_GAIN = 1e3
-# The usual order of an op-amp's pins is: the two inputs, the positive and the negative supply, and the output.
-_USUAL_SUPPLIES, _USUAL_PINS = (2, 3), 5
-_FEWEST_AMPLIFIER_PINS = _FEWEST_AMPLIFIER_TRANSISTORS = 3
 
 
 @dataclass(frozen=True)
@@ -51,30 +48,6 @@ class Subcircuit:
             raise unknown(f"pin of {self.name},", name, self.pin_names)
         return self.pin_names.index(name.lower())
 
-    def supply_pins(self, rail_nets: Collection[str]) -> list[int]:
-        """Return the pins that power it: those that are named so or are on a rail, or else those of the usual order."""
-        if named := self._pins_named(_SUPPLY_NAME):
-            return named
-        if len(self.leads) < _USUAL_PINS:
-            return []
-        # The first two pins are inputs, which may well be grounded.
-        on_rails = [pin for pin, net in enumerate(self.nets) if pin > 1 and (net == GROUND or net in rail_nets)]
-        return on_rails if len(on_rails) > 1 else list(_USUAL_SUPPLIES)
-
-    def output_pins(self, deck: Deck, rail_nets: Collection[str]) -> list[int]:
-        """Return the pins that are named as outputs, or else the last signal pin if the part is an amplifier."""
-        kinds = [deck.elements[key].kind for key in self.keys]
-        transistors = sum(kind in TRANSISTORS for kind in kinds)
-        is_active = not set("abefgh").isdisjoint(kinds) or transistors >= _FEWEST_AMPLIFIER_TRANSISTORS
-        if not is_active or len(self.leads) < _FEWEST_AMPLIFIER_PINS:
-            return []
-        supplies, powered = self.supply_pins(rail_nets), {GROUND, *rail_nets}
-        signals = [pin for pin, net in enumerate(self.nets[:_USUAL_PINS]) if pin not in supplies and net not in powered]
-        return self._pins_named(_OUTPUT_NAME) or signals[-1:]
-
-    def _pins_named(self, pattern: re.Pattern[str]) -> list[int]:
-        return [pin for pin, name in enumerate(self.pin_names) if pattern.fullmatch(name)]
-
 
 def ideal_opamps(deck: Deck) -> list[Subcircuit]:
     """Return the board's voltage-controlled sources whose gain is that of an op-amp without feedback."""
@@ -82,17 +55,25 @@ def ideal_opamps(deck: Deck) -> list[Subcircuit]:
     return [Subcircuit.of_source(each) for each in sources if abs(each.value or 0) >= _LEAST_OPEN_LOOP_GAIN]
 
 
-def part_instances(deck: Deck) -> list[str]:
-    """Return the instances that are parts of the board. The board itself, and what holds it, are not among them."""
-    holders = {
-        ".".join(path[:end]) for name in deck.board for path in [name.split(".")] for end in range(len(path) + 1)
-    }
-    places = {"", *deck.board}
-    return [
-        name
-        for name in instance_names(deck)
-        if name.lower() not in holders and name.lower().rpartition(".")[0] in places
-    ]
+def supply_instances(deck: Deck) -> set[str]:
+    """Return the instances that stand for a power supply or a battery: voltage sources with only passives beside."""
+    inside: dict[str, list[Element]] = {}
+    for element in (each for each in deck.elements.values() if not deck.is_on_board(each)):
+        inside.setdefault(element.name.partition(".")[0], []).append(element)
+    passive = (name for name, elements in inside.items() if all(each.kind in "vrcl" for each in elements))
+    return {name for name in passive if any(each.kind == "v" and each.value for each in inside[name])}
+
+
+def part_instances(deck: Deck, source_key: str | None) -> list[str]:
+    """Return the instances that are parts of the board.
+
+    The board itself is not among them, nor is a supply, or an instance that holds the board or the stimulus.
+    """
+    held = [*deck.board, *([deck.elements[source_key].name.lower()] if source_key else [])]
+    others = {".".join(name.split(".")[: depth + 1]) for name in held for depth in range(name.count(".") + 1)}
+    others |= {name.lower() for name in supply_instances(deck)}
+    on_board = (name for name in instance_names(deck) if name.lower().rpartition(".")[0] in ("", *deck.board))
+    return [name for name in on_board if name.lower() not in others]
 
 
 def with_marked_pins(instances: Instances) -> Instances:
@@ -115,8 +96,8 @@ def with_marked_pins(instances: Instances) -> Instances:
     return Instances(tuple(statements))
 
 
-def read_subcircuits(deck: Deck, instances: Instances, marked: Deck) -> list[Subcircuit]:
-    """Return the deck's `part_instances`. `marked` is the flat deck of the netlist that `with_marked_pins` gave."""
+def read_subcircuits(names: Iterable[str], deck: Deck, instances: Instances, marked: Deck) -> list[Subcircuit]:
+    """Return the instances with these names. `marked` is the flat deck of what `with_marked_pins` gave."""
     outwards: dict[str, str] = {}
     marks: dict[str, list[str]] = {}
     calls: dict[str, int] = {}
@@ -131,7 +112,7 @@ def read_subcircuits(deck: Deck, instances: Instances, marked: Deck) -> list[Sub
         while node in outwards:
             yield (node := outwards[node])
 
-    inside: dict[str, list[Element]] = {name: [] for name in part_instances(deck) if name.lower() in marks}
+    inside: dict[str, list[Element]] = {name: [] for name in names if name.lower() in marks}
     for element in deck.elements.values():
         steps = element.name.split(".")
         for end in range(1, len(steps)):
@@ -143,8 +124,8 @@ def read_subcircuits(deck: Deck, instances: Instances, marked: Deck) -> list[Sub
             for mark in pins.keys() & chain(word):
                 pins[mark].append((key, position))
         leads = tuple(Lead([*chain(mark)][-1], tuple(places)) for mark, places in pins.items())
-        names = _pin_names(instances, calls[name.lower()], len(leads))
-        found.append(Subcircuit(name, names, leads, tuple(each.key for each in elements)))
+        pin_names = _pin_names(instances, calls[name.lower()], len(leads))
+        found.append(Subcircuit(name, pin_names, leads, tuple(each.key for each in elements)))
     return found
 
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 
+from analogdx.circuit.faults.subcircuit_faults import Stuck
 from analogdx.circuit.parameters import Amplitude, FaultValue
 from analogdx.circuit.selection import select
 from analogdx.config.captures import load_captures_file
@@ -139,9 +140,12 @@ def _parts(testbench: Testbench) -> Iterator[str]:
 def _whole_parts(testbench: Testbench) -> Iterator[str]:
     """Yield lines on the subcircuits and potentiometers that are one part each, the test loads, and the rails."""
     parts = testbench.parts_list
+    stuck = [each for fault in testbench.faults for each in fault.changes if isinstance(each, Stuck)]
     for name in (name for name in parts.subcircuits if name not in parts.loads):
-        pins = zip(parts.subcircuits[name].pin_names, parts.pins[name], strict=True)
-        yield f"  {name:<12} one part, with the pins {', '.join(f'{pin} on {net}' for pin, net in pins)}"
+        outputs = {each.pins[0] for each in stuck if each.target == name}
+        pins = enumerate(zip(parts.subcircuits[name].pin_names, parts.pins[name], strict=True))
+        shown = (f"{pin} on {net}" + " (an output)" * (index in outputs) for index, (pin, net) in pins)
+        yield f"  {name:<12} one part, with the pins {', '.join(shown)}"
     for halves in dict.fromkeys(parts.potentiometers.values()):
         yield f"  {' and '.join(halves)} are one potentiometer"
     if parts.loads:

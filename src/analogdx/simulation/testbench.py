@@ -230,7 +230,10 @@ def _parts_list(
     if source and not settings.sweep:
         starts_oscillator = isinstance(bare.measurement, FreeRunning) and bool(steady_level(source))
         is_rail = is_rail or starts_oscillator or is_switched_on_supply(source)
-    subcircuits, rails = find_subcircuits(deck, bare.instances, workers), find_rails(deck, source_key, is_rail)
+    subcircuits, rails = (
+        find_subcircuits(deck, bare.instances, source_key, workers),
+        find_rails(deck, source_key, is_rail),
+    )
     return PartsList.of(deck, subcircuits, rails, settings.loads, settings.potentiometers)
 
 

@@ -20,6 +20,7 @@ from analogdx.circuit.parameters import Parameter, find_parameter
 from analogdx.circuit.parts_list import PartsList, wiper_of
 from analogdx.circuit.rails import level_of
 from analogdx.circuit.selection import stands_for_several
+from analogdx.circuit.subcircuits import UNCONNECTED
 from analogdx.circuit.tolerances import Variation
 from analogdx.errors import AnalogdxError, located
 
@@ -141,7 +142,7 @@ class RuleExpander:
             case "open":
                 return list(open_pins(part, rule.ohms_for(kind)))
             case "bridge":
-                return bridges_of_pins([net for net in part.nets if "?" not in net], rule.ohms_for(kind))
+                return bridges_of_pins([net for net in part.nets if not net.endswith(UNCONNECTED)], rule.ohms_for(kind))
         return None
 
     def _of_element(self, part: Element, kind: Kind, rule: FaultRule) -> list[Fault] | None:

@@ -9,7 +9,8 @@ from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.faults.wiring_changes import NO_CONNECTION_OHMS, OpenLead
 from analogdx.circuit.parameters import FaultResistor, FaultValue
 from analogdx.circuit.parts_list import PartsList
-from analogdx.circuit.subcircuits import Subcircuit
+from analogdx.circuit.pin_roles import guess_roles
+from analogdx.circuit.subcircuits import UNCONNECTED, Subcircuit
 
 _STUCK_OHMS = (1e3, 2.0)
 # The rails that an op-amp may have on a board whose netlist shows none.
@@ -83,17 +84,18 @@ def dead(part: Subcircuit) -> Fault:
 def open_pins(part: Subcircuit, ohms: Sequence[float] = ()) -> Iterator[Fault]:
     """Yield an open at each pin that the subcircuit makes use of, such as `XU1 pin 3 open`."""
     for pin, (name, lead) in enumerate(zip(part.pin_names, part.leads, strict=True)):
-        if lead.pins:
+        if lead.pins and not lead.node.endswith(UNCONNECTED):
             yield Fault.of(OpenLead.of(f"{part.name} pin {name} open", part.name, lead, (pin,), ohms))
 
 
 def stuck_outputs(part: Subcircuit, parts: PartsList, outputs: Sequence[str] = ()) -> Iterator[Fault]:
     """Yield the faults `stuck high` and `stuck low` of each output. Without names for `outputs`, those are guessed."""
-    pins = [part.pin(name) for name in outputs] or part.output_pins(parts.deck, parts.rail_levels)
+    roles = guess_roles(part, parts.deck, parts.rail_levels)
+    pins, rails = [part.pin(name) for name in outputs] or roles.outputs, _rails_of(part, roles.supplies, parts)
     resistor = FaultResistor("stuck resistance", NO_CONNECTION_OHMS, "Ω", "r.fault.stuck")
     level, own_rail = FaultValue("stuck level", 0.0, "V", "v.fault.rail"), f"{part.keys[0]}.rail"
     for pin in pins:
-        for side, sign, rail in zip(("high", "low"), (1, -1), _rails_of(part, parts) or [own_rail] * 2, strict=True):
+        for side, sign, rail in zip(("high", "low"), (1, -1), rails or [own_rail] * 2, strict=True):
             label = f"{part.name}{f' pin {part.pin_names[pin]}' if len(pins) > 1 else ''} stuck {side}"
             changes: list[Change] = [Stuck(label, part.name, resistor, _STUCK_OHMS, (pin,), part=part, rail=rail)]
             if rail == own_rail:
@@ -103,17 +105,15 @@ def stuck_outputs(part: Subcircuit, parts: PartsList, outputs: Sequence[str] = (
                 yield Fault(label, tuple(changes))
 
 
-def _rails_of(part: Subcircuit, parts: PartsList) -> list[str]:
+def _rails_of(part: Subcircuit, supply_pins: Sequence[int], parts: PartsList) -> list[str]:
     """Return the highest and the lowest net that power the part, or an empty list if the netlist shows none.
 
     A part without supply pins is taken to run from the board's outermost rails.
     """
     levels = {GROUND: 0.0, **parts.rail_levels}
-    nets = list(dict.fromkeys(part.nets[pin] for pin in part.supply_pins(parts.rail_levels))) or list(levels)
+    nets = list(dict.fromkeys(part.nets[pin] for pin in supply_pins)) or list(levels)
     nets = nets if len(nets) > 1 else list(dict.fromkeys([*nets, GROUND]))
+    # Behind a filter or a regulator the voltage is not known, so the pins' own order stands.
     if all(net in levels for net in nets):
         nets.sort(key=lambda net: -levels[net])
-    else:
-        # Behind a filter or a regulator the voltage is not known. The positive supply comes first, as a rule.
-        nets.sort(key=lambda net: net == GROUND)
     return [nets[0], nets[-1]] if len(nets) > 1 else []
