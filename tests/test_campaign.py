@@ -49,9 +49,9 @@ def test_another_seed_or_stream_shares_no_draw(campaign):
 def test_the_range_grows_to_hold_a_fault_of_high_gain(campaign):
     netlist = "divider\nVin in 0 SIN(0 1 10k)\nR1 in out 100k\nR2 out 0 1k\n"
     data = campaign("{netlist: rc.cir, probes: v(out), faults: [{parts: R1, kind: short}], runs: 3}", netlist)
-    [channel] = data.meta["channels"]
-    assert channel["low"] < -0.999 < 0.999 < channel["high"]
-    assert np.abs(data.waveforms - data.noiseless).max() < 0.01
+    assert data.waveforms.min() < -0.98 < 0.98 < data.waveforms.max()
+    errors = np.abs(data.waveforms - data.noiseless).max(axis=(1, 2))
+    assert (errors < 0.05 * np.ptp(data.noiseless, axis=(1, 2))).all()
 
 
 def test_opens_and_shorts_change_the_wiring(campaign):

@@ -82,7 +82,7 @@ def test_a_channels_moments_are_those_of_its_readings(bits):
     channel.measure(true, ids, readings := np.empty_like(true))
     means, variances = channel.moments(true[:1], ids[:1])
     np.testing.assert_allclose(means[0], readings.mean(axis=0), atol=0.003)
-    expected = channel.scatter**2 if variances is None else variances[0, :2]
+    expected = np.broadcast_to(variances[0], 5)[:2]
     np.testing.assert_allclose(readings.var(axis=0)[:2], expected, rtol=0.05)
 
 

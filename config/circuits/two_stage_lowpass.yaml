@@ -26,6 +26,7 @@ instrument:
     voltage: 5m
     current: 3u
   bits: 12
+  ranging: all_runs
   jitter: 0.1u
 engine: ngspice
 protocols: [bench, paper]

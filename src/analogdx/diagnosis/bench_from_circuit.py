@@ -90,9 +90,12 @@ def _with_own_trigger(bench: BenchSetup) -> BenchSetup:
 def _with_input(simulator: Simulator, bench: BenchSetup) -> BenchSetup:
     """Return the bench with the input's size and delay, as a typical board of each class loads the generator."""
     testbench = simulator.testbench
-    if not bench.stimulus.size or not (bench.is_loaded or testbench.settings.instrument.coupling == "ac"):
+    if not bench.stimulus.size:
         return bench
-    at_input = simulator.varied(replace(testbench, probes=(Probe.parse(bench.input_names[-1]),)))
+    probe = Probe.parse(bench.input_names[-1])
+    if not (bench.is_loaded or testbench.settings.instrument.is_ac_coupled(probe)):
+        return bench
+    at_input = simulator.varied(replace(testbench, probes=(probe,)))
     classes = range(0, len(testbench.faults), -(-len(testbench.faults) // MOST_CLASSES_AT_INPUT))
     runs, _ = at_input.run([(index, testbench.population.typical(testbench.faults[index])) for index in classes])
     # A window that is short beside the period is a single shot, and searching the whole period for it would be slow.
@@ -135,8 +138,9 @@ def _describe(
         yield f"Supplies   {levels}, within ±{100 * settings.spreads.supply:g}%"
     loads = [format_quantity(value, unit) for value, unit in ((load.resistance, "Ω"), (load.capacitance, "F")) if value]
     load_text = f"a load of {' and '.join(loads)}" if loads else "no load"
-    for channel, unit in zip(channels, bench.units, strict=True):
-        coupling, offset = settings.instrument.coupling.upper(), format_quantity(channel.offset, unit)
+    for channel, probe in zip(channels, testbench.probes, strict=True):
+        coupling = "AC" if settings.instrument.is_ac_coupled(probe) else "DC"
+        offset = format_quantity(channel.offset, probe.unit)
         yield f"Probe      {channel.probe}, {coupling} coupled, with {load_text}"
         yield f"           gain within ±{100 * channel.gain_error:g}%, offset within ±{offset}, nothing clipped"
     span = bench.samples * bench.step

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.inference.calibration import CalibratedModel, Calibration
+from analogdx.inference.calibration import CalibratedModel, Calibration, healthy_noise_variance
 from analogdx.inference.curved_mixture import CurvedMixture
 from analogdx.inference.discriminant import Discriminant
 from analogdx.inference.likelihood import Likelihood
@@ -67,7 +67,7 @@ def fit_model(
             evidence = trial.score(as_captured(measure(channels, waveforms[is_held], ids[is_held])))
             rows = np.tile(np.flatnonzero(is_used & ~is_held), max(_ROWS_FOR_ELM // len(ids), 1))
             noise = np.random.default_rng(0).standard_normal((len(rows), runs.means.shape[1]))
-            noisy = runs.means[rows] + np.sqrt(np.median(evidence.noise_variances)) * noise
+            noisy = runs.means[rows] + np.sqrt(healthy_noise_variance(evidence, classes[is_held])) * noise
             discriminant = Discriminant.fit(noisy, classes[rows], len(faults))
             bar.update()
             return Calibration.fit(evidence, classes[is_held], discriminant, shares, priors, rate)
@@ -92,16 +92,17 @@ def _held_counts(counts: NDArray) -> NDArray[np.float64]:
 
 
 def without_rounding(channels: Sequence[Channel]) -> list[Channel]:
-    """Return the channels with a converter whose steps are too fine to matter."""
-    return [replace(channel, bits=30) for channel in channels]
+    """Return the channels with their least noise on every range, and a converter whose steps are too fine to matter."""
+    return [replace(channel, bits=30, noise_share=0.0) for channel in channels]
 
 
 def measure(channels: Sequence[Channel], waveforms: NDArray, ids: NDArray) -> Readings:
     """Return what these channels read of noise-free runs × probes × samples. `ids` seed the noise."""
-    samples = np.empty_like(waveforms)
+    samples, (steps, noises) = np.empty_like(waveforms), np.empty((2, *waveforms.shape[:2], 1))
     for index, channel in enumerate(channels):
         channel.measure(waveforms[:, index], ids, samples[:, index])
-    return Readings.on_grid(samples, *np.array([(each.noise, each.step) for each in channels]).T)
+        _, steps[:, index], noises[:, index] = channel.settings_for(channel.amplify(waveforms[:, index], ids))
+    return Readings.on_grid(samples, noises[..., 0], steps[..., 0])
 
 
 def _log_values(simulator: Simulator, responses: Responses) -> NDArray[np.float64]:

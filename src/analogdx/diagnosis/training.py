@@ -43,6 +43,8 @@ _STORED_RUNS, _STORED_SAMPLES = (5, 64), 4_000_000
 # Without a stated budget, training aims at so many processor seconds, or more to give each class so many runs.
 _USUAL_SECONDS, _ENOUGH_RUNS = 45.0, 50
 _HEALTHY_NEED, _MOST_INSTRUMENTS = 6, 3
+# An 8-bit oscilloscope on four times the right range has the step of so many bits, and this share of that as noise.
+_TOO_WIDE_BITS, _TOO_WIDE_NOISE = 6, 0.01
 _RUNS_FOR_ALARM = FEWEST_TRUSTED_RUNS + 10  # a few may give no measurement
 # This is for shifting one sample of a run into phase.
 _SECONDS_TO_SHIFT = 3e-8
@@ -109,13 +111,19 @@ def train_diagnoser(
 
 
 def _instruments(bench: BenchSetup, stated: Sequence[Channel]) -> list[Sequence[Channel]]:
-    """Return the circuit file's instrument, an ideal one, and 8 bits over twice the signal, as far as they differ."""
-    zoomed = []
+    """Return the circuit file's instrument, an ideal one and a third, as far as their errors differ.
+
+    If the file sets a range for each run, the third stands for a range that was left too wide. Otherwise it has 8 bits
+    over twice the signal.
+    """
+    third = []
     for channel, nominal in zip(stated, bench.nominal, strict=True):
         step = 2 * np.abs(nominal).max() / 2**8 or channel.step
-        zoomed.append(replace(channel, bits=max(int(np.ceil(np.log2((channel.high - channel.low) / step))), 2)))
+        bits = max(int(np.ceil(np.log2((channel.high - channel.low) / step))), 2)
+        too_wide = replace(channel, bits=_TOO_WIDE_BITS, noise_share=_TOO_WIDE_NOISE)
+        third.append(too_wide if channel.limits else replace(channel, bits=bits, noise_share=0.0))
     by_error: dict[int, Sequence[Channel]] = {}
-    for channels in (stated, without_rounding(stated), zoomed):
+    for channels in (stated, without_rounding(stated), third):
         by_error.setdefault(round(np.log2(np.mean([each.scatter / each.noise for each in channels]))), channels)
     return list(by_error.values())
 

@@ -29,6 +29,7 @@ class Calibration:
     """What held-out boards showed for captures of about one noise variance."""
 
     noise_variance: float
+    """That of a healthy board's capture, on which the alarm depends. A fault may take another range."""
     discriminant: Discriminant
     blend: Blend
     mass: float
@@ -65,7 +66,7 @@ class Calibration:
         usual = [np.quantile(np.append(each[np.isfinite(each)], 0), _USUAL_SHARE) for each in own]
         least = evidence.denoised.shape[1] + 3  # about what that share is within, for a class that is modelled well
         return cls(
-            noise_variance=float(np.median(evidence.noise_variances)),
+            noise_variance=healthy_noise_variance(evidence, truth),
             discriminant=elm,
             blend=blend,
             mass=float(np.clip(mass, COVERAGE, 0.9999)),  # a mass of 1 would take in every class
@@ -76,6 +77,11 @@ class Calibration:
             groups=find_groups(held_out),
             accuracy=held_out.accuracy().mean,
         )
+
+
+def healthy_noise_variance(evidence: Evidence, truth: NDArray) -> float:
+    """Return the usual variance of a sample among the healthy boards, or among all if none of them is healthy."""
+    return float(np.median(evidence.noise_variances[(truth == 0) | truth.all()]))
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,13 @@ from numpy.typing import NDArray
 
 from analogdx.inference.projection import Projection
 from analogdx.inference.readings import Readings
+from analogdx.measurement.ranging import most_range_noise
 
 NOISIEST = 0.02
-"""The share of the nominal swing up to which white noise is put down to the instrument, and not to the board."""
+"""The share of the nominal swing up to which white noise is put down to the instrument, and not to the board.
+
+A capture on a wide range may have as much as that range gives.
+"""
 # The median absolute difference of two independent normal samples is their standard deviation over this.
 _MEDIAN_TO_DEVIATION = 1.05
 # However long a run on one level is, it still bounds the signal.
@@ -48,6 +52,7 @@ def observe(projection: Projection, readings: Readings) -> Observations:
     unexplained = (samples - samples @ axes @ axes.T).reshape(levels.shape)
     white = _MEDIAN_TO_DEVIATION * np.median(np.abs(np.diff(unexplained)), axis=2, keepdims=True)
     most_white = NOISIEST * np.ptp(projection.centre, axis=1, keepdims=True) / scales
+    most_white = np.maximum(most_white, most_range_noise(readings.samples)[..., None] / scales)
     noise = np.maximum(1 + rounding, np.square(np.minimum(white, most_white)))
     steps = np.diff(levels, prepend=levels[..., :1], append=levels[..., -1:])
     variances = (

@@ -1,7 +1,8 @@
 """Reducing waveforms to a few coordinates, by principal component analysis.
 
 A waveform y becomes the point x = Aᵀ(y − c) / s, where c is the nominal waveform, s the RMS error of one sample, and A
-has orthonormal columns. White noise therefore has a variance of 1 in every coordinate. No label is used to find A.
+has orthonormal columns. On the nominal board's range, white noise therefore has a variance of 1 in every coordinate. No
+label is used to find A.
 """
 
 from collections.abc import Sequence
@@ -97,7 +98,8 @@ class Projection:
                 offsets = (mean - centre) / scale
                 means[rows] += offsets @ axes
                 energies[rows] += np.einsum("ns,ns->n", offsets, offsets)
-                variances[rows] += np.square(axes).sum(axis=0) if variance is None else variance @ (axes / scale) ** 2
+                weights = np.square(axes / scale)
+                variances[rows] += variance @ (weights if variance.shape[1] > 1 else weights.sum(axis=0, keepdims=True))
                 channel.measure(waveforms[rows, index], ids[rows], out=offsets)
                 readings[rows] += (offsets - centre) @ (axes / scale)
 

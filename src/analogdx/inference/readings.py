@@ -30,9 +30,12 @@ class Readings:
 
     @classmethod
     def on_grid(cls, samples: NDArray, noises: NDArray, steps: NDArray) -> Self:
-        """Return boards that were sampled at the model's own times, by channels with these noises and steps."""
+        """Return boards that were sampled at the model's own times, by channels with these noises and steps.
+
+        Those are given for each probe, or as boards × probes.
+        """
         ones = np.ones(len(samples))
-        return cls(samples, np.zeros(samples.shape), np.outer(ones, steps), 0 * ones, ones, np.outer(ones, noises))
+        return cls(samples, np.zeros(samples.shape), ones[:, None] * steps, 0 * ones, ones, ones[:, None] * noises)
 
     def take(self, rows: slice | list[int]) -> Self:
         """Return the readings of some of the boards."""

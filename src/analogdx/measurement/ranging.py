@@ -1,7 +1,7 @@
-"""The policy that picks a channel's range. The converter that works within that range is `adc.Channel`.
+"""The policies that pick a channel's range. The converter that works within that range is `adc.Channel`.
 
-A range is its lowest and its highest level. It can be picked for any set of waveforms: all the runs of a campaign, or
-a single one. Where the circuit file states a range, that is used in place of these.
+A range is its lowest and its highest level. By default each run gets the range that a person would choose for it. A
+circuit file may instead ask for one range that covers all the runs of a campaign, or state a range.
 """
 
 import numpy as np
@@ -16,6 +16,8 @@ Range = tuple[float, float]
 _WIDEST_RANGE, _RAIL_VOLTS = 16, 30.0
 # The room that is left beyond the largest level, in standard deviations of the noise.
 _HEADROOM = 5
+# The noisiest real captures that were examined have about this share of their range as RMS noise.
+_MOST_NOISE_SHARE = 0.01
 DIVISIONS = 8
 # A person leaves a little of the screen free above and below the trace.
 _FILLED_DIVISIONS = 7.5
@@ -51,12 +53,30 @@ def converter_step(low: ArrayLike, high: ArrayLike, bits: int, unit: str = "V") 
     return (top - bottom) / 2**bits
 
 
+def range_of_each(waveforms: NDArray, noise: float, limits: Range, unit: str) -> tuple[NDArray, NDArray]:
+    """Return the ends of the `chosen_range` of each trace along the last axis, with room for the RMS `noise`.
+
+    A trace counts only as far as it stays within `limits`. The last axis is kept, with a length of 1.
+    """
+    low, high = (each(axis=-1, keepdims=True).clip(*limits) for each in (waveforms.min, waveforms.max))
+    return chosen_range(low - _HEADROOM * noise, high + _HEADROOM * noise, unit)
+
+
+def most_range_noise(traces: NDArray) -> NDArray[np.float64]:
+    """Return the most RMS noise that an oscilloscope adds on the range of each measured trace along the last axis.
+
+    It holds for volts and amperes alike, since it takes the finest range to be that of a current.
+    """
+    bottom, top = chosen_range(traces.min(axis=-1), traces.max(axis=-1), "A")
+    return _MOST_NOISE_SHARE * (top - bottom)
+
+
 def widest_range(probe: Probe, noise: float, nominal: NDArray, largest_supply: float) -> Range:
     """Return the levels beyond which a fault is clipped, and no longer widens the range of the probe's channel.
 
-    An op-amp model without rails answers an open loop with kilovolts, and a range for those would leave every other
-    class within one step of the converter. `noise` is the channel's RMS noise, `nominal` is the nominal circuit's
-    waveform, and `largest_supply` is the size of the board's largest DC voltage source.
+    An op-amp model without rails answers an open loop with kilovolts, which no real board gives. `noise` is the
+    channel's RMS noise, `nominal` is the nominal circuit's waveform, and `largest_supply` is the size of the board's
+    largest DC voltage source.
     """
     peak = np.abs(nominal).max()
     if probe.unit == "V" and not np.iscomplexobj(nominal):

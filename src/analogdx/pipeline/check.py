@@ -22,6 +22,7 @@ from analogdx.quantities import format_quantity
 from analogdx.simulation.engines.ngspice.free_running import period_of
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.nominal import Nominal
+from analogdx.simulation.recording import set_up_channels
 from analogdx.simulation.runs import Outcome
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -60,8 +61,9 @@ def _nominal_response(testbench: Testbench, workers: Workers) -> Iterator[str]:
     nominal = selection.nominal
     yield f"Engine    {selection.engine}" + (f", since {selection.reason}" if selection.reason else "")
     yield "Nominal response"
-    for probe, waveform, noise in zip(testbench.probes, nominal.waveforms, nominal.noise, strict=True):
-        added = f"the instrument adds {format_quantity(noise, probe.unit)} RMS of noise"
+    channels = set_up_channels(testbench, nominal, nominal.waveforms[None])
+    for probe, waveform, channel in zip(testbench.probes, nominal.waveforms, channels, strict=True):
+        added = f"the instrument adds {format_quantity(channel.usual_noise, probe.unit)} RMS of noise"
         yield f"  {probe.name}  {_levels(waveform, probe.unit)}; {added}"
     if nominal.outcome in _OUTCOMES:
         yield f"  note: the nominal circuit {_OUTCOMES[nominal.outcome]}"

@@ -42,7 +42,8 @@ def step_notes(steps: Mapping[str, float]) -> Iterator[str]:
         if share > _COARSE_STEP:
             yield (
                 f"The instrument's range is so wide that one step of the converter is {share:.0%} of the healthy swing"
-                f" of {probe}. To see smaller faults, raise instrument.bits or set a narrower instrument.range."
+                f" of {probe}. To see smaller faults, raise instrument.bits, set a narrower instrument.range, or"
+                " use AC coupling if the signal sits on a large DC level."
             )
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from analogdx.dataset import Dataset
 from analogdx.measurement.adc import Channel
-from analogdx.measurement.ranging import covering_range, stays_within
+from analogdx.measurement.ranging import covering_range, range_of_each, stays_within
 from analogdx.processes import in_threads
 from analogdx.simulation.nominal import Nominal
 from analogdx.simulation.testbench import Testbench
@@ -23,16 +23,22 @@ _LOWEST_GAIN = 1e-15
 def set_up_channels(testbench: Testbench, nominal: Nominal, true: NDArray) -> list[Channel]:
     """Return a channel for each probe, given the simulated runs × probes × samples `true`.
 
-    A channel has the range that the settings state, or else one that covers all the runs that stay within its limits.
+    A channel has the range that the settings state. Otherwise each run gets its own, or else one range covers all the
+    runs that stay within the channel's limits.
     """
-    instrument, channels = testbench.settings.instrument, []
+    instrument, is_sweep, channels = testbench.settings.instrument, testbench.measurement.is_small_signal, []
     for index, probe in enumerate(testbench.probes):
-        noise = nominal.noise[index]
-        low, high = instrument.stated_range(probe) or covering_range(
-            as_real(true[:, index]), noise, as_real(nominal.waveforms[index]), nominal.limits[index]
-        )
-        offset = 0.0 if testbench.measurement.is_small_signal else instrument.offset.of(probe) or 0.0
-        channels.append(Channel(probe.name, noise, low, high, instrument.bits, instrument.gain_error or 0.0, offset))
+        noise, usual, limits = nominal.noise[index], as_real(nominal.waveforms[index]), nominal.limits[index]
+        stated, own_limits = instrument.stated_range(probe), None
+        if stated or instrument.ranging == "all_runs":
+            low, high = stated or covering_range(as_real(true[:, index]), noise, usual, limits)
+        else:
+            own_limits = float(limits[0]), float(limits[1])
+            low, high = (each.item() for each in range_of_each(usual, noise, own_limits, probe.unit))
+        # An analyser averages over many cycles, so it has neither an offset nor an oscilloscope's noise.
+        offset, share = (0.0, 0.0) if is_sweep else (instrument.offset.of(probe) or 0.0, instrument.noise_share(probe))
+        errors = instrument.gain_error or 0.0, offset
+        channels.append(Channel(probe.name, noise, low, high, instrument.bits, *errors, share, own_limits, probe.unit))
     return channels
 
 
@@ -62,7 +68,7 @@ def record(dataset: Dataset, channels: Sequence[Channel], nominal: Nominal, core
             waveforms, out = component(true[rows, index]), component(measured[rows, index])
             jobs.append(partial(channel.measure, waveforms, dataset.draw_ids[rows], out, stream))
         in_threads(call, jobs, cores)
-        is_clipped = ~stays_within(as_real(true[:, index]), (channel.low, channel.high))
+        is_clipped = ~stays_within(as_real(true[:, index]), channel.widest)
         clipped = Counter(dataset.labels[is_clipped].tolist())
         swing = float(np.ptp(as_real(nominal.waveforms[index])))
         described.append(asdict(channel) | {"nominal_swing": swing, "clipped_runs": clipped})

@@ -27,7 +27,7 @@ from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
 from analogdx.circuit.switch_on import switch_on_time
 from analogdx.circuit.tolerances import list_variations, spread_variations
 from analogdx.circuit.waveforms import Waveform
-from analogdx.errors import AnalogdxError, located, unknown
+from analogdx.errors import AnalogdxError, located
 from analogdx.measurement.measurements import AcSweep, FreeRunning, Measurement, Transient, Window
 from analogdx.measurement.probes import Probe
 from analogdx.seeds import draw_ids
@@ -103,10 +103,7 @@ class Testbench:
             with_probes(deck, probes, settings.instrument)
             check_driven(deck, probes, netlist)
         tell(remarks_on_dangling(deck, probes, netlist))
-        with located("instrument.range"):
-            for name in settings.instrument.range:
-                if Probe.parse(name).name.lower() not in (probe.name.lower() for probe in probes):
-                    raise unknown("probe", name, settings.probes)
+        settings.instrument.check_probes(probes)
         bare = Setup(deck, probes, measurement, settings.timeout, (), instances=instances)
         switches_supply = bool(source and waveform and not sweep and stimulus.is_supply(source))
         parts = _parts_list(settings, bare, source_key, switches_supply, workers)

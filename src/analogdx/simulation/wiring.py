@@ -24,7 +24,7 @@ def with_probes(deck: Deck, probes: Sequence[Probe], instrument: Instrument) -> 
     load, touched = instrument.load, []
     for index, probe in enumerate(probes):
         node = probe_node(index)
-        coupled = instrument.coupling == "ac" and probe.unit == "V"
+        coupled = instrument.is_ac_coupled(probe)
         copy = f"{node}_dc" if coupled else node
         if probe.unit == "V":
             plus, minus = (*map(deck.node, probe.targets), GROUND)[:2]

@@ -176,5 +176,5 @@ class _Imitation:
         return _whitener(self._in_units_of_noise(waveforms, measured))
 
     def _in_units_of_noise(self, waveforms: NDArray, measured: NDArray) -> NDArray[np.float64]:
-        seen = [waveforms[:, at].clip(each.low, each.high) / each.scatter for at, each in enumerate(self.channels)]
+        seen = [waveforms[:, at].clip(*each.widest) / each.scatter for at, each in enumerate(self.channels)]
         return np.where(measured[:, None], np.hstack(seen), np.nan)

@@ -65,7 +65,7 @@ def simulate_conditions(
 
     yield _condition("none", 1.0, simulator, responses, channels, runs)
     for level in levels.noise:
-        noisier = [replace(channel, noise=level * channel.noise) for channel in channels]
+        noisier = [channel.noisier(level) for channel in channels]
         yield _condition("noise", level, simulator, responses, noisier, runs)
     for axis, level, other_testbench in changed:
         other = replace(simulator, testbench=other_testbench)

@@ -21,6 +21,7 @@ from analogdx.inference.observation_model import NOISIEST
 from analogdx.inference.readings import Readings, find_noise, find_quantum
 from analogdx.measurement.captures import Capture, Trace
 from analogdx.measurement.captures.time_base import is_even
+from analogdx.measurement.ranging import most_range_noise
 from analogdx.quantities import format_quantity
 from analogdx.wording import listing, span
 
@@ -205,7 +206,8 @@ def _resample(bench: BenchSetup, time: NDArray, channels: Sequence[Trace], zero:
     for channel, noise, usual, swing in zip(channels, bench.noises, bench.quanta, bench.swings, strict=True):
         levels = channel.samples[around]
         quanta.append(find_quantum(channel.samples[left.min() : left.max() + 2], usual))
-        noises.append(min(find_noise(channel.samples[np.unique(left)]), max(NOISIEST * swing, 2 * noise, quanta[-1])))
+        most_noise = max(NOISIEST * swing, 2 * noise, quanta[-1], float(most_range_noise(levels[1])))
+        noises.append(min(find_noise(channel.samples[np.unique(left)]), most_noise))
         bends = np.abs(np.diff(np.diff(levels, axis=0) / gaps, axis=0)).max(axis=0) * gaps[1]
         missed = 2 * shares * (1 - shares) * _beyond_noise(bends, noise, quanta[-1])
         samples.append(levels[1] + shares * (levels[2] - levels[1]))

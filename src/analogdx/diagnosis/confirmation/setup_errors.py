@@ -75,7 +75,8 @@ def _setup_errors(simulator: BoardSimulator, aligned: Aligned, amplitude: float)
     for factor, size in _PROBE_FACTORS.items():
         yield SetupError(f"the channel reads {size}", "the probe factor", scale=factor)
     yield SetupError("the trace is upside down", "whether the channel is inverted", scale=-1.0)
-    if simulator.testbench.settings.instrument.coupling == "dc" and "V" in bench.units:
+    instrument = simulator.testbench.settings.instrument
+    if any(probe.unit == "V" and not instrument.is_ac_coupled(probe) for probe in simulator.testbench.probes):
         yield SetupError("the channel is AC coupled", "the coupling", change=BenchChange(is_ac_coupled=True))
     if aligned.input_gain is None and simulator.testbench.source:
         weight, check = _COMMON if bench.is_loaded else _UNEXPECTED, "the generator's amplitude and load setting"
