@@ -40,7 +40,11 @@ def starter_rules(expander: RuleExpander) -> list[StarterRule]:
 
 
 def _usual_rules(parts: PartsList) -> Iterator[StarterRule]:
-    """Yield a rule for each kind of fault. The weights are a judgement of what repairs find, and not measured rates."""
+    """Yield a rule for each kind of fault.
+
+    The weights are a judgement of what repairs find, and not measured rates. The commonest faults have 1, as the common
+    set-up errors do, since a diagnosis blames the board before the bench if a fault weighs more than that.
+    """
 
     def rule(
         names: str | list[str], kind: str | list[str], weight: float, comment: str = "", **more: Any
@@ -52,29 +56,31 @@ def _usual_rules(parts: PartsList) -> Iterator[StarterRule]:
     def of_board(names: list[str]) -> list[str]:
         return [name for name in names if name in parts.pins]
 
-    yield rule("passives", "open", 2, "Resistors, capacitors and inductors. An open is also a bad joint at either pin.")
-    yield rule("passives", "short", 0.3, weights={"capacitors": 3})
+    yield rule(
+        "passives", "open", 0.6, "Resistors, capacitors and inductors. An open is also a bad joint at either pin."
+    )
+    yield rule("passives", "short", 0.08, weights={"capacitors": 3})
     comment = "high is any value above the tolerance, up to 10 times nominal; low is any below it, down to a tenth."
-    yield rule("passives", "high", 1, comment, weights={"capacitors": 0.3})
-    yield rule("passives", "low", 0.3, weights={"capacitors": 3})
-    yield rule("passives", "decade", 0.4, "A wrong part, of ten times or a tenth of the value.", rare=True)
+    yield rule("passives", "high", 0.3, comment, weights={"capacitors": 0.3})
+    yield rule("passives", "low", 0.08, weights={"capacitors": 3})
+    yield rule("passives", "decade", 0.12, "A wrong part, of ten times or a tenth of the value.", rare=True)
 
     electrolytics = of_board(select(["electrolytics"], parts.deck))
-    yield rule(electrolytics, "dried", 5, "Electrolytic capacitors; guessed: those of 1 uF or more.")
-    yield rule(electrolytics, ["leak", "reversed"], 1, leak=[100, "1meg"])
+    yield rule(electrolytics, "dried", 1, "Electrolytic capacitors; guessed: those of 1 uF or more.")
+    yield rule(electrolytics, ["leak", "reversed"], 0.3, leak=[100, "1meg"])
 
     power = dict.fromkeys(of_board(find_power_transistors(parts.deck)), 3)
     comment = "Diodes and transistors." + (" The weights name the power transistors; guessed." if power else "")
-    yield rule("junctions", "short", 1, comment, weights=power)
-    yield rule("junctions", "open", 1)
-    yield rule("junctions", "leak", 0.5)
-    yield rule("diodes", "reversed", 1)
-    yield rule("transistors", "turned", 0.3)
-    yield rule("transistors", "rotated", 0.1, rare=True)
+    yield rule("junctions", "short", 0.3, comment, weights=power)
+    yield rule("junctions", "open", 0.3)
+    yield rule("junctions", "leak", 0.15)
+    yield rule("diodes", "reversed", 0.3)
+    yield rule("transistors", "turned", 0.1)
+    yield rule("transistors", "rotated", 0.03, rare=True)
     zeners = [f"{name}.bv" for name in of_board(find_zeners(parts.deck))]
-    yield rule(zeners, ["high", "low"], 0.5, "A zener diode of the wrong voltage; guessed.")
+    yield rule(zeners, ["high", "low"], 0.15, "A zener diode of the wrong voltage; guessed.")
 
-    yield rule("subcircuits", ["dead", "stuck", "open"], 1, "Op-amps and other subcircuits, each as one part.")
-    yield rule("rails", ["missing", "sagging"], 2, "The sources that power the board.")
-    yield rule("rails", "weak", 0.5, rare=True)
-    yield rule(["all", "subcircuits"], "bridge", 0.4, "Solder bridges between the pins of one part.")
+    yield rule("subcircuits", ["dead", "stuck", "open"], 0.3, "Op-amps and other subcircuits, each as one part.")
+    yield rule("rails", ["missing", "sagging"], 0.6, "The sources that power the board.")
+    yield rule("rails", "weak", 0.15, rare=True)
+    yield rule(["all", "subcircuits"], "bridge", 0.1, "Solder bridges between the pins of one part.")

@@ -93,7 +93,8 @@ def _pairs_that_break_alike(faults: Sequence[Fault], fault_groups: NDArray[np.in
     """Return the pairs of parts that only open, short or leak, and whose visible faults are in the same groups."""
     drifting, groups_of = {part.name for part in drifting_parts(faults)}, dict[str, set[int]]()
     for fault, group in zip(faults, fault_groups.tolist(), strict=True):
-        if len(fault.changes) == 1 and group and fault.changes[0].target not in drifting:
+        is_of_one_part = len(fault.changes) == 1 and fault.changes[0].is_of_part
+        if is_of_one_part and group and fault.changes[0].target not in drifting:
             groups_of.setdefault(fault.changes[0].target, set()).add(group)
     return [(one, other) for one, other in combinations(groups_of, 2) if groups_of[one] == groups_of[other]]
 

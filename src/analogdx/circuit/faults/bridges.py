@@ -9,9 +9,10 @@ from typing import Any, Self
 from analogdx.circuit.deck import Deck
 from analogdx.circuit.faults.change import Change, net_pair
 from analogdx.circuit.faults.fault import Fault
-from analogdx.circuit.faults.wiring_changes import NO_CONNECTION_OHMS, SHORT_OHMS
+from analogdx.circuit.faults.wiring_changes import NO_CONNECTION_OHMS
 from analogdx.circuit.parameters import FaultResistor
 
+_BRIDGE_OHMS = (2.0, 0.01)
 _RESISTOR = FaultResistor("bridge resistance", NO_CONNECTION_OHMS, "Ω", "r.fault.bridge")
 # On a package with more pins than this, only those that are next to each other get a bridge.
 _MOST_PINS_ALL_NEAR = 5
@@ -29,8 +30,8 @@ class Bridge(Change):
 
     @classmethod
     def between(cls, first: str, second: str, ohms: Sequence[float] = ()) -> Self:
-        """Return the bridge between two nets, with a resistance that spans `ohms` or else that of a short."""
-        nets, ohms = net_pair(first, second), ohms or SHORT_OHMS
+        """Return the bridge between two nets, with a resistance that spans `ohms` or else the default."""
+        nets, ohms = net_pair(first, second), ohms or _BRIDGE_OHMS
         target = "-".join(nets)
         return cls(f"{target} bridge", target, _RESISTOR, (max(ohms), min(ohms)), nets=nets)
 

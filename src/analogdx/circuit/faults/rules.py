@@ -54,7 +54,7 @@ class FaultRule(Settings):
     weak: Ohms | None = None
     """A weak rail's series resistance, by default `[1, 1k]`."""
     bridge: Ohms | None = None
-    """A bridge's resistance, by default `[10m, 10]`."""
+    """A bridge's resistance, by default `[10m, 2]`."""
     outputs: OneOrMore[Name] = Field(default_factory=list)
     """The pins of a subcircuit that can be `stuck`, as its `.subckt` line names them. By default they are guessed."""
     neighbours: list[list[Name]] | Literal["others"] = Field(default_factory=list)

@@ -16,7 +16,7 @@ from analogdx.errors import AnalogdxError
 
 LEAK_OHMS = (1e3, 1e6)
 _OPEN_OHMS = (1e7, 1e9)
-SHORT_OHMS = (10.0, 0.01)
+_SHORT_OHMS = (10.0, 0.01)
 # A resistor is open or shorted only when the fault's resistance is this factor from its own.
 _LEAST_RATIO = 100
 # This stands in a data set's table for a short or a leak that a run does not have.
@@ -192,8 +192,8 @@ class Short(Shunt):
     def at_pins(cls, label: str, part: Element, pins: tuple[int, ...], ohms: Sequence[float] = ()) -> Self:
         """Return the short of these pins. For a small resistor the default range moves down, a decade wide or more."""
         if not ohms:
-            mildest = _well_below_own(part, SHORT_OHMS[0])
-            ohms = mildest, min(SHORT_OHMS[1], mildest / 10)
+            mildest = _well_below_own(part, _SHORT_OHMS[0])
+            ohms = mildest, min(_SHORT_OHMS[1], mildest / 10)
         # All shorts share one parameter, as all opens do.
         resistor = FaultResistor("short resistance", NO_CONNECTION_OHMS, "Ω", "r.fault.short")
         return cls(label, part.name, resistor, (max(ohms), min(ohms)), pins)
