@@ -156,7 +156,8 @@ def measure(name: str, folder: Path, options: argparse.Namespace) -> Counter:
     labels = labels_of(model)
     with (BOARDS / "broken.tsv").open() as file:
         boards = [("broken", row["fault"]) for row in csv.DictReader(file, delimiter="\t") if row["board"] == name]
-    listed = np.resize(np.random.default_rng(options.seed).permutation(labels[1:]), options.listed).tolist()
+    plain = [label for label in labels if re.fullmatch(r"[RCDQ]\w* (\S+ )?(high|low|open|short|leak)", label)]
+    listed = np.resize(np.random.default_rng(options.seed).permutation(plain), options.listed).tolist()
     boards += [("healthy", "healthy")] * options.healthy + [("listed", each) for each in listed]
     paths = [folder / f"{name}_{options.seed}_{number}_{kind}.csv" for number, (kind, _) in enumerate(boards)]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
