@@ -5,7 +5,14 @@ results: ../results
 circuits:
   - circuits/*.yaml
 # These circuits are shipped beside the paper's two, but do not run. Remove a name to run that circuit too.
-skip: [biquad_highpass_incipient, sallen_key_bandpass, leapfrog_lowpass, precision_rectifier, transistor_amplifier]
+skip:
+  - biquad_highpass_incipient
+  - sallen_key_bandpass
+  - leapfrog_lowpass
+  - precision_rectifier
+  - transistor_amplifier
+  - microphone_preamplifier
+  - regulated_supply
 # docs/studies.md explains these studies. The gas furnace needs a data file that is not shipped:
 # add the key `gas_furnace: PATH` to this file, or run with `--config gas_furnace=PATH`.
 studies:
