@@ -41,7 +41,8 @@ class Fault:
         board, named = circuit.nominal, {part.lower() for part in suspect["parts"]}
         if named & {part.lower() for part in self.parts}:
             return True
-        spans = [suspect["nets"], *(board.nets_of(name) for name in board.named("RCD") if name.lower() in named)]
+        spans = [suspect["nets"][:2], suspect["nets"][2:]]  # A double fault may name two pairs.
+        spans += [board.nets_of(name) for name in board.named("RCD") if name.lower() in named]
         shorts = [label for label in suspect["faults"] if re.fullmatch(r"Q\w* [CBE]-[CBE] short", label)]
         spans += map(board.bridged_nets, shorts)
         return bool(self.nets) and any({net.lower() for net in span} == set(self.nets) for span in spans)
