@@ -14,6 +14,7 @@ package, and the analysis is `analogdx.assess_testability`.
 TYPE_CHECKING = False  # Type checkers take this name as true. Importing it from `typing` would slow every start.
 
 _MODULE_OF = {
+    "Advice": "troubleshooting.advice",
     "AnalogdxError": "errors",
     "Assessment": "testability.results",
     "Capture": "measurement.captures",
@@ -21,11 +22,13 @@ _MODULE_OF = {
     "Diagnoser": "diagnosis.diagnoser",
     "Diagnosis": "diagnosis.answers",
     "Trace": "measurement.captures",
+    "Troubleshooter": "pipeline.troubleshoot",
     "read_capture": "measurement.captures",
 }
 """The module that defines each public name. The other functions are in `analogdx.api`."""
 
 __all__ = [
+    "Advice",
     "AnalogdxError",
     "Assessment",
     "Capture",
@@ -33,6 +36,7 @@ __all__ = [
     "Diagnoser",
     "Diagnosis",
     "Trace",
+    "Troubleshooter",
     "assess_testability",
     "audit",
     "check",
@@ -48,6 +52,7 @@ __all__ = [
     "read_circuit",
     "simulate",
     "train",
+    "troubleshoot",
     "write_deck",
 ]
 
@@ -67,6 +72,7 @@ if TYPE_CHECKING:
         read_circuit,
         simulate,
         train,
+        troubleshoot,
         write_deck,
     )
     from analogdx.dataset import Dataset
@@ -74,7 +80,9 @@ if TYPE_CHECKING:
     from analogdx.diagnosis.diagnoser import Diagnoser
     from analogdx.errors import AnalogdxError
     from analogdx.measurement.captures import Capture, Trace, read_capture
+    from analogdx.pipeline.troubleshoot import Troubleshooter
     from analogdx.testability.results import Assessment
+    from analogdx.troubleshooting.advice import Advice
 
     __version__: str
 else:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from analogdx.measurement.captures import Capture
     from analogdx.measurement.measurements import Protocol
     from analogdx.testability.results import Assessment
+    from analogdx.troubleshooting.advice import Advice
 
 
 def read_circuit(path: StrPath) -> dict[str, Any]:
@@ -170,6 +171,18 @@ def diagnose(
     given = check_arguments(budget=budget, cores=cores)
     output, plots, decks = optional_path(output), optional_path(plots), optional_path(decks)
     return diagnose(model, captures, output, plots, reference, channels, triggered, decks, given.budget, given.cores)
+
+
+def troubleshoot(model: Diagnoser | StrPath, readings: StrPath | Iterable[Mapping[str, Any]] = ()) -> Advice:
+    """Return the suspects on one board, and what to measure next. For many calls, a `Troubleshooter` is quicker.
+
+    Args:
+        model: A trained diagnoser, or the path of one.
+        readings: The path of a log, or its entries as dicts such as {"measure": "dc(base)", "value": 2.05}.
+    """
+    from analogdx.pipeline.troubleshoot import Troubleshooter
+
+    return Troubleshooter(model).advise(readings)
 
 
 def import_captures(circuit: CircuitLike, output: StrPath | None = None) -> Dataset:

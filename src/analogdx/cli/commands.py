@@ -20,6 +20,7 @@ _RESULTS = Path("results")
 
 CircuitArgument = Annotated[Path, typer.Argument(metavar="YAML", help="The circuit file.")]
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATA.npz", help="The data set.")]
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `analogdx train` wrote.")]
 BudgetOption = Annotated[
     float | None,
     typer.Option(
@@ -137,7 +138,7 @@ def show(
 
 @app.command(short_help="Name the faulty part of each captured board.")
 def diagnose(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model that `analogdx train` wrote.")],
+    model: ModelArgument,
     captures: Annotated[list[Path], typer.Argument(metavar="CAPTURE...", help="The captures of the boards.")],
     as_json: JsonOption = False,
     plots: Annotated[
@@ -179,6 +180,32 @@ def diagnose(
         print(text)
     if refusals := [f"error: {each.file}: {each.reason}" for each in found if each.refused]:
         sys.exit("\n".join(refusals))
+
+
+@app.command(short_help="Find a board's fault, one measurement after another.")
+def troubleshoot(
+    model: ModelArgument,
+    log: Annotated[
+        Path, typer.Argument(metavar="LOG.yaml", help="The readings of one board. A missing file starts a new board.")
+    ],
+    as_json: JsonOption = False,
+    cores: CoresOption = None,
+) -> None:
+    """Give the suspects on one board and the best next measurements. In a terminal, ask for each reading and log it."""
+    from analogdx.files import as_json_text
+    from analogdx.pipeline.troubleshoot import Troubleshooter
+    from analogdx.report.advice_text import advice_lines
+
+    if log.suffix.lower() not in (".yaml", ".yml"):
+        raise AnalogdxError(f"{log}: the log must be a file whose name ends in .yaml or .yml")
+    troubleshooter = Troubleshooter(model, cores)
+    if not as_json and sys.stdin.isatty():
+        from analogdx.cli.dialogue import converse
+
+        converse(troubleshooter, log)
+    else:
+        advice = troubleshooter.advise(log)
+        print(as_json_text(advice) if as_json else "\n".join(advice_lines(advice)))
 
 
 @app.command(short_help="Run the whole benchmark and make its report.")

@@ -13,6 +13,7 @@ from analogdx.measurement.measurements import Protocol
 from analogdx.settings import OneOrMore, Percent, Quantity, Settings
 from analogdx.simulation.settings import CampaignSettings
 from analogdx.testability.settings import TestabilitySettings
+from analogdx.troubleshooting.settings import TroubleshootingSettings
 
 
 class Published(Settings):
@@ -52,6 +53,8 @@ class CircuitFile(CampaignSettings, Presentation):
     """The settings of `analogdx testability`."""
     diagnoser: DiagnoserSettings = DiagnoserSettings()
     """The settings of `analogdx train`, and the captures that the workflow diagnoses."""
+    troubleshooting: TroubleshootingSettings = TroubleshootingSettings()
+    """What `analogdx troubleshoot` may ask for."""
     _netlist_text: str | None = PrivateAttr(None)
 
     def read_netlist(self) -> Netlist:

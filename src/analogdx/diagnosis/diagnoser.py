@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.bench_setup import BenchSetup
+from analogdx.diagnosis.fault_dictionary import FaultDictionary
 from analogdx.diagnosis.stored_circuit import StoredCircuit
 from analogdx.files import is_archive_with
 from analogdx.inference.calibration import CalibratedModel
@@ -37,6 +38,8 @@ class Diagnoser:
     provenance: dict[str, Any]
     circuit: StoredCircuit | None = None
     """The circuit to simulate. A model of format 1 has none, so it cannot confirm its answers."""
+    dictionary: FaultDictionary | None = None
+    """What every test point does under every fault. Models before format 4 have none."""
 
     def __repr__(self) -> str:
         probes = ", ".join(self.bench.probes)

@@ -17,6 +17,7 @@ import numpy as np
 
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.diagnosis.fault_dictionary import FaultDictionary, TestPoints
 from analogdx.diagnosis.stored_circuit import StoredCircuit
 from analogdx.errors import AnalogdxError
 from analogdx.files import replacing
@@ -27,18 +28,24 @@ from analogdx.inference.likelihood import Likelihood
 from analogdx.inference.projection import Projection
 from analogdx.inference.readings import Readings
 
-FORMAT_VERSION, MOST_BYTES = 3, 2**31
+FORMAT_VERSION, MOST_BYTES = 4, 2**31
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, EOFError, MemoryError, RecursionError)
 
 # A key that stands here holds such a record, a list of them, or null. Any other key holds an array or plain JSON.
 _SCHEMA: dict[str, tuple[type, str]] = {
-    "diagnoser": (Diagnoser, "bench faults shares triggered by_phase runs seconds provenance circuit"),
+    "diagnoser": (Diagnoser, "bench faults shares triggered by_phase runs seconds provenance circuit dictionary"),
     "bench": (
         BenchSetup,
         "probes units start step nominal noises quanta period is_running slowest_step stimulus input_names is_loaded"
         " input_delay description jitter input_gain",
     ),
     "circuit": (StoredCircuit, "netlist settings methods seconds counts parameters classes values waveforms"),
+    "dictionary": (FaultDictionary, "points faults designs design_of records healthy_waveforms missing_weight seed"),
+    "points": (
+        TestPoints,
+        "nets rails parts outputs input period log_frequency harmonics shot_harmonics frequencies unpowered costs"
+        " confidence channels engine noise",
+    ),
     "triggered": (CalibratedModel, "likelihood priors calibrations"),
     "by_phase": (CalibratedModel, "likelihood priors calibrations"),
     "likelihood": (Likelihood, "projection mixture sensitivities healthy_band"),
@@ -68,6 +75,8 @@ def write_model(model: Diagnoser, path: Path) -> None:
         if isinstance(item, np.ndarray):
             arrays[place] = item
             return {"@": place}
+        if key == "records":
+            return {name: plain(each, name, f"{place}.{name}") for name, each in item.items()}
         if key not in _SCHEMA or item is None:
             return item
         if isinstance(item, list):
@@ -91,7 +100,8 @@ def read_model(path: Path) -> Diagnoser:
                 problem = f"format {version} needs a newer analogdx; this one reads {FORMAT_VERSION}"
             else:
                 tree = json.loads(stored["diagnoser"].item(), object_hook=_resolver(cache(stored.__getitem__)))
-                if _is_consistent(model := _build(tree if version >= 3 else _migrated(tree), "diagnoser")):
+                tree = {"dictionary": None} | (tree if version >= 3 else _migrated(tree))
+                if _is_consistent(model := _build(tree, "diagnoser")):
                     return model
     except (*_DAMAGE, zipfile.BadZipFile, zlib.error):
         pass
@@ -136,4 +146,5 @@ def _is_consistent(model: Diagnoser) -> bool:
         all(np.isfinite(each.log_odds + each.likelihoods * model.shares * model.weights).all() for each in screenings)
         and all(isinstance(fault["label"], str) for fault in model.faults)
         and (model.circuit is None or model.circuit.is_consistent(classes, bench.nominal.shape))
+        and (model.dictionary is None or model.dictionary.is_consistent())
     )

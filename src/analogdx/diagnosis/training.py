@@ -26,7 +26,7 @@ from analogdx.diagnosis.run_counts import (
     simulation_seconds,
 )
 from analogdx.diagnosis.settings import DiagnoserSettings
-from analogdx.diagnosis.stored_circuit import FEWEST_TRUSTED_RUNS, StoredCircuit
+from analogdx.diagnosis.stored_circuit import FEWEST_TRUSTED_RUNS, TROUBLESHOOTING, StoredCircuit
 from analogdx.inference.readings import Readings
 from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
@@ -61,6 +61,11 @@ def training_counts(simulator: Simulator) -> list[int]:
     # Without an alarm, every fault that the tolerances can imitate is missed, so its healthy boards are paid for first.
     for_alarm = np.where(needs == _HEALTHY_NEED, _RUNS_FOR_ALARM, FEWEST_RUNS)
     return runs_within(seconds, cost, most, enough, for_alarm if cost(for_alarm) <= seconds else FEWEST_RUNS)
+
+
+def least_training_seconds(simulator: Simulator) -> float:
+    """Return the processor time of a diagnoser that has the fewest runs of each fault, and can set its alarm."""
+    return _training_seconds(simulator, [_RUNS_FOR_ALARM, *[FEWEST_RUNS] * (len(simulator.methods) - 1)])
 
 
 def _training_seconds(simulator: Simulator, counts: ArrayLike) -> float:
@@ -143,7 +148,9 @@ def _put_in_phase(bench: BenchSetup, waveforms: NDArray) -> NDArray[np.float64]:
 def _stored_circuit(simulator: Simulator, written: dict[str, Any], responses: Responses) -> StoredCircuit:
     testbench, classes = simulator.testbench, len(simulator.methods)
     kept = responses.ranks < np.clip(_STORED_SAMPLES // (classes * responses.waveforms[0].size), *_STORED_RUNS)
-    settings = {key: value for key, value in written.items() if key in CampaignSettings.model_fields}
+    settings = {
+        key: value for key, value in written.items() if key in (*CampaignSettings.model_fields, TROUBLESHOOTING)
+    }
     return StoredCircuit(
         netlist=portable_text(testbench.netlist),
         settings=settings | {"netlist": testbench.netlist.path.name, "runs": "1"},

@@ -1,6 +1,7 @@
 """The stage that trains a diagnoser for a circuit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from analogdx.config.circuit import load_circuit
@@ -13,6 +14,7 @@ from analogdx.pipeline.fresh_runs import budget_of, fresh_simulator, shared_samp
 from analogdx.pipeline.paths import with_paths
 from analogdx.processes import one_blas_thread
 from analogdx.progress import step
+from analogdx.troubleshooting.training import dictionary_within_budget
 
 
 @with_paths
@@ -43,7 +45,9 @@ def train(
                     "a diagnoser reads captures in time, so it needs a 'window' in place of the 'sweep'"
                 )
             simulator, channels = fresh_simulator(settings, bench, budget_of(settings.diagnoser), seed, cores, sample)
+            dictionary = dictionary_within_budget(simulator, settings.troubleshooting, seed)
             diagnoser = train_diagnoser(simulator, settings.diagnoser, source.keys, sample, channels)
+            diagnoser = replace(diagnoser, dictionary=dictionary)
         if model:
             diagnoser.save(model)
     return diagnoser

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from analogdx.diagnosis.answers import Candidate, Diagnosis, value_text
 from analogdx.diagnosis.diagnoser import Diagnoser
+from analogdx.diagnosis.fault_dictionary import FaultDictionary
 from analogdx.report.tables import Table
 from analogdx.report.terminal import wrapped
 from analogdx.wording import listing, percent
@@ -32,8 +33,17 @@ def training_lines(model: Diagnoser) -> Iterator[str]:
         yield wrapped(
             f"Too few runs of {listing(model.unlearnt)} gave a measurement, so no diagnosis can rule that out."
         )
+    yield wrapped(_test_points(model.dictionary))
     yield "Set up your bench as the model assumes:"
     yield from (f"  {line}" for line in model.bench.description)
+
+
+def _test_points(dictionary: FaultDictionary | None) -> str:
+    if not dictionary:
+        return "It stores no test points, so `analogdx troubleshoot` will have to simulate them each time it starts."
+    rest = " Its other faults are simulated when readings call for them." if dictionary.missing_weight else ""
+    nets, faults = len(dictionary.points.nets), len(dictionary.faults) - 1
+    return f"For `analogdx troubleshoot`, it stores what {nets} nets do under {faults:,} faults.{rest}"
 
 
 def diagnosis_lines(diagnosis: Diagnosis) -> Iterator[str]:

@@ -4,27 +4,24 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
 from analogdx.circuit.draws import Draws
-from analogdx.circuit.netlist.reader import read_portable
 from analogdx.circuit.parameters import amplitude_of, value_of
 from analogdx.circuit.tolerances import supplies
 from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.diagnoser import Diagnoser
-from analogdx.errors import AnalogdxError, located
+from analogdx.diagnosis.stored_testbench import rebuild_testbench
+from analogdx.errors import AnalogdxError
 from analogdx.measurement.probes import Probe
 from analogdx.simulation.batches import run_batches
-from analogdx.simulation.engines.base import Engine, Method
+from analogdx.simulation.engines.base import Engine
 from analogdx.simulation.engines.registry import engine_named
 from analogdx.simulation.replay import UNSETTLED, deck_or_start_up, with_comments
 from analogdx.simulation.runs import Outcome, Runs, Setup, Solver
 from analogdx.simulation.scheduling.batch import Batch
-from analogdx.simulation.settings import CampaignSettings
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.wiring import probe_node
 from analogdx.simulation.workers import Workers
@@ -79,16 +76,8 @@ class BoardSimulator:
     def __init__(self, model: Diagnoser, cores: int | None = None) -> None:
         assert model.circuit
         self.model, self.circuit, self.workers = model, model.circuit, Workers(cores)
-        try:
-            settings = CampaignSettings.model_validate(self.circuit.settings)
-            with located("the circuit in this model"):
-                self._methods = [Method.from_dict(each) for each in self.circuit.methods]
-        except (ValidationError, KeyError, TypeError):
-            raise AnalogdxError("the circuit in this model is damaged") from None
-        with located("the circuit in this model"):
-            netlist = read_portable(self.circuit.netlist, Path(settings.netlist.name))
-            self.testbench = testbench = Testbench.build(settings, self.workers, netlist)
-            window = testbench.measurement.as_transient("a diagnoser reads captures in time")
+        testbench, self._methods = rebuild_testbench(self.circuit, self.workers)
+        self.testbench, window = testbench, testbench.measurement.as_transient()
         faults, shape = {fault.label: fault for fault in testbench.faults}, (len(testbench.probes), window.samples)
         if shape != model.bench.nominal.shape or any(each["label"] not in faults for each in model.faults):
             raise AnalogdxError("the circuit in this model does not agree with the rest of it; train it again")

@@ -1,0 +1,1 @@
+"""Troubleshooting a board from any readings at any test points, and choosing the next one to take."""

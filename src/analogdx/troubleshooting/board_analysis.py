@@ -1,0 +1,209 @@
+"""From one board's readings to the advice: weighing, confirming by simulation, and choosing what comes next."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from analogdx.troubleshooting.advice import Advice, NextMeasurement, Suspect, suspects_of
+from analogdx.troubleshooting.knowledge import Knowledge
+from analogdx.troubleshooting.limits import healthy_range
+from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.next_measurement import expected_information
+from analogdx.troubleshooting.posterior import find_posterior
+from analogdx.troubleshooting.readings import Reading
+from analogdx.troubleshooting.sentences import chance, finding, precautions, rivals
+from analogdx.wording import listing
+
+# A measurement is worth making if it is expected to give so many bits.
+_LEAST_BITS = 0.04
+_MOST_PROPOSED = 5
+# Switching the power on or off costs this share of the cheapest measurement.
+_SWITCHING = 0.25
+# A board is called faulty once healthy has less than this probability, and a reading is doubted from this one.
+_HEALTHY_EXCLUDED, _DOUBTED = 0.05, 0.25
+# So many explanations are simulated for one answer. One whose search fails keeps this share of its odds.
+_MOST_SIMULATED, _REFUTED = 6, 1e-3
+
+
+class BoardAnalysis:
+    """The work on the readings of one board. The `skipped` measures cannot be made."""
+
+    def __init__(self, knowledge: Knowledge, readings: Sequence[Reading], skipped: Collection[Measure] = ()) -> None:
+        self.knowledge, self.readings = knowledge.called_for_by(readings), readings
+        self.posterior, self.is_confirmed = self.knowledge.posterior(readings), False
+        taken = {_either_way(each.measure) for each in readings}
+        # A net that the meter cannot reach is out of reach for everything.
+        out_of_reach = {each.targets[0] for each in skipped if each.kind in ("dc", "ac") and len(each.targets) == 1}
+        out_of_reach -= {net for each in taken for net in each.nets}
+        unwanted = {_either_way(each) for each in skipped}
+        self.allowed = {
+            measure: cost
+            for measure, cost in knowledge.costs.items()
+            if _either_way(measure) not in unwanted and out_of_reach.isdisjoint(measure.nets)
+        }
+        self._untaken = [each for each in self.allowed if _either_way(each) not in taken]
+
+    def advise(self, confirms: bool = True) -> Advice:
+        """Return the advice, without its finding. Unless it `confirms`, nothing is simulated."""
+        proposed = self._proposals()
+        if confirms and not proposed and self._healthy < 0.5:
+            before = self.posterior
+            self._confirm()
+            proposed = proposed if self.posterior is before else self._proposals()
+        suspects, is_done = suspects_of(self.posterior), not proposed
+        verdict = self._verdict(is_done and confirms)
+        if is_done and verdict != "healthy":
+            proposed = self._lifts(suspects[0] if suspects and self._is_sure else None)
+        upcoming = [self._described(measure, bits) for measure, bits in list(proposed.items())[:_MOST_PROPOSED]]
+        doubted = [str(each.measure) for each in self._doubted]
+        sentences = [
+            *self._reasons(verdict, is_done, suspects),
+            *precautions(self.posterior.cases, self.readings, upcoming),
+        ]
+        return Advice(
+            verdict, is_done, " ".join(sentences), suspects, upcoming, "", self._healthy, self.is_confirmed, doubted
+        )
+
+    def with_finding(self, advice: Advice) -> Advice:
+        """Return the advice with a sentence on what the last reading showed."""
+        if not self.readings:
+            return advice
+        before = suspects_of(self.knowledge.posterior(self.readings[:-1]))
+        return replace(
+            advice, finding=finding(self.posterior.cases, self.posterior.evidence[-1], before, advice.suspects)
+        )
+
+    @property
+    def _healthy(self) -> float:
+        return float(self.posterior.place_probabilities[0])
+
+    @property
+    def _is_sure(self) -> bool:
+        """Whether one place, or a healthy board, is likely enough."""
+        likeliest = float(self.posterior.place_probabilities.max())
+        return bool(self.readings) and likeliest >= self.posterior.cases.points.confidence
+
+    @property
+    def _doubted(self) -> list[Reading]:
+        return [
+            each for each, p in zip(self.readings, self.posterior.mistake_probabilities, strict=True) if p >= _DOUBTED
+        ]
+
+    def _proposals(self) -> dict[Measure, float]:
+        """Return the measures that are worth making with their bits, best first. There are none if only lifting is."""
+        again = {
+            each.measure: 1.0 for each in self._doubted if each.measure.key in self.allowed and not each.is_repeated
+        }
+        if self._is_sure:
+            return {}
+        bits = expected_information(self.posterior, self._untaken)
+        least = _LEAST_BITS if self.readings else -np.inf
+        if not any(value >= least and measure.kind != "lift" for measure, value in bits.items()):
+            return again
+        was_powered, switching = (
+            not self.readings or self.readings[-1].measure.is_powered,
+            _SWITCHING * min(self.allowed.values()),
+        )
+        costs = {each: self.allowed[each] + switching * (each.is_powered != was_powered) for each in bits}
+        order = sorted((each for each in bits if bits[each] >= least), key=lambda each: -bits[each] / costs[each])
+        return again | {each: bits[each] for each in order}
+
+    def _lifts(self, only: Suspect | None) -> dict[Measure, float]:
+        """Return the parts whose lifting tells the suspects apart, or else the parallel parts of the `only` one."""
+        lifts = [each for each in self._untaken if each.kind == "lift"]
+        if only:
+            is_parallel = len(only.parts) > 1 and only.nets and not only.is_double
+            wanted = [Measure("lift", (part,)) for part in only.parts if is_parallel]
+            return {each: 0.0 for each in wanted if each in lifts}
+        bits = expected_information(self.posterior, lifts)
+        return {
+            each: bits[each]
+            for each in sorted(lifts, key=lambda e: -bits[e] / self.allowed[e])
+            if bits[each] >= _LEAST_BITS
+        }
+
+    def _confirm(self) -> None:
+        """Simulate the likeliest explanation of the likeliest place, and those that take its place if it fails."""
+        refuted: set[tuple[int, ...]] = set()
+        for _ in range(_MOST_SIMULATED):
+            posterior = self.posterior
+            if not (place := posterior.place_probabilities.argmax()) or posterior.other > 0.9:
+                return
+            row = int(np.argmax(np.where(posterior.places == place, posterior.hypotheses.log_odds, -np.inf)))
+            if (explanation := posterior.explanations[row]) in refuted:
+                return
+            if self.knowledge.confirm(posterior, row).reproduces:
+                self.is_confirmed = True
+                return
+            refuted.add(explanation)
+            posterior = find_posterior(posterior.cases, posterior.evidence, looks_further=True)
+            self.posterior = posterior.reweighted(
+                np.log(_REFUTED) * np.array([each in refuted for each in posterior.explanations])
+            )
+
+    def _verdict(self, needs_confirmation: bool) -> Literal["healthy", "faulty", "unknown"]:
+        if self.readings and self._healthy >= 0.5:
+            return "healthy"
+        is_named = self.posterior.other < 0.5 and (self.is_confirmed or not needs_confirmation)
+        return "faulty" if self._healthy < _HEALTHY_EXCLUDED and is_named else "unknown"
+
+    def _reasons(self, verdict: str, is_done: bool, suspects: Sequence[Suspect]) -> list[str]:
+        if not self.readings:
+            return ["Nothing has been measured yet."]
+        said = [self._main_reason(verdict, is_done, suspects)]
+        for each in self._doubted:
+            said.append(f"The other readings agree with each other, but not with {each.measure}, so check that one.")
+        return said + [f"{each.measure}: {each.remark}" for each in self.readings if each.remark]
+
+    def _main_reason(self, verdict: str, is_done: bool, suspects: Sequence[Suspect]) -> str:
+        if verdict == "healthy":
+            if not is_done:
+                return "The readings so far are those of a healthy board."
+            return (
+                f"The readings are those of a healthy board ({chance(self._healthy)})."
+                " A fault that hardly shows at the output is not ruled out."
+            )
+        if self.posterior.other >= 0.5 or (verdict == "unknown" and is_done and self._healthy < _HEALTHY_EXCLUDED):
+            return (
+                "No listed fault reproduces these readings, and neither do two of them, or one with a mistaken reading."
+                " Check that the supplies, the generator and the netlist are as the model assumes."
+            )
+        first = suspects[0]
+        if verdict == "unknown":
+            return f"The board may be healthy ({chance(self._healthy)}), or may have a fault" + (
+                f" in {rivals(suspects)}, which no further reading would show." if is_done else "."
+            )
+        if not is_done:
+            return (
+                f"The board is faulty, and the likeliest suspect so far is {first.name} ({chance(first.probability)})."
+            )
+        proof = f"A simulated board with {first.faults[0].replace(' & ', ' and ')} reproduces the readings."
+        if not self._is_sure:
+            return f"The suspects are {rivals(suspects)}, and only lifting a part can separate them. {proof}"
+        parallel = (
+            f" {listing(first.parts)} are in parallel, so only lifting a part can separate them."
+            if len(first.parts) > 1 and first.nets and not first.is_double
+            else ""
+        )
+        return f"The fault is {first.name} ({chance(first.probability)}). {proof}{parallel}"
+
+    def _described(self, measure: Measure, bits: float) -> NextMeasurement:
+        cases = self.posterior.cases
+        unit = (
+            cases.points.parts[measure.targets[0]]["unit"]
+            if measure.kind == "lift"
+            else {"scope": "V", "bode": ""}.get(measure.kind)
+        )
+        unit = SCALES[measure.kind].unit if unit is None else unit
+        power: Literal["on", "off"] = "on" if measure.is_powered else "off"
+        return NextMeasurement(
+            str(measure), healthy_range(cases, measure), unit, power, round(bits, 3), self.allowed[measure.key]
+        )
+
+
+def _either_way(measure: Measure) -> Measure:
+    """Return one measure for both orders of the leads, unless their order matters."""
+    return measure if measure.kind == "diode" else Measure(measure.kind, tuple(sorted(measure.targets)))

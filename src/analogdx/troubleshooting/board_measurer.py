@@ -1,0 +1,303 @@
+"""Making every measurement on simulated boards. Each method gives one of a fault dictionary's records.
+
+running     the signature of each net and of each rail's current, in the steady state
+shot        the signature of each net in the circuit file's window, where a scope does not show the steady state
+bode        the real and the imaginary gain from the input to each net
+loading     how far a meter's resistance moves the DC level of the net that it is on
+unpowered   the least and the greatest reading of each resistance and diode test
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit import stimulus
+from analogdx.circuit.deck import GROUND, Deck
+from analogdx.circuit.faults.fault import HEALTHY
+from analogdx.circuit.netlist.instances import Instances
+from analogdx.circuit.parameters import InstanceParameter, Parameter, value_of
+from analogdx.circuit.switch_on import switch_on_time
+from analogdx.circuit.waveforms import Waveform
+from analogdx.diagnosis.fault_dictionary import TestPoints
+from analogdx.measurement.instrument import Instrument
+from analogdx.measurement.measurements import AcSweep, Dc, FreeRunning, Measurement, Transient
+from analogdx.measurement.probes import Probe
+from analogdx.simulation.engines.registry import engine_named
+from analogdx.simulation.runs import Setup, Solver
+from analogdx.simulation.testbench import Testbench
+from analogdx.simulation.wiring import probe_node, with_probes
+from analogdx.simulation.workers import Workers
+from analogdx.troubleshooting import switched_decks
+from analogdx.troubleshooting.healthy_boards import draw_boards, healthy_variations
+from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.meter import METER_OHMS, SCALES
+from analogdx.troubleshooting.rig_simulator import Boards, Rig, RigSimulator
+from analogdx.troubleshooting.signatures import SIGNATURE, free_signatures, periodic_signatures
+from analogdx.troubleshooting.switched_decks import BLACK, RED, TEST_RESISTOR, TEST_SOURCE, switch, switch_key
+
+FREQUENCIES_A_DECADE = 4
+_SAMPLES_OF_SINE, _SAMPLES_OF_PULSE, _MOST_SAMPLES = 64, 256, 4096
+# A fault can slow an oscillator tenfold, so it is watched for so many of the circuit file's windows.
+_FREE_WINDOWS, _FREE_SAMPLES = 12, 2048
+_NUMBERS_AT_ONCE = 2**23
+# A run is given up after so many processor seconds.
+_ALLOWANCE = 4.0
+# Each lead of the meter has this resistance.
+_LEAD_OHMS = 0.05
+# Meters differ. These are the volts and the ohms of the source in each kind of test, for the extremes among them.
+_GENTLE_DRIVE = {"ohms": (0.05, 0.05), "diode": (20.0, 23e3)}
+_HARD_DRIVES = {"ohms": [(0.3, 0.05), (-0.3, 0.05)], "diode": [(20.0, 18e3)]}
+# A meter's load is simulated at a net if loading all nets moves it by so many volts, and by this share.
+_LEAST_SHIFT, _LEAST_SHARE = 2e-3, 1e-3
+
+
+def running_measurement(testbench: Testbench) -> Transient:
+    """Return the measurement of the running circuit. If its sources never settle, that is the circuit file's window."""
+    window, drive = testbench.measurement.as_transient(), stimulus.Drive.of(testbench.deck)
+    if period := drive.period:
+        shortest = min(each.period or period for each in drive.waveforms)
+        samples = _SAMPLES_OF_SINE * period / shortest
+        if any(each.kind != "sin" for each in drive.waveforms):
+            samples = max(samples, _SAMPLES_OF_PULSE, period / window.step)
+        return Transient(0.0, period, round(min(samples, _MOST_SAMPLES)), period, "bench", window.initial_conditions)
+    if (ends := switch_on_time(testbench.deck)) is None:
+        return window
+    stop = _FREE_WINDOWS * (window.stop - window.start)
+    return FreeRunning(0.0, stop, _FREE_SAMPLES, initial_conditions=window.initial_conditions, switch_on_time=ends)
+
+
+class BoardMeasurer:
+    """Measures simulated boards of a testbench at its test points. `solver` is for runs that ngspice makes."""
+
+    def __init__(self, testbench: Testbench, points: TestPoints, workers: Workers, seed: int, solver: Solver) -> None:
+        self.testbench, self.points, self.solver = testbench, points, solver
+        self.variations = healthy_variations(testbench)
+        self.boards = draw_boards(self.variations, seed)
+        parameters = [each.parameter for each in self.variations.values()]
+        self.simulator = RigSimulator(parameters, points.nets, engine_named(points.engine), workers)
+        self.window = running_measurement(testbench)
+        self.rig = cache(self._rig)
+
+    def healthy(self, numbers: NDArray) -> Boards:
+        """Return the healthy boards with these numbers, where −1 is the nominal one."""
+        return Boards(HEALTHY, self.boards[numbers], np.zeros((len(numbers), 0)))
+
+    def waveforms(self, groups: Sequence[Boards], record: str = "running") -> NDArray[np.float64]:
+        """Return boards × nets × samples of what the record `running` or `shot` is made from."""
+        return self.simulator.run(self.rig(record), groups)[:, 1 : 1 + len(self.points.nets)]
+
+    def signatures(self, groups: Sequence[Boards], record: str, leads: tuple[Measure, ...] = ()) -> NDArray:
+        """Return the record `running` or `shot`. The boards' settings may connect the load of each of the `leads`."""
+        rig, found = self.rig(record, leads), []
+        for chunk in _chunks(groups, _NUMBERS_AT_ONCE // (len(rig.setup.probes) * rig.setup.measurement.samples)):
+            waveforms = self.simulator.run(rig, chunk)
+            if record == "shot":
+                found.append(
+                    periodic_signatures(waveforms[:, 1 : 1 + len(self.points.nets)], self.points.shot_harmonics)
+                )
+            elif not isinstance(self.window, FreeRunning):
+                found.append(periodic_signatures(waveforms[:, 1:], self.points.harmonics))
+            else:
+                found += [free_signatures(each[1:], self.window.step, each[0])[None] for each in waveforms]
+        return np.concatenate(found, dtype=SIGNATURE)
+
+    def bode(self, groups: Sequence[Boards]) -> NDArray[np.complex64]:
+        """Return boards × nets × frequencies of the gain from the input."""
+        rig, nets, found = self.rig("bode"), self.points.nets, []
+        for chunk in _chunks(groups, _NUMBERS_AT_ONCE // (2 * len(rig.setup.probes) * len(self.points.frequencies))):
+            phasors = self.simulator.run(rig, chunk)[:, 1 : 1 + len(nets)]
+            with np.errstate(all="ignore"):
+                at_input = phasors[:, [nets.index(self.points.input)]] if self.points.input else 1.0
+                found.append((phasors / at_input).astype(np.complex64))
+        return np.concatenate(found)
+
+    def loading(self, groups: Sequence[Boards]) -> NDArray[np.float32]:
+        """Return boards × nets of the change in a net's operating point when a meter is on that net alone."""
+        rig, count = self.rig("loading"), len(self.points.nets)
+
+        def levels(boards: Sequence[Boards]) -> NDArray:
+            return self.simulator.run(rig, boards)[:, 1 : 1 + count, 0]
+
+        both = [
+            each.take(np.tile(np.arange(len(each)), 2), _choosing(rig.switches, np.arange(2 * len(each)) >= len(each)))
+            for each in groups
+        ]
+        unloaded, singles, places, start = [], [], [], 0
+        for boards, pair in zip(groups, _split(levels(both), both), strict=True):
+            free, loaded = np.split(pair, 2)
+            rows, nets = np.nonzero(np.abs(loaded - free) > _LEAST_SHIFT + _LEAST_SHARE * np.abs(free))
+            singles.append(boards.take(rows, _one_of(rig.switches, nets, METER_OHMS)))
+            places.append((start + rows, nets))
+            unloaded.append(free)
+            start += len(boards)
+        rows, nets = map(np.concatenate, zip(*places, strict=True))
+        shifts = np.zeros((start, count), np.float32)
+        shifts[rows, nets] = levels(singles)[np.arange(len(rows)), nets] - np.concatenate(unloaded)[rows, nets]
+        return np.nan_to_num(shifts)
+
+    def unpowered(self, groups: Sequence[Boards], tests: Sequence[Measure]) -> NDArray[np.float32]:
+        """Return boards × tests × 2: the least and the greatest feature that a meter may give.
+
+        A fault leaves most tests as they are. So its middle and its last board first take all of them in the simplest
+        way, and only those that differ from the healthy board's, or touch the fault, are made in full.
+        """
+        everything, nominal = np.arange(len(tests)), [self.healthy(np.array([-1]))]
+        [usual], [usual_ends] = (self._tests(nominal, [everything], tests, whole) for whole in (False, True))
+        tried = [each.take(np.unique([len(each) // 2, len(each) - 1])) for each in groups]
+        chosen = []
+        for boards, found in zip(groups, self._tests(tried, [everything] * len(groups), tests, False), strict=True):
+            touched = self._nets_of(boards) - {GROUND}
+            is_near = [test.kind == "diode" and not touched.isdisjoint(test.nets) for test in tests]
+            chosen.append(np.flatnonzero(~(np.abs(found - usual) < 0.004).all(axis=(0, 2)) | is_near))
+        ends = [np.repeat(usual_ends, len(each), axis=0) for each in groups]
+        for own, columns, found in zip(ends, chosen, self._tests(groups, chosen, tests, True), strict=True):
+            own[:, columns] = found
+        return np.concatenate(ends, dtype=np.float32)
+
+    def unpowered_in_full(self, groups: Sequence[Boards], tests: Sequence[Measure]) -> NDArray[np.float32]:
+        """Return what `unpowered` does, but make every test on every board."""
+        return np.concatenate(self._tests(groups, [np.arange(len(tests))] * len(groups), tests, True), dtype=np.float32)
+
+    def _nets_of(self, boards: Boards) -> set[str]:
+        place = self.testbench.place_of(boards.fault) if boards.fault.changes else None
+        return (
+            {*place.nets, *(n for part in place.parts for n in self.testbench.parts.get(part, ()))} if place else set()
+        )
+
+    def _tests(
+        self, groups: Sequence[Boards], chosen: Sequence[NDArray], tests: Sequence[Measure], is_whole: bool
+    ) -> list[NDArray]:
+        """Return boards × chosen tests × features for each group: of the gentle test, or else the extremes of all."""
+        gentle = self._driven(groups, chosen, tests, False, [_GENTLE_DRIVE[each.kind] for each in tests])
+        if not is_whole:
+            return [each[..., None] for each in gentle]
+        drives = ([_HARD_DRIVES[each.kind][index] for each in tests] for index in (0, -1))
+        hard = [self._driven(groups, chosen, tests, True, each) for each in drives]
+        stacks = map(np.array, zip(gentle, *hard, strict=True))
+        return [np.stack([np.fmin.reduce(each), np.fmax.reduce(each)], axis=-1) for each in stacks]
+
+    def _driven(
+        self, groups: Sequence[Boards], chosen: Sequence[NDArray], tests: Sequence[Measure], chips: bool, drives: list
+    ) -> list[NDArray]:
+        """Return boards × chosen tests of features for each group. `drives` holds each test's volts and ohms."""
+        rig, nets = self.rig("chips" if chips and self._has_chips else "bare"), self.simulator.nets
+        source, resistor, *leads = rig.switches
+        (volts, ohms), (red, black) = np.array(drives).T, np.array([[nets[n] for n in each.nets] for each in tests]).T
+        expanded, columns = [], [np.tile(own, len(boards)) for boards, own in zip(groups, chosen, strict=True)]
+        for boards, own, each in zip(groups, chosen, columns, strict=True):
+            settings = _one_of(leads[: len(nets)], red[each], _LEAD_OHMS) | _one_of(
+                leads[len(nets) :], black[each], _LEAD_OHMS
+            )
+            rows = np.repeat(np.arange(len(boards)), len(own))
+            expanded.append(boards.take(rows, settings | {source: volts[each], resistor: ohms[each]}))
+        chunks = _chunks(expanded, _NUMBERS_AT_ONCE // (4 * len(nets) + len(self.variations)))
+        amperes, each = (
+            -np.concatenate([self.simulator.run(rig, one)[:, 0, 0] for one in chunks]),
+            np.concatenate(columns),
+        )
+        across = volts[each] - amperes * ohms[each]
+        with np.errstate(all="ignore"):  # a chip's model can drive a current against the meter
+            resistance = SCALES["ohms"].feature(np.abs(across / amperes))
+        is_diode = np.array([test.kind == "diode" for test in tests])[each]
+        features = np.where(is_diode, SCALES["diode"].feature(across), resistance)
+        return [one.reshape(len(boards), -1) for one, boards in zip(_split(features, expanded), groups, strict=True)]
+
+    @cached_property
+    def _has_chips(self) -> bool:
+        bare, whole = (switched_decks.unpowered(self.testbench.deck, each) for each in (False, True))
+        return len(bare.elements) < len(whole.elements)
+
+    def _rig(self, name: str, leads: tuple[Measure, ...] = ()) -> Rig:
+        """Return the rig of a record, or one of the two unpowered ones: `bare` and with `chips`."""
+        testbench, nets = self.testbench, self.points.nets
+        if name in ("bare", "chips"):
+            return self._unpowered_rig(keeps_chips=name == "chips")
+        deck, measurement = testbench.deck, self._measurement(name)
+        if measurement.settle_period:
+            deck = stimulus.with_each_waveform(deck, Waveform.running)
+        if measurement.is_small_signal:
+            deck = stimulus.with_ac_drive(deck, testbench.source_key)
+        voltages = [Probe(net, "V", (net,)) for net in (self.points.outputs[0], *nets)]
+        probes = (*voltages, *(Probe(rail, "A", (rail,)) for rail in self.points.rails))
+        deck = with_probes(deck, probes, Instrument())
+        deck = stimulus.with_generator(deck, testbench.source_key, testbench.settings.stimulus.resistance)
+        if isinstance(measurement, FreeRunning):
+            deck = _with_trigger_from_all(deck, nets)
+        if name == "loading":
+            deck = switched_decks.with_switches(deck, GROUND, nets)
+            switches = [switch(deck, GROUND, index) for index in range(len(nets))]
+        else:
+            deck = switched_decks.with_switched_loads(deck, [(*each.nets, GROUND)[:2] for each in leads])
+            switches = [switch(deck, "load", index, kind) for index in range(len(leads)) for kind in "rc"]
+        # The first probe's error is held to the noise. The others need only be about as exact as their sizes.
+        noise = (self.points.noise, *[np.inf] * (len(probes) - 1))
+        return Rig(self._setup(deck, probes, measurement, noise), switches=tuple(switches))
+
+    def _measurement(self, record: str) -> Measurement:
+        if record == "bode":
+            return AcSweep(self.points.frequencies[0], self.points.frequencies[-1], FREQUENCIES_A_DECADE)
+        return {"running": self.window, "shot": self.testbench.measurement, "loading": Dc()}[record]
+
+    def _unpowered_rig(self, keeps_chips: bool) -> Rig:
+        nets, probe = list(self.simulator.nets), Probe("meter", "A", (TEST_SOURCE,))
+        # The meter goes in last, so that it is not taken for one of the board's sources.
+        meter = with_probes(switched_decks.with_ohmmeter(Deck({}, ()), nets), [probe], Instrument()).elements
+        keys = [
+            TEST_SOURCE,
+            TEST_RESISTOR,
+            *(switch_key(hub, index) for hub in (RED, BLACK) for index in range(len(nets))),
+        ]
+        without_power = partial(switched_decks.unpowered, keeps_chips=keeps_chips)
+        setup = replace(self._setup(self.testbench.deck, (probe,), Dc(), (np.inf,)), instances=Instances())
+        return Rig(
+            setup,
+            lambda deck: without_power(deck).with_elements(*meter.values()),
+            tuple(value_of(meter[k]) for k in keys),
+        )
+
+    def _setup(
+        self, deck: Deck, probes: tuple[Probe, ...], measurement: Measurement, noise: tuple[float, ...]
+    ) -> Setup:
+        testbench = self.testbench
+        parameters = (each.parameter for each in testbench.population.variations.values())
+        instances = (
+            testbench.instances if any(isinstance(each, InstanceParameter) for each in parameters) else Instances()
+        )
+        timeout, ranges = testbench.settings.timeout, (0.0,) * len(probes)
+        return Setup(deck, probes, measurement, timeout, noise, self.solver, instances, _ALLOWANCE, ranges)
+
+
+def _with_trigger_from_all(deck: Deck, nets: Sequence[str]) -> Deck:
+    """Add a share of every net to the first probe, so that it triggers even if a fault has silenced the output.
+
+    The shares are uneven, so that nets which move in opposite ways do not cancel.
+    """
+    for index, net in enumerate(nets):
+        share = 0.05 + 0.2 * (index * 0.618 % 1)
+        deck = deck.with_added(f"g.analogdx.trigger{index}", (GROUND, probe_node(0), net, GROUND), repr(share))
+    return deck
+
+
+def _one_of(switches: Sequence[Parameter], chosen: NDArray, ohms: float) -> dict[Parameter, NDArray | float]:
+    """Return the settings that close one of the switches in each run."""
+    return {switches[each]: np.where(chosen == each, ohms, switches[each].nominal) for each in set(chosen.tolist())}
+
+
+def _choosing(switches: Sequence[Parameter], is_loaded: NDArray) -> dict[Parameter, NDArray | float]:
+    """Return the settings that put a meter on every net in some of the runs."""
+    return dict.fromkeys(switches, np.where(is_loaded, METER_OHMS, switched_decks.OPEN_OHMS))
+
+
+def _split(array: NDArray, groups: Sequence[Boards]) -> list[NDArray]:
+    return np.split(array, np.cumsum([len(each) for each in groups])[:-1])
+
+
+def _chunks(groups: Sequence[Boards], most: int) -> Iterator[Sequence[Boards]]:
+    """Yield runs of neighbouring groups that have about `most` boards together, to bound the memory."""
+    numbers = np.cumsum([0, *map(len, groups)])[:-1] // max(most, 1)
+    edges = [0, *np.flatnonzero(np.diff(numbers)) + 1, len(groups)]
+    return (groups[first:last] for first, last in pairwise(edges))

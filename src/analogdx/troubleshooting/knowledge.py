@@ -1,0 +1,134 @@
+"""What is known of a circuit while its boards are troubleshot: the dictionary, and what was added on demand."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from analogdx.diagnosis.fault_dictionary import FaultDictionary
+from analogdx.errors import AnalogdxError
+from analogdx.progress import step
+from analogdx.troubleshooting.cases import Cases
+from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.posterior import Evidence, Posterior, find_posterior
+from analogdx.troubleshooting.readings import Reading
+
+if TYPE_CHECKING:  # the simulator is slow to load, and most answers have no use for it
+    from analogdx.circuit.faults.fault import Fault
+    from analogdx.troubleshooting.board_measurer import BoardMeasurer
+    from analogdx.troubleshooting.confirmation import Trial
+
+_REMEMBERED_READINGS = 64
+# The faults that are not stored are simulated if stored single faults have less than this probability. So many are.
+_CALLS_FOR_MORE, _MOST_ADDED = 0.5, 60
+
+
+class Knowledge:
+    """A fault dictionary, with a way to simulate what it lacks. `measurer` is called when that is first needed."""
+
+    def __init__(self, dictionary: FaultDictionary, measurer: Callable[[], "BoardMeasurer"]) -> None:
+        self.dictionary, self.cases, self._measurer = dictionary, Cases(dictionary), measurer
+        self.costs = {Measure.parse(text): cost for text, cost in dictionary.points.costs.items()}
+        self._evidence: dict[tuple, Evidence] = {}
+        self._with_faults = lru_cache(2)(self._extended)
+
+    def evidence(self, reading: Reading) -> Evidence:
+        """Return the evidence of a reading. A measure that the dictionary does not hold is simulated first."""
+        if (key := (reading.measure, reading.features.tobytes(), reading.taken)) not in self._evidence:
+            if reading.measure.kind != "lift" and not self.cases.records.has(reading.measure):
+                self._simulate(reading.measure)
+            self._evidence = dict(list(self._evidence.items())[-_REMEMBERED_READINGS:])
+            self._evidence[key] = Evidence.of(reading, self.cases)
+        return replace(self._evidence[key], reading=reading)
+
+    def posterior(self, readings: Sequence[Reading]) -> Posterior:
+        """Return what these readings say."""
+        return find_posterior(self.cases, [self.evidence(each) for each in readings])
+
+    def called_for_by(self, readings: Sequence[Reading]) -> "Knowledge":
+        """Return this knowledge with more faults, if no stored one explains the readings and the list has more.
+
+        Those are taken that weigh most, and touch the nets where the likeliest stored faults lie.
+        """
+        if not self.dictionary.missing_weight or not readings:
+            return self
+        posterior = self.posterior(readings)
+        hypotheses = posterior.hypotheses
+        if posterior.probabilities[(hypotheses.second == 0) & (hypotheses.mistaken < 0)].sum() >= _CALLS_FOR_MORE:
+            return self
+        interest = dict.fromkeys([*self.dictionary.points.nets, "0"], 0.01)
+        for each in posterior.evidence:
+            for net in each.reading.measure.nets:
+                interest[net] += float(each.scores[0] < each.scores.max() - 5)
+        chances = (
+            np.bincount(self.cases.faults[hypotheses.first], posterior.probabilities) / posterior.probabilities.sum()
+        )
+        for index in np.flatnonzero(chances > 0.01):
+            for net in self._nets_of(self.dictionary.faults[index]["parts"], self.dictionary.faults[index]["nets"]):
+                interest[net] += chances[index]
+
+        def promise(fault: "Fault") -> float:
+            place = self.measurer.testbench.place_of(fault)
+            return fault.weight * float(
+                np.prod(sorted(interest[net] for net in self._nets_of(place.parts, place.nets))[-2:])
+            )
+
+        stored = {each["label"] for each in self.dictionary.faults}
+        missing = sorted(
+            (each for label, each in self._faults.items() if label not in stored), key=promise, reverse=True
+        )
+        return self._with_faults(tuple(sorted(each.label for each in missing[:_MOST_ADDED])))
+
+    def confirm(self, posterior: Posterior, row: int) -> "Trial":
+        """Search by simulation for a board of one hypothesis that reproduces the readings."""
+        from analogdx.troubleshooting.confirmation import confirm
+
+        self.measurer.simulator.stays_here = True
+        return confirm(posterior, row, self.measurer, self._faults)
+
+    @cached_property
+    def measurer(self) -> "BoardMeasurer":
+        """The simulator of the dictionary's circuit."""
+        return self._measurer()
+
+    @cached_property
+    def _faults(self) -> dict[str, "Fault"]:
+        testbench = self.measurer.testbench
+        faults = {each.label: each for each in (*testbench.faults, *testbench.rare_faults)}
+        if any(each["label"] not in faults for each in self.dictionary.faults):
+            raise AnalogdxError("the circuit in this model does not agree with the rest of it; train it again")
+        return faults
+
+    def _nets_of(self, parts: Sequence[str], nets: Sequence[str]) -> set[str]:
+        points = self.dictionary.points
+        pins = (net for part in parts for net in points.parts.get(part, {"nets": []})["nets"])
+        return {*nets, *pins} & {*points.nets, "0"}
+
+    def _extended(self, labels: tuple[str, ...]) -> "Knowledge":
+        from analogdx.troubleshooting.dictionary_building import extended
+
+        self.measurer.simulator.stays_here = False
+        with step("simulating further faults"):
+            return Knowledge(
+                extended(self.dictionary, self.measurer, [self._faults[each] for each in labels]), lambda: self.measurer
+            )
+
+    def _simulate(self, measure: Measure) -> None:
+        """Add to the records what every stored fault gives for a Bode table, or for one more unpowered test."""
+        from analogdx.troubleshooting.dictionary_building import boards_of
+
+        dictionary, records, is_bode = self.dictionary, self.cases.records, measure.kind == "bode"
+        firsts = np.unique(dictionary.design_of, return_index=True)[1]
+        faults = [self._faults[dictionary.faults[index]["label"]] for index in firsts]
+        groups = [
+            boards_of(self.measurer, *each, not is_bode)
+            for each in zip(faults, dictionary.designs.tolist(), strict=True)
+        ]
+        self.measurer.simulator.stays_here = False
+        with step(f"simulating {measure}"):
+            if is_bode:
+                records.arrays["bode"] = self.measurer.bode(groups)
+            else:
+                records.further_tests[measure.key] = self.measurer.unpowered_in_full(groups, [measure.key])[:, 0]

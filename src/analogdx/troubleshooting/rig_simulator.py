@@ -1,0 +1,152 @@
+"""Simulating any faulty boards in one of a few decks, with as few different decks as their faults allow."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.circuit.deck import GROUND, Deck
+from analogdx.circuit.draws import Draws
+from analogdx.circuit.faults.change import Change
+from analogdx.circuit.faults.fault import Fault
+from analogdx.circuit.parameters import InstanceParameter, Parameter
+from analogdx.simulation.batches import run_batches
+from analogdx.simulation.engines.base import Engine
+from analogdx.simulation.runs import Runs, Setup
+from analogdx.simulation.scheduling.batch import Batch
+from analogdx.simulation.workers import Workers
+from analogdx.troubleshooting.switched_decks import SOLDER, switch, with_switches
+
+Settings = Mapping[Parameter, NDArray | float]
+_Wiring = tuple[tuple[Change, ...], bool]
+"""The changes that need a deck of their own, and whether that deck has the switched solder bridge."""
+
+
+@dataclass(frozen=True)
+class Boards:
+    """Some boards that have the same fault. Each array has a row for each of them."""
+
+    fault: Fault
+    values: NDArray[np.float64]
+    """The values that the simulator's parameters would have without the fault."""
+    severities: NDArray[np.float64]
+    """For each of the fault's changes: its place in its range, from 0 to 1."""
+    settings: Settings = field(default_factory=dict)
+    """The values of the instruments' switches."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: NDArray, settings: Settings | None = None) -> "Boards":
+        """Return these rows, with other settings of the switches."""
+        return Boards(self.fault, self.values[rows], self.severities[rows], settings or {})
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """One way to measure: a setup without a fault, and what is done to its deck once the fault is in."""
+
+    setup: Setup
+    finish: Callable[[Deck], Deck] = lambda deck: deck
+    switches: tuple[Parameter, ...] = ()
+
+
+class RigSimulator:
+    """Simulates boards whose healthy `parameters` vary. All shorts, leaks and bridges between `nets` share a deck."""
+
+    def __init__(self, parameters: Sequence[Parameter], nets: Sequence[str], engine: Engine, workers: Workers) -> None:
+        self.parameters, self.engine, self.workers = tuple(parameters), engine, workers
+        self.nets = {net: index for index, net in enumerate([*nets, GROUND])}
+        self.spent = 0.0
+        """The modelled processor seconds of all its simulations so far."""
+        self.stays_here = False
+        """Whether to work in this process, which is quicker for a few boards."""
+        self._setups: dict[Hashable, Setup] = {}
+
+    def run(self, rig: Rig, groups: Sequence[Boards]) -> NDArray:
+        """Return boards × probes × samples for all the groups in a row, with NaN where a run gave no measurement."""
+        members: dict[_Wiring, list[int]] = defaultdict(list)
+        for index, boards in enumerate(groups):
+            if len(boards):
+                members[self._wiring(boards.fault)].append(index)
+        starts = np.cumsum([0, *map(len, groups)])
+        setups = {wiring: self._setup(rig, wiring) for wiring in members}
+        shared = not self.stays_here or self.engine.is_fragile or bool(rig.setup.instances.statements)
+        runs, batches, rows, used = Runs.empty(rig.setup, starts[-1], shared), [], [], 0
+        for wiring, indices in members.items():
+            draws = self._draws(setups[wiring], rig, [groups[index] for index in indices])
+            batches.append(Batch(self.engine, setups[wiring], draws, runs.part(used, len(draws))))
+            rows += [np.arange(starts[index], starts[index + 1]) for index in indices]
+            used += len(draws)
+        if batches:
+            run_batches(batches, self.workers, hands_over=False, stays_here=self.stays_here)
+        self.spent += round(math.fsum(map(self._cost, batches)), 6)
+        runs.waveforms[~runs.measured] = np.nan
+        return runs.waveforms[np.argsort(np.concatenate([np.zeros(0), *rows]))]
+
+    def _cost(self, batch: Batch) -> float:
+        seconds, lanes = batch.runs.seconds, self.engine.lanes
+        idle = max(-len(seconds) % lanes * seconds.mean(), lanes * seconds.max() - seconds.sum())
+        return self.engine.seconds_to_start(batch.setup) + float(seconds.sum() + idle)
+
+    def _soldered(self, fault: Fault) -> Change | None:
+        """Return the change of the fault that the switched solder bridge stands in for."""
+        return next((each for each in fault.changes if each.nets and self.nets.keys() >= set(each.nets)), None)
+
+    def _wiring(self, fault: Fault) -> _Wiring:
+        soldered = self._soldered(fault)
+        return tuple(each for each in fault.changes if not each.moves_value and each is not soldered), bool(soldered)
+
+    def _setup(self, rig: Rig, wiring: _Wiring) -> Setup:
+        if (rig, wiring) not in self._setups:
+            changes, has_solder = wiring
+            deck = rig.finish(Fault("", changes).rewire(rig.setup.deck))
+            deck = with_switches(deck, SOLDER, list(self.nets)) if has_solder else deck
+            self._setups[rig, wiring] = replace(rig.setup, deck=deck)
+        return self._setups[rig, wiring]
+
+    def _draws(self, setup: Setup, rig: Rig, groups: Sequence[Boards]) -> Draws:
+        """Return the draws of boards that share a setup, without the parameters that its deck has no use for."""
+        deck, count = setup.deck, sum(map(len, groups))
+        solder = (
+            [switch(deck, SOLDER, index) for index in self.nets.values()] if self._soldered(groups[0].fault) else []
+        )
+        faulty = {
+            change.parameter.name: change.parameter
+            for boards in groups
+            for change in boards.fault.changes
+            if change is not self._soldered(boards.fault)
+        }
+        named = {each.name: each for each in (*self.parameters, *rig.switches, *solder)}
+        named |= {name: faulty[name] for name in sorted(faulty.keys() - named.keys())}
+        columns = {name: column for column, name in enumerate(named)}
+        values, start = np.tile([each.nominal for each in named.values()], (count, 1)), 0
+        for boards in groups:
+            rows, soldered = values[start : (start := start + len(boards))], self._soldered(boards.fault)
+            rows[:, : len(self.parameters)] = boards.values
+            for parameter, setting in boards.settings.items():
+                rows[:, columns[parameter.name]] = setting
+            for change, severities in zip(boards.fault.changes, boards.severities.T, strict=True):
+                if change is soldered:
+                    ends = [columns[solder[self.nets[net]].name] for net in change.nets]
+                    rows[:, ends] = change.draw(rows[:, ends[0]], severities)[:, None] / 2
+                else:
+                    column = columns[change.parameter.name]
+                    rows[:, column] = change.draw(rows[:, column], severities)
+        used = [column for column, each in enumerate(named.values()) if _applies(each, setup)]
+        parameters = list(named.values())
+        return Draws(
+            np.zeros(count, np.uint64), tuple(parameters[each] for each in used), values[:, used], np.zeros(count)
+        )
+
+
+def _applies(parameter: Parameter, setup: Setup) -> bool:
+    """Return whether the setup has the part that a parameter belongs to. A disconnected source keeps its level of 0."""
+    if isinstance(parameter, InstanceParameter):
+        return bool(setup.instances.statements)
+    if not (part := setup.deck.elements.get(parameter.key)):
+        return not parameter.key
+    return type(parameter) is not Parameter and not (part.kind in "vi" and part.rest == "0")

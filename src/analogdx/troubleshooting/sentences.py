@@ -1,0 +1,102 @@
+"""What a reading showed, and why the advice is what it is, in plain sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from analogdx.troubleshooting.advice import NextMeasurement, Suspect
+from analogdx.troubleshooting.cases import Cases
+from analogdx.troubleshooting.limits import feature_limits, healthy_range
+from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.posterior import Evidence
+from analogdx.troubleshooting.readings import Reading, value_text
+from analogdx.wording import listing
+
+# A suspect was worth a mention from this probability, and is cleared once it has fallen to this share of it.
+_WORTH_MENTIONING, _CLEARED = 0.05, 0.05
+# A supply's current is dangerous from so many times the healthy limit, and from so many amperes.
+_OVERLOAD, _LEAST_OVERLOAD = 3.0, 0.05
+
+
+def chance(probability: float) -> str:
+    """Return a probability in whole percent. Nothing is certain, so it is never 100%."""
+    return f"{min(100 * probability, 99):.0f}%"
+
+
+def range_text(ends: tuple[float, float] | None, unit: str) -> str:
+    """Return a healthy range in words."""
+    return " to ".join(dict.fromkeys(value_text(each, unit) for each in ends)) if ends else "ok"
+
+
+def finding(cases: Cases, evidence: Evidence, before: Sequence[Suspect], after: Sequence[Suspect]) -> str:
+    """Return one sentence on how a reading compares with a healthy board's, and what that did to the suspects."""
+    now = {each.name: each.probability for each in after}
+    cleared = [
+        each.name
+        for each in before
+        if each.probability >= _WORTH_MENTIONING and now.get(each.name, 0) < _CLEARED * each.probability
+    ]
+    earlier = next((each.probability for each in before if after and each.name == after[0].name), 0.0)
+    effect = ""
+    if after and after[0].probability > max(0.5, earlier + 0.1):
+        effect = f", and that points to {after[0].name}"
+    elif cleared:
+        effect = f", and that clears {listing(cleared)}"
+    return f"{evidence.reading.measure} {_comparison(cases, evidence.reading)}{effect}."
+
+
+def _comparison(cases: Cases, reading: Reading) -> str:
+    measure = reading.measure
+    if measure.kind == "lift":
+        ends, unit = healthy_range(cases, measure), cases.points.parts[measure.targets[0]]["unit"]
+        return f"is {reading.text}" + (
+            f", where a good part has {range_text(ends, unit)}" if ends and np.isnan(reading.features[0]) else ""
+        )
+    low, high = feature_limits(cases, measure, reading.taken)
+    sides = (reading.features > high).astype(int) - (reading.features < low)
+    if measure.kind in SCALES:
+        side, ends = ("within", "above", "below")[sides[0]], healthy_range(cases, measure)
+        return f"is {reading.text}, {side} the healthy range of {range_text(ends, SCALES[measure.kind].unit)}"
+    if measure.kind == "bode":
+        frequencies = np.tile(cases.points.frequencies, 3)[sides != 0]
+        where = range_text((frequencies.min(), frequencies.max()), "Hz") if len(frequencies) else ""
+        return f"differs from a healthy board's at {where}" if where else "is like a healthy board's"
+    symptoms = [
+        ("", "the level is too high", "the level is too low")[sides[0]],
+        ("", "the signal is too large", "the signal is too small")[sides[1]],
+    ]
+    if not (cases.points.period or cases.points.shot_harmonics) and not sides[1]:
+        symptoms.append(("", "it runs too fast", "it runs too slowly")[sides[-1]])
+    if not (symptoms := list(filter(None, symptoms))) and sides.any():
+        symptoms = ["its shape or its phase is not a healthy board's"]
+    return f"shows {reading.text}, " + (f"so {listing(symptoms)}" if symptoms else "as a healthy board does")
+
+
+def precautions(cases: Cases, readings: Sequence[Reading], upcoming: Sequence[NextMeasurement]) -> list[str]:
+    """Return sentences on when the power must be off, and when it must come back on."""
+    said = []
+    for each in (each for each in readings if each.measure.kind == "amps"):
+        _, limit = healthy_range(cases, each.measure) or (0, 0)
+        if SCALES["amps"].reading(each.features[0]) > max(_OVERLOAD * limit, _LEAST_OVERLOAD):
+            said.append(
+                f"{each.measure.targets[0]} is overloaded, so keep the power off whenever you are not measuring."
+            )
+    was_powered = not readings or readings[-1].measure.is_powered
+    if upcoming and upcoming[0].power == "off":
+        lead = (
+            "Switch the power off, disconnect the sources and let the capacitors discharge before"
+            if was_powered
+            else "Keep the power off for"
+        )
+        said.append(f"{lead} {upcoming[0].measure}.")
+    elif upcoming and not was_powered:
+        said.append(f"Connect the sources and switch the power on for {upcoming[0].measure}.")
+    return said
+
+
+def rivals(suspects: Sequence[Suspect]) -> str:
+    """Return the suspects in the 95% set, each with its probability."""
+    return listing(
+        [f"{each.name} ({chance(each.probability)})" for each in suspects if each.in_set]
+        or [each.name for each in suspects[:1]]
+    )

@@ -1,0 +1,45 @@
+"""The share that a fault dictionary gets of the time for training."""
+
+import numpy as np
+
+from analogdx.diagnosis.fault_dictionary import FaultDictionary
+from analogdx.diagnosis.training import least_training_seconds
+from analogdx.errors import SimulationError
+from analogdx.progress import say
+from analogdx.simulation.simulator import Simulator
+from analogdx.troubleshooting.design import design_of
+from analogdx.troubleshooting.dictionary_building import USUAL_SECONDS, build_dictionary, shape_of
+from analogdx.troubleshooting.healthy_boards import HEALTHY_BOARDS
+from analogdx.troubleshooting.settings import TroubleshootingSettings
+from analogdx.troubleshooting.test_points import choose_test_points
+
+# The dictionary may take this share of what a stated budget has to spare.
+_SHARE = 0.5
+# A run with a probe on every net, and its share of the meter's tests, cost about so many of the diagnoser's runs.
+_COST_OF_RUN = 2.0
+
+
+def dictionary_within_budget(
+    simulator: Simulator, settings: TroubleshootingSettings, seed: int
+) -> FaultDictionary | None:
+    """Return the circuit's fault dictionary, or None if a stated budget does not pay for all its common faults.
+
+    Without a stated budget, the dictionary has a time of its own.
+    """
+    testbench, budget, seconds = simulator.testbench, simulator.budget, USUAL_SECONDS
+    points = choose_test_points(testbench, settings)
+    if budget.is_firm:
+        runs = [HEALTHY_BOARDS, *(len(design_of(*shape_of(each, -1)).boards) for each in testbench.faults[1:])]
+        seconds = _SHARE * (budget.left - least_training_seconds(simulator))
+        if _COST_OF_RUN * np.dot(runs, simulator.seconds) > seconds:
+            return None
+    try:
+        dictionary, measurer = build_dictionary(
+            testbench, points, simulator.methods[0], simulator.workers, seed, seconds
+        )
+    except SimulationError as error:  # the diagnoser is still of use
+        say(f"note: no test points are stored, since {error}")
+        return None
+    if budget.is_firm:
+        budget.spend(measurer.simulator.spent)
+    return dictionary
