@@ -23,7 +23,7 @@ def test_an_amplifier_gets_a_real_bench_in_plain_view(guessed, tmp_path):
     assert (settings.stimulus.source, settings.stimulus.resistance, settings.probes) == ("Vin", 50, ["v(out)"])
     assert (settings.window.stop, settings.window.settle) == (2e-3, True)
     assert settings.instrument.load.resistance == 1e7 and "coupling" in settings.instrument.model_fields_set
-    assert settings.spreads.supply >= 0.05 and all(settings.spreads.model_dump().values())
+    assert settings.spreads.supply >= 0.05 and all(settings.spreads.model_dump(exclude={"wiring"}).values())
     assert "Vin, SIN(0 100m 1k)" in said and "v(out)" in said and "0 s to 2 ms, settled" in said
     shown = " ".join(" ".join(check(tmp_path / "tests" / "c.yaml")).split())
     assert "Vcc 12 V ±6%" in shown and "Q1.gain 200 100 to 400" in shown and "Q1 B-E leak" in shown

@@ -49,7 +49,7 @@ def board_nodes(deck: Deck) -> list[str]:
     """Return the nodes that a probe could touch: not ground, nor those inside a model or a part."""
     nodes = dict.fromkeys(node for element in deck.elements.values() for node in element.nodes)
     # ngspice puts an instance's name before its nodes, and eSim names every unused pin '?'.
-    hidden = re.compile(r"\?$|.*_(?:int\d|[rl]ser|rseries)$")
+    hidden = re.compile(r"\?$|.*_(?:int\d|[rl]ser|rseries|wiring)$")
     visible = (node for node in nodes if node != GROUND and not hidden.match(node))
     return [node for node in visible if not re.match(r"x[^.]*\.", node) or node.rpartition(".")[0] in deck.board]
 

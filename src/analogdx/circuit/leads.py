@@ -8,7 +8,7 @@ from typing import Self
 
 from analogdx.circuit.deck import Deck, Element
 
-_IN_SERIES, _IN_PARALLEL = ("rser", "lser", "rseries"), ("rpar", "cpar")
+_IN_SERIES, _IN_PARALLEL = ("rser", "lser", "rseries", "wiring"), ("rpar", "cpar")
 _DRAIN, _SOURCE, _BULK = 0, 2, 3
 
 

@@ -53,6 +53,11 @@ class Spreads(Settings):
     """The lowest and highest temperature, in °C. By default it is always the netlist's."""
     transistor_gain: tuple[Annotated[Percent, Field(gt=-1)], Annotated[Percent, Field(gt=-1)]] | None = None
     """The range of each transistor's gain about its model's value, as in `[-50%, +100%]`."""
+    wiring: dict[str, Annotated[Quantity, Field(ge=0)]] = Field(default_factory=dict)
+    """The most ohms of wiring or winding that lie in series with each of these passive parts, as in `L1: 2`.
+
+    Each board's are drawn log-uniformly, from 0.2% of that up.
+    """
 
     @field_validator("transistor_gain", mode="before")
     @classmethod

@@ -24,6 +24,7 @@ from analogdx.circuit.parts_list import PartsList
 from analogdx.circuit.rails import find_rails, is_switched_on_supply, steady_level
 from analogdx.circuit.selection import with_board
 from analogdx.circuit.stimulus import MAX_PERIODS_IN_WINDOW, Drive
+from analogdx.circuit.stray_resistance import with_stray_resistance
 from analogdx.circuit.switch_on import switch_on_time
 from analogdx.circuit.tolerances import list_variations, spread_variations
 from analogdx.circuit.waveforms import Waveform
@@ -87,6 +88,8 @@ class Testbench:
         with located("board"):
             deck = with_board(deck, settings.board)
         tell(remarks_on_parts(deck))
+        with located("spreads.wiring"):
+            deck, wires = with_stray_resistance(deck, settings.spreads.wiring)
         source = _find_stimulus(settings, deck, netlist)
         source_key = source.key if source else None
         waveform = settings.stimulus.waveform
@@ -110,7 +113,7 @@ class Testbench:
         mains = settings.stimulus.mains
         windings = [each for each in parts.rails if mains and each.key != source_key and not steady_level(each)]
         asked = spread_variations(settings.spreads, deck, source_key, switches_supply or mains, windings)
-        spreads, left_out = effective_spreads(asked, bare, workers)
+        spreads, left_out = effective_spreads(asked | ({"wiring": wires} if wires else {}), bare, workers)
         tell(left_out)
         variations = list_variations(settings.tolerances, spreads, deck, instances)
         listed = list_faults(settings.faults, RuleExpander(parts, instances, variations, source_key))

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from analogdx.simulation.auto_setup.oscillation import free_running_test
 from analogdx.simulation.auto_setup.outputs import moving_nodes, named_output, rank_outputs
 from analogdx.simulation.auto_setup.trials import MOST_PERIODS, PLAIN_WINDOW, SAMPLES, Trials
 from analogdx.simulation.auto_setup.windows import ProposedWindow, last_edge, repeating_window, single_shot_window
+from analogdx.simulation.auto_setup.wires import propose_wiring
 from analogdx.simulation.dead_probes import check_driven
 from analogdx.simulation.engines.ngspice.engine import check_operating_point
 from analogdx.simulation.workers import Workers
@@ -48,6 +49,8 @@ class Proposal:
     """Whether the window shows the circuit's own lasting oscillation. An input then only starts it."""
     is_mains: bool = False
     """Whether the input is the mains or a winding on it, and so no generator."""
+    wiring: dict[str, float] = field(default_factory=dict)
+    """The most ohms to allow in series with each part at which they matter."""
 
     @property
     def generator_ohms(self) -> float:
@@ -82,7 +85,7 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
     made_up = running.signal(window.stop) if running.made_up_step else None
     is_mains = bool(running.source and looks_like_mains(running.source, deck))
     effect = 0.0 if free_running or is_mains else _generator_effect(running, output, window)
-    return Proposal(
+    proposal = Proposal(
         running.source,
         others,
         made_up,
@@ -95,6 +98,9 @@ def propose_test(deck: Deck, netlist: Netlist, workers: Workers) -> Proposal:
         bool(free_running),
         is_mains,
     )
+    if free_running:  # a guessed loss could stop the oscillation of a board that counts as healthy
+        return proposal
+    return replace(proposal, wiring=propose_wiring(running, output, window, proposal.generator_ohms))
 
 
 def _choose_input(trials: Trials) -> tuple[Trials, list[str]]:
