@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analogdx.diagnosis.alignment.interpolation import with_shift_variance
 from analogdx.diagnosis.alignment.lag import best_lags, correlations
-from analogdx.diagnosis.alignment.resampling import align, with_shift_variance
+from analogdx.diagnosis.alignment.resampling import align
 from analogdx.diagnosis.alignment.trigger import find_stimulus
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import trained
 
-from analogdx.diagnosis.alignment.resampling import Aligned
+from analogdx.diagnosis.alignment.aligned import Aligned
 from analogdx.diagnosis.answers import Candidate, ChangedPart, Diagnosis, candidates_for, value_text
 from analogdx.diagnosis.confirmation.board_fit import BoardFit
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator, Response

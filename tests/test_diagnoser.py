@@ -169,7 +169,7 @@ def test_a_scope_that_triggers_on_the_response_is_aligned_by_its_start(rlc, save
     time = np.arange(-200e-6, 700e-6, 1.3e-6)
     good, bad = diagnose(rlc, [save(time, ringing(time + 35e-6, **values)) for values in ({}, {"R1": 280})])
     assert (good.verdict, bad.verdict, bad.candidates[0].changes[0].part) == ("healthy", "faulty", "R1")
-    assert re.search(r"start of the response, 3[3-7] µs before time zero", good.notes[0])
+    assert re.search(r"start of the stimulus 3[3-6](\.\d)? µs before time zero", good.notes[0])
 
 
 def test_a_late_response_is_put_down_to_the_trigger_first(rlc, save):

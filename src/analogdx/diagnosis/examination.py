@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.alignment.resampling import Aligned, align
+from analogdx.diagnosis.alignment.aligned import Aligned
+from analogdx.diagnosis.alignment.resampling import align
 from analogdx.diagnosis.answers import Diagnosis, Explanation
 from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.confirmation.likelihoods import floored_likelihoods
@@ -20,7 +21,7 @@ from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.reasons import conclude
 from analogdx.diagnosis.symptoms import is_flat, what_to_check
 from analogdx.errors import AnalogdxError
-from analogdx.inference.calibration import Screening
+from analogdx.inference.calibration import CalibratedModel, Screening
 from analogdx.measurement.captures import Capture, read_capture
 
 if TYPE_CHECKING:  # the simulator is slow to load, and a model of format 1 has no use for it
@@ -39,6 +40,7 @@ class Finding:
 
     diagnosis: Diagnosis
     capture: NDArray[np.float64] | None = None
+    """The capture at the model's times. It is NaN at those that it does not cover."""
     healthy_band: NDArray[np.float64] | None = None
     simulated: NDArray[np.float64] | None = None
     """The response of `board`, which explains the capture."""
@@ -121,20 +123,15 @@ class Examiner:
         """Return the finding for a board. A refusal passes through unchanged."""
         if isinstance(board, Finding):
             return board
-        model, aligned, samples = self.model, board.aligned, board.aligned.readings.samples[0]
-        calibrated = model.by_phase if aligned.by_phase and model.by_phase else model.triggered
-        [screening], band = calibrated.screen(aligned.readings), calibrated.likelihood.healthy_band
-        if model.circuit and not aligned.complaint:
-            from analogdx.diagnosis.confirmation.verification import verify
-
-            found = verify(self.simulator, aligned, screening, self.seconds)
-        else:
-            found = self._without_simulation(aligned, screening)
+        model, (aligned, screening, found) = self.model, self._judge_in_time(board.aligned)
+        band, samples = self._calibrated(aligned).likelihood.healthy_band, aligned.readings.samples[0]
         diagnosis = conclude(board.name, model, screening.calibration, found, what_to_check(model.bench, band, samples))
         reason = aligned.complaint or diagnosis.reason
         if found.is_faulty and not model.circuit and is_flat(model.bench, samples):
             reason += " The trace is flat, so check for a loose probe too."
         diagnosis = replace(diagnosis, reason=reason, notes=[aligned.how, *board.notes])
+        if aligned.seen is not None:
+            samples = np.where(aligned.seen, samples, np.nan)
         if not found.explanation:
             return Finding(diagnosis, samples, band)
         fitted, waveforms = found.explanation
@@ -142,6 +139,32 @@ class Examiner:
         values = {parameter.name: value for parameter, value in pairs if value != parameter.nominal}
         explanation = Explanation(model.faults[fitted.job.index]["label"], fitted.misfit, values)
         return Finding(replace(diagnosis, explanation=explanation), samples, band, waveforms, fitted)
+
+    def _judge_in_time(self, aligned: Aligned) -> tuple[Aligned, Screening, Conclusion]:
+        """Judge the capture on its own time zero. If that is wrong or explains nothing, fit the stimulus's start."""
+        if not (aligned.untimed and self.model.circuit):
+            return aligned, *self._judge(aligned)
+        from analogdx.diagnosis.confirmation.time_zero import fit_time_zero
+
+        stated = None if aligned.is_mistimed else self._judge(aligned)
+        if stated and (stated[1].boards or not all(error.retimed for error in stated[1].setup_errors)):
+            return aligned, *stated
+        fitted = replace(fit_time_zero(self.simulator, aligned.untimed), input_gain=aligned.input_gain)
+        screening, found = self._judge(fitted)
+        if found.boards or found.setup_errors:
+            return fitted, screening, found
+        return aligned, *(stated or (screening, found))
+
+    def _judge(self, aligned: Aligned) -> tuple[Screening, Conclusion]:
+        [screening] = self._calibrated(aligned).screen(aligned.readings)
+        if not self.model.circuit or aligned.complaint:
+            return screening, self._without_simulation(aligned, screening)
+        from analogdx.diagnosis.confirmation.verification import verify
+
+        return screening, verify(self.simulator, aligned, screening, self.seconds)
+
+    def _calibrated(self, aligned: Aligned) -> CalibratedModel:
+        return self.model.by_phase if aligned.by_phase and self.model.by_phase else self.model.triggered
 
     def _without_simulation(self, aligned: Aligned, screening: Screening) -> Conclusion:
         model, gain = self.model, aligned.input_gain or 1.0

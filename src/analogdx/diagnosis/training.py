@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from analogdx.circuit.faults.fault import Fault
 from analogdx.circuit.netlist.reader import portable_text
+from analogdx.diagnosis.alignment.interpolation import with_shift_variance
 from analogdx.diagnosis.alignment.phase import advanced, phase_lags
-from analogdx.diagnosis.alignment.resampling import with_shift_variance
 from analogdx.diagnosis.bench_from_circuit import MOST_CLASSES_AT_INPUT, bench_of, with_bench_errors
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.diagnoser import Diagnoser

@@ -21,10 +21,11 @@ def save_diagnosis_figure(bench: BenchSetup, finding: Finding, path: Path) -> No
     """
     diagnosis, capture, band, simulated = finding.diagnosis, finding.capture, finding.healthy_band, finding.simulated
     assert capture is not None and band is not None
-    small = [index for index, trace in enumerate(capture) if np.ptp(trace) < _CLOSE_UP_BELOW * np.ptp(band[:, index])]
+    filled = np.where(np.isnan(capture), np.nanmedian(capture, axis=1, keepdims=True), capture)
+    small = [index for index, trace in enumerate(filled) if np.ptp(trace) < _CLOSE_UP_BELOW * np.ptp(band[:, index])]
     panels = [(index, False) for index in range(len(bench.probes))] + [(index, True) for index in small]
     # What goes unexplained may lie anywhere in the window.
-    shown = bench.samples if simulated is None else samples_worth_showing(np.vstack([capture, *band, simulated]))
+    shown = bench.samples if simulated is None else samples_worth_showing(np.vstack([filled, *band, simulated]))
     scale, prefix = unit_for(bench.axis[shown - 1])
     time = bench.axis[:shown] / scale
     with house_style():

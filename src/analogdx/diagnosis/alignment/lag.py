@@ -9,6 +9,8 @@ The lag of largest c is the least-squares lag when gain and offset are unknown. 
 neighbours places it between samples.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +23,7 @@ def correlations(signals: NDArray, template: NDArray, weights: NDArray | float =
     length, weights = signals.shape[-1], np.broadcast_to(weights, template.shape)
     is_circular = length == template.shape[-1]
     size, lags = (length, length) if is_circular else (1 << length.bit_length(), length - template.shape[-1] + 1)
-
-    def sliding_sums(values: NDArray, kernel: NDArray) -> NDArray:
-        return np.fft.irfft(np.fft.rfft(values, size) * np.conj(np.fft.rfft(kernel, size)), size)[..., :lags]
+    sliding_sums = partial(_sliding_sums, size=size, lags=lags)
 
     totals = weights.sum(axis=-1, keepdims=True)
     template = template - np.sum(weights * template, axis=-1, keepdims=True) / totals
@@ -37,7 +37,33 @@ def correlations(signals: NDArray, template: NDArray, weights: NDArray | float =
 
 def best_lags(signals: NDArray, template: NDArray, weights: NDArray | float = 1.0) -> NDArray[np.float64]:
     """Return for each run the lag of largest correlation, in samples and fractions of a sample."""
-    scores = correlations(signals, template, weights)
+    return _peaks(correlations(signals, template, weights))
+
+
+def least_squares_lags(signals: NDArray, template: NDArray, weights: NDArray, is_known: NDArray) -> NDArray[np.float64]:
+    """Return for each run the lag of least weighted mean square difference from a shorter template.
+
+    Gain and offset are taken as known, because a later stretch of a decay correlates with it as well as the right one.
+    Only the signals' samples that are marked as `is_known` count.
+    """
+
+    def sums(values: NDArray, kernel: NDArray) -> NDArray:
+        return _sliding_sums(values * is_known, kernel, size, length - template.shape[-1] + 1).sum(axis=-2)
+
+    length, level = signals.shape[-1], template.mean(axis=-1, keepdims=True)
+    signals, template, size = signals - level, template - level, 1 << length.bit_length()
+    ones = np.ones(signals.shape[1:])
+    squares = sums(signals**2, weights) - 2 * sums(signals, weights * template) + sums(ones, weights * template**2)
+    means = squares / sums(ones, weights)
+    return _peaks(-means).clip(0, means.shape[1] - 1)
+
+
+def _sliding_sums(values: NDArray, kernel: NDArray, size: int, lags: int) -> NDArray[np.float64]:
+    return np.fft.irfft(np.fft.rfft(values, size) * np.conj(np.fft.rfft(kernel, size)), size)[..., :lags]
+
+
+def _peaks(scores: NDArray) -> NDArray[np.float64]:
+    """Return the place of each row's largest score, between samples. The rows wrap around."""
     best, runs = scores.argmax(axis=1), np.arange(len(scores))
     before, peak, after = (scores[runs, (best + side) % scores.shape[1]] for side in (-1, 0, 1))
     return best + (after - before) / np.maximum(2 * (2 * peak - before - after), 1e-300)

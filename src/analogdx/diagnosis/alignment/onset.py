@@ -32,7 +32,7 @@ def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> t
     time, trace, nominal = time[rows], channels[probe].samples[rows], bench.nominal[probe]
     if len(trace) <= 2 * _FEWEST_AT_REST:
         return None, False
-    rest_band = _NOISE_PEAK * find_noise(trace) + 1.5 * find_quantum(trace, np.inf) + _DRIFT * np.ptp(trace)
+    rest_band = _noise_band(trace) + _DRIFT * np.ptp(trace)
 
     early = trace[time < start - bench.jitter - bench.step]
     early = np.median([early[:-2], early[1:-1], early[2:]], axis=0)  # a median of three passes over a single spike
@@ -45,6 +45,18 @@ def find_onset(bench: BenchSetup, time: NDArray, channels: Sequence[Trace]) -> t
     if usual is None or seen is None or seen - time[0] < max(-2 * seen, _FEWEST_AT_REST * (time[1] - time[0])):
         return None, moves_early
     return seen - usual, moves_early
+
+
+def has_movement(bench: BenchSetup, samples: NDArray) -> bool:
+    """Return whether any of the probes × samples moves enough, beside noise and drift, to show where in time it is."""
+    return any(
+        np.ptp(trace) > 2 * _noise_band(trace) + _DRIFT * swing
+        for trace, swing in zip(samples, bench.swings, strict=True)
+    )
+
+
+def _noise_band(trace: NDArray) -> float:
+    return _NOISE_PEAK * find_noise(trace) + 1.5 * find_quantum(trace, np.inf)
 
 
 def _crossing(time: NDArray, trace: NDArray, rest: float) -> float | None:

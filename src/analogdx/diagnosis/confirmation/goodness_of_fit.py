@@ -12,7 +12,8 @@ traces there, divided by the edge's height, and its allowance D is 1% of the win
 
     misfit² = the mean of (r / a)² over all blocks + the mean of (d / D)² over all edges
 
-A simulation reproduces the capture if the misfit is at most 1.
+A simulation reproduces the capture if the misfit is at most 1. Where time zero is not known, each simulation is shifted
+to meet the capture, which may begin as late as the middle of the window. The means then run over what both cover.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.alignment.lag import best_lags
+from analogdx.diagnosis.alignment.lag import best_lags, least_squares_lags
 from analogdx.diagnosis.alignment.phase import advanced, phase_lags
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.inference.readings import Readings
@@ -48,6 +49,8 @@ class Comparison:
     instrument: Instrument
     scale: float = 1.0
     """A factor on the simulation, for a probe that was set wrongly."""
+    seen: NDArray[np.bool_] | None = None
+    """Where time zero is not known: which of the window's samples the capture covers."""
 
     @property
     def samples(self) -> NDArray[np.float64]:
@@ -58,6 +61,8 @@ class Comparison:
         """Return the waveforms shifted in time to meet the capture, as far as its time zero is uncertain."""
         if self.by_phase:
             return advanced(self.bench, waveforms, phase_lags(self.bench, waveforms, self.samples))
+        if self.seen is not None:
+            return advanced(self.bench, waveforms, self.free_lags(waveforms))
         if not (most := 2 * float(self.readings.timing[0]) + self.bench.jitter / self.bench.step):
             return waveforms
         reach = min(int(most) + 2, self.bench.samples)
@@ -65,13 +70,36 @@ class Comparison:
         lags = best_lags(padded, self.samples, self._allowances[1] ** -2) - reach
         return advanced(self.bench, waveforms, lags.clip(-most, most))
 
+    def free_lags(self, waveforms: NDArray) -> NDArray[np.float64]:
+        """Return by how many samples each run lags a capture whose time zero is not known."""
+        assert self.seen is not None
+        count, first = self.bench.samples, int(self.seen.argmax())
+        before, after = count // 2 + first, max(count // 2 - first, 1)
+        padded = np.pad(waveforms, [(0, 0), (0, 0), (before, after)], "edge")
+        is_known = self._is_simulated(np.arange(-before, count + after))
+        return least_squares_lags(padded, self.samples, self._allowances[1] ** -2, is_known) - before
+
+    def _is_simulated(self, places: NDArray) -> NDArray[np.bool_]:
+        """Return whether a run gives the level at these places. Before time zero it rests at its first one."""
+        return (places <= self.bench.samples - 1) & ((places >= 0) | (self.bench.start == 0))
+
     def residuals(self, waveforms: NDArray, repeats: NDArray[np.bool_] | None = None) -> NDArray[np.float64]:
         """Return a row for each run, whose Euclidean norm is the run's misfit.
 
         A response that does not repeat with the stimulus oscillates at a phase of its own. If the capture does so too,
         only their levels can be compared, so the run's samples are put in the same order of size as the capture's.
         """
-        simulated = self.aligned(self.scale * waveforms)
+        if self.seen is None:
+            return self._residuals_of(self.aligned(self.scale * waveforms), waveforms, repeats)
+        lags = self.free_lags(self.scale * waveforms)
+        is_shared = self.seen & self._is_simulated(np.arange(self.bench.samples) + lags[:, None])
+        simulated = np.where(is_shared[:, None], advanced(self.bench, self.scale * waveforms, lags), self.samples)
+        return self._residuals_of(simulated, waveforms) / np.sqrt(is_shared.mean(axis=1, keepdims=True) + 1e-9)
+
+    def _residuals_of(
+        self, simulated: NDArray, waveforms: NDArray, repeats: NDArray | None = None
+    ) -> NDArray[np.float64]:
+        """Return the residuals of the `waveforms`, which are `simulated` once they are scaled and aligned."""
         if repeats is not None and not repeats.all() and self._oscillates_freely:
             ranks = self.samples.argsort().argsort()[None]
             simulated[~repeats] = np.take_along_axis(np.sort(self.scale * waveforms[~repeats]), ranks, axis=2)

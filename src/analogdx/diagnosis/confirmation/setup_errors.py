@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from analogdx.diagnosis.alignment.resampling import Aligned
+from analogdx.diagnosis.alignment.aligned import Aligned
 from analogdx.diagnosis.confirmation.board_fit import CLEARLY_BETTER, FAR_BETTER, BoardFit
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
 from analogdx.diagnosis.confirmation.search import HEALTHY, has_ended, run_round
-from analogdx.inference.readings import Readings
 
 # Prior weights, where a listed fault has 1. For a less likely error the user is only asked to check, and the verdict
 # stands. A circuit file that states no generator resistance has no 50 Ω generator in mind.
@@ -20,7 +19,7 @@ _PROBE_FACTORS = {10.0: "ten times too large", 0.1: "ten times too small"}
 class SetupError:
     """One error, worded as "Check `check`: a healthy board looks like this if `symptom`".
 
-    It changes the simulated bench, or scales the simulation, or puts other `readings` in the capture's place.
+    It changes the simulated bench, or scales the simulation, or has the capture `retimed`.
     """
 
     symptom: str
@@ -28,7 +27,7 @@ class SetupError:
     weight: float = _COMMON
     change: BenchChange = AS_STATED
     scale: float = 1.0
-    readings: Readings | None = None
+    retimed: Aligned | None = None
 
 
 def fitting_setup_errors(
@@ -41,7 +40,9 @@ def fitting_setup_errors(
     """
 
     def search(error: SetupError) -> BoardFit:
-        changed = replace(comparison, scale=error.scale, readings=error.readings or comparison.readings)
+        changed = replace(comparison, scale=error.scale)
+        if error.retimed:
+            changed = replace(changed, readings=error.retimed.readings, seen=error.retimed.seen)
         fit = BoardFit(simulator, changed, HEALTHY, error.change)
         while fit.is_within_reach() and not has_ended(fit):
             run_round(simulator, [fit])
@@ -84,6 +85,7 @@ def _setup_errors(simulator: BoardSimulator, aligned: Aligned, amplitude: float)
         yield SetupError("a generator that is set for 50 Ω gives twice its setting", check, weight, BenchChange(2.0))
         yield SetupError(halved, check, weight, BenchChange(0.5))
         yield SetupError("the generator is set in RMS volts", check, min(weight, _LESS_LIKELY), BenchChange(2**0.5))
-    if aligned.by_onset:
+    by_onset = Aligned(aligned.by_onset, False, "") if aligned.by_onset else None
+    if retimed := aligned.untimed.at(aligned.untimed.guess) if aligned.untimed else by_onset:
         symptom = "time zero is not the start of the stimulus"
-        yield SetupError(symptom, "the trigger, or capture the input too", _LESS_LIKELY, readings=aligned.by_onset)
+        yield SetupError(symptom, "the trigger, or capture the input too", _LESS_LIKELY, retimed=retimed)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analogdx.diagnosis.alignment.resampling import Aligned
+from analogdx.diagnosis.alignment.aligned import Aligned
 from analogdx.diagnosis.conclusion import Conclusion
 from analogdx.diagnosis.confirmation.board_simulator import AS_STATED, BenchChange, BoardSimulator
 from analogdx.diagnosis.confirmation.goodness_of_fit import Comparison
@@ -22,13 +22,14 @@ _MOST_AMPLITUDE = 25.0
 def verify(simulator: BoardSimulator, aligned: Aligned, screening: Screening, seconds: float | None) -> Conclusion:
     """Search for boards that reproduce the capture, within a budget of processor seconds or else the default one."""
     model, instrument = simulator.model, simulator.testbench.settings.instrument
-    comparison = Comparison(model.bench, aligned.readings, aligned.by_phase, instrument)
+    comparison = Comparison(model.bench, aligned.readings, aligned.by_phase, instrument, seen=aligned.seen)
     budget = seconds or max(_SECONDS, _RUNS * float(np.median(simulator.circuit.seconds)))
     seen = aligned.input_gain / (model.bench.input_gain or 1) if aligned.input_gain else 1.0
     spread = simulator.amplitude_spread + _READING_ERROR
     amplitude = 1.0 if abs(seen - 1) <= spread + instrument.assumed_gain_error else seen
-    # The alarm was calibrated only for captures like the training runs, at the amplitudes that those had.
-    has_alarm = screening.is_familiar and model.has_alarm and abs(seen - 1) <= spread
+    # The alarm was calibrated only for captures like the training runs: whole, and at the amplitudes that those had.
+    is_whole = aligned.seen is None or bool(aligned.seen.all())
+    has_alarm = screening.is_familiar and model.has_alarm and is_whole and abs(seen - 1) <= spread
     is_alarmed = has_alarm and screening.raises_alarm
     gain, slack = aligned.input_gain, 1 + 2 * (spread + instrument.assumed_gain_error)
     input_range = (gain / slack, gain * slack) if gain else (0.0, np.inf)
