@@ -136,6 +136,9 @@ def test_the_workflow_makes_every_table_and_figure(project):
     assert {f"two_stage_lowpass/figures/{name}.pdf" for name in figures.split()} < links
     assert {"rc/tables/faults.tex", "rc/tables/accuracy.md", "twin_test/tables/twin_test.csv"} < links
     assert {"twin_test/figures/twin_test.png", "measured/figures/waveforms.png", "rc/tables/diagnoses.csv"} < links
+    assert {link for link in links if "sheet" in link} == {
+        f"{name}/repair_sheet.html" for name in ("rc", "two_stage_lowpass")
+    }
     assert re.search(r"\b13 .*can be told apart\. C2 and R4 cannot.*measuring the current in", page)
     best = benchmark.query("protocol == 'bench'").accuracy.max()
     assert f"15 classes in {100 * best:.1f}% of test runs" in page
@@ -199,7 +202,7 @@ def test_editing_a_circuit_reruns_that_circuit_only(project, file, old, new):
 
 def test_a_new_title_reruns_only_the_report_and_a_new_capture_its_diagnosis(project):
     with edited(project / "rc.yaml", "runs:", "title: New\nruns:"):
-        assert would_rerun(project) == {"rc/report_circuit", "summarise"}
+        assert would_rerun(project) == {"rc/repair_sheet", "rc/report_circuit", "summarise"}
     with edited(project / "results" / "rc" / "boards" / "15.csv", "Out", "CH1"):
         assert would_rerun(project) == {"rc/diagnose", "rc/report_circuit", "summarise"}
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from analogdx.measurement.measurements import Protocol
     from analogdx.testability.results import Assessment
     from analogdx.troubleshooting.advice import Advice
+    from analogdx.troubleshooting.repair_sheet import RepairSheet
 
 
 def read_circuit(path: StrPath) -> dict[str, Any]:
@@ -183,6 +184,26 @@ def troubleshoot(model: Diagnoser | StrPath, readings: StrPath | Iterable[Mappin
     from analogdx.pipeline.troubleshoot import Troubleshooter
 
     return Troubleshooter(model).advise(readings)
+
+
+def repair_sheet(
+    circuit: CircuitLike | Diagnoser, output: StrPath | None = None, *, seed: int = 0, cores: int | None = None
+) -> RepairSheet:
+    """Return what a healthy board shows at each test point, with limits.
+
+    Args:
+        circuit: The path of a circuit file or a mapping of its keys, or else a trained diagnoser or the path of one.
+        output: An HTML file in which to store the sheet, as a page to print.
+        seed: The seed of all random draws.
+        cores: How many processor cores to use. By default all are used.
+    """
+    from analogdx.config.arguments import check_arguments
+    from analogdx.pipeline.repair_sheet import repair_sheet
+
+    given = check_arguments(seed=seed, cores=cores)
+    sheet = repair_sheet(circuit, optional_path(output), given.seed, given.cores)
+    assert sheet
+    return sheet
 
 
 def import_captures(circuit: CircuitLike, output: StrPath | None = None) -> Dataset:

@@ -26,6 +26,27 @@ rule train:
         "../scripts/stage.py"
 
 
+rule repair_sheet:
+    """Make the page that gives each test point's healthy readings, to which the report links."""
+    output:
+        page=f"{CIRCUIT}/repair_sheet.html",
+    params:
+        circuit=lambda w: str(plan.files[w.circuit]),
+        rerun_on_campaign=lambda w: plan.campaign(w.circuit),
+        rerun_on_wanted=lambda w: plan.circuits[w.circuit].model_dump(include={"title", "troubleshooting"}),
+        seed=study.seed,
+        may_fail=True,
+        rerun_on_code=plan.code("repair_sheet"),
+    log:
+        f"{LOGS}/{{circuit}}/repair_sheet.log",
+    resources:
+        **needs(mem_mb=1000, minutes=10),
+    conda:
+        own_environment
+    script:
+        "../scripts/stage.py"
+
+
 rule predict_diagnoser:
     """Give the diagnoser's answers for the benchmark's test rows."""
     input:

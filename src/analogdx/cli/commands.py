@@ -208,6 +208,24 @@ def troubleshoot(
         print(as_json_text(advice) if as_json else "\n".join(advice_lines(advice)))
 
 
+@app.command(short_help="Write a repair sheet to print.")
+def sheet(
+    circuit: Annotated[Path, typer.Argument(metavar="YAML|MODEL", help="A circuit file, or a trained model.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="HTML", help="The page to write. By default it is NAME_sheet.html."),
+    ] = None,
+    cores: CoresOption = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write a page with each test point's healthy volts, resistance and waveform, and their limits."""
+    from analogdx.pipeline.repair_sheet import repair_sheet
+
+    page = output or Path(f"{circuit.stem}_sheet.html")
+    repair_sheet(circuit, page, seed, cores)
+    print(f"Wrote {page}. Open it in a browser to print it.")
+
+
 @app.command(short_help="Run the whole benchmark and make its report.")
 def run(
     arguments: Annotated[

@@ -7,9 +7,9 @@ from typing import Any
 
 from analogdx.report.figures import CaptionedFigure, house_style
 from analogdx.report.tables import Table
-from analogdx.report.text_blocks import CodeBlock, Heading
+from analogdx.report.text_blocks import CodeBlock, Heading, Link
 
-Block = Heading | Table | CodeBlock | CaptionedFigure | None
+Block = Heading | Link | Table | CodeBlock | CaptionedFigure | None
 """One item of a section. None stands for a table or figure that has nothing to show, and is skipped."""
 
 
@@ -23,6 +23,8 @@ def save_blocks(items: Iterable[Block], figures: Path, tables: Path) -> list[dic
         for item in filter(None, items):
             if isinstance(item, Heading):
                 blocks.append({"heading": item.text, "introduction": item.introduction})
+            elif isinstance(item, Link):
+                blocks.append({"link": asdict(item)})
             elif isinstance(item, CodeBlock):
                 blocks.append({"snippet": asdict(item)})
             elif isinstance(item, Table):

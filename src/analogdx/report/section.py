@@ -13,7 +13,7 @@ from analogdx.report.findings import further_findings, headline, main_findings
 from analogdx.report.results import CircuitResults
 from analogdx.report.schematic import schematic
 from analogdx.report.testability_tables import assessment_contents
-from analogdx.report.text_blocks import Heading
+from analogdx.report.text_blocks import Heading, Link
 
 
 def write_section(results: CircuitResults, figures: Path, tables: Path) -> dict[str, Any]:
@@ -41,6 +41,9 @@ def _contents(results: CircuitResults) -> Iterator[Block]:
         yield circuit_tables.fault_table(results)
         yield circuit_tables.outcome_table(results)
         yield from assessment_contents(results.testability)
+        yield Heading("Troubleshooting")
+        remark = "is a page to print, with each test point's healthy readings and their limits."
+        yield Link("repair_sheet.html", "The repair sheet", remark)
     else:
         yield Heading("Captures")
         yield circuit_tables.capture_table(results)

@@ -12,6 +12,15 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A link to a file in the section's folder, with a sentence that follows it."""
+
+    file: str
+    text: str
+    remark: str
+
+
+@dataclass(frozen=True)
 class CodeBlock:
     """Lines that the reader is meant to copy, such as YAML for a circuit file."""
 

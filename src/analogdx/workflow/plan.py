@@ -258,7 +258,7 @@ class Plan:
     def code(self, stage: str, models: Iterable[str] = ()) -> str:
         """Return a checksum of the source files behind a stage and these models."""
         files = [*stage_sources(stage), *(file for name in models for file in self._model_sources.get(name, []))]
-        templates = _REPORT_FILES.iterdir() if stage in ("report_circuit", "summarise") else []
+        templates = _REPORT_FILES.iterdir() if stage in ("report_circuit", "summarise", "repair_sheet") else []
         return self.content(sorted({*files, *templates}))
 
     def titles(self) -> dict[str, str]:

@@ -1,0 +1,62 @@
+"""The limits that a repair sheet gives for a meter's readings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analogdx.troubleshooting.cases import Cases
+from analogdx.troubleshooting.limits import healthy_range
+from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.signatures import rms_of
+
+# The limits lie so many of the meter's standard deviations beyond the extremes.
+_MARGIN = 2.5
+# A resistance has no nominal value if meters differ on it by more than this share.
+_METERS_AGREE = 0.1
+# A junction that is warm, or of another batch, conducts up to so many times as much as the nominal one.
+_WARM_JUNCTION = 5.0
+_NOMINAL = np.array([0])
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The nominal board's reading, and the ends of a healthy board's. Over range is 9.9e37."""
+
+    nominal: float | None
+    """It is None for a resistance that depends on the meter, as it does through a junction or a chip."""
+    low: float
+    high: float
+    unit: str
+
+
+def powered_limits(cases: Cases, measure: Measure) -> Limits:
+    """Return the limits of a voltage or of a mean current, which are those that troubleshooting quotes."""
+    scale, ends = SCALES[measure.kind], healthy_range(cases, measure)
+    assert ends
+    return Limits(scale.reading(cases.records.features([measure], _NOMINAL)[0].astype(float)).item(), *ends, scale.unit)
+
+
+def resistance_limits(cases: Cases, measure: Measure) -> Limits:
+    """Return the limits of a resistance: the least and the most that meters show, widened by the tolerances."""
+    records, scale = cases.records, SCALES["ohms"]
+    extremes = (replace(records, arrays={"unpowered": records.arrays["unpowered"][..., [end, end]]}) for end in (0, 1))
+    features, variances = np.array([each.features([measure], _NOMINAL) for each in extremes], float).reshape(2, 2).T
+    low, high = _widened("ohms", features, np.sqrt(variances))
+    if np.ptp(features) <= _METERS_AGREE:
+        return Limits(scale.reading(features.mean()).item(), low, high, scale.unit)
+    return Limits(None, low / _WARM_JUNCTION, high, scale.unit)
+
+
+def rms_current_limits(cases: Cases, rail: str) -> Limits:
+    """Return the limits of a supply's true RMS current, for a dictionary that holds only healthy boards."""
+    signatures = cases.records.arrays["running"][:, len(cases.points.nets) + cases.points.rails.index(rail)]
+    scale, amperes = SCALES["amps"], np.hypot(signatures["mean"], rms_of(signatures)).astype(float)
+    features = scale.feature(np.array([np.nanmin(amperes), np.nanmax(amperes)]))
+    return Limits(amperes[0].item(), *_widened("amps", features, scale.error(features)), scale.unit)
+
+
+def _widened(kind: str, features: NDArray, errors: NDArray) -> tuple[float, float]:
+    low, high = SCALES[kind].reading(features + _MARGIN * errors * (-1, 1)).tolist()
+    return low, high
