@@ -27,9 +27,9 @@ def verify(simulator: BoardSimulator, aligned: Aligned, screening: Screening, se
     seen = aligned.input_gain / (model.bench.input_gain or 1) if aligned.input_gain else 1.0
     spread = simulator.amplitude_spread + _READING_ERROR
     amplitude = 1.0 if abs(seen - 1) <= spread + instrument.assumed_gain_error else seen
-    # The alarm was calibrated only for captures like the training runs: whole, and at the amplitudes that those had.
-    is_whole = aligned.seen is None or bool(aligned.seen.all())
-    has_alarm = screening.is_familiar and model.has_alarm and is_whole and abs(seen - 1) <= spread
+    # The densities were calibrated only for whole captures like the training runs, and the alarm at their amplitudes.
+    is_familiar = screening.is_familiar and (aligned.seen is None or bool(aligned.seen.all()))
+    has_alarm = is_familiar and model.has_alarm and abs(seen - 1) <= spread
     is_alarmed = has_alarm and screening.raises_alarm
     gain, slack = aligned.input_gain, 1 + 2 * (spread + instrument.assumed_gain_error)
     input_range = (gain / slack, gain * slack) if gain else (0.0, np.inf)
@@ -37,7 +37,7 @@ def verify(simulator: BoardSimulator, aligned: Aligned, screening: Screening, se
     # A small input may come from a fault that loads the generator. Otherwise the generator gives what was seen.
     as_seen = BenchChange(float(np.clip(amplitude, 1 / _MOST_AMPLITUDE, _MOST_AMPLITUDE)))
     for change in [AS_STATED, as_seen] if model.bench.is_loaded and amplitude < 1 else [as_seen]:
-        densities = screening.likelihoods if screening.is_familiar and change == AS_STATED else None
+        densities = screening.likelihoods if is_familiar and change == AS_STATED else None
         search = Confirmation(simulator, comparison, budget, densities, input_range, change)
         if not is_alarmed:
             search.search_healthy()
