@@ -90,6 +90,12 @@ def test_an_edge_between_two_samples_is_at_the_trigger_if_that_fits_and_else_unc
     assert find_stimulus(replace(bench, input_delay=2.0), TIME, 1.0 * (TIME > 0)).standard_error == 2
 
 
+def test_a_generators_slow_edge_does_not_lower_the_gain():
+    bench = replace(SINGLE_SHOT, nominal=np.zeros((1, 1000)), stimulus=np.array([[0, 0.01, 1000], [0, 1, 1]]))
+    time = np.arange(-500, 1500, 0.5)
+    assert find_stimulus(bench, time, np.interp(time, [19, 21], [0, 1])).gain == pytest.approx(1, abs=0.025)
+
+
 def test_a_noisy_step_is_found_from_the_rest_before_it():
     bench = replace(SINGLE_SHOT, stimulus=np.array([[0, 0.01, 200], [0, 1, 1]]))
     for noise in np.random.default_rng(0).normal(0, 0.1, (10, len(TIME))):

@@ -20,6 +20,8 @@ _MOST_CORRELATED, _MOST_FITTED = 2**20, 600
 _GRID_SIZE = 25
 # A peak within this share of the highest is another pulse of the same train, and the first whole pulse is used.
 _EQUAL_PEAK = 0.93
+# A single shot is taken to rest for this share of the window before it starts, which gives a step its lower level.
+_REST = 0.02
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def find_stimulus(bench: BenchSetup, time: NDArray, samples: NDArray) -> Match:
         known = _bin_means(corners, levels, step * np.arange(len(seen) + math.ceil(bench.period / step)))
         return _fit(bench, time, samples, time[0] - step * correlations(known[None], seen[None]).argmax(), step)
     # The template begins a little before the stimulus, so that it holds an edge at time zero.
-    rest = 0.02 * span
+    rest = _REST * span
     known = _bin_means(corners, levels, np.arange(-rest, bench.start + span, step))
     scores = correlations(np.pad(seen, len(known), "edge")[None], known[None])
     zeros = time[0] + step * (np.arange(len(scores)) - len(known)) + rest
@@ -80,7 +82,8 @@ def _fit(bench: BenchSetup, time: NDArray, samples: NDArray, zero: float, step: 
         return np.interp(times % bench.period if bench.is_running else times, *bench.stimulus)
 
     if not bench.is_running:
-        window = slice(*time.searchsorted([zero - 2 * step, zero + bench.axis[-1]]))
+        rest = max(2 * step, _REST * bench.samples * bench.step)
+        window = slice(*time.searchsorted([zero - rest, zero + bench.axis[-1]]))
         time, samples = time[window], samples[window]
     moving = np.flatnonzero(np.ptp([stimulus_at(time - zero + side * step) for side in (-2, 0, 2)], axis=0))
     if not len(moving) or not np.ptp(samples):
