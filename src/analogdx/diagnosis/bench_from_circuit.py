@@ -129,6 +129,8 @@ def _describe(
         yield f"Start      {source.name} {source.waveform.shown[:200]}, after which the circuit runs freely"
     elif bench.is_free_running:
         yield "Generator  none; the circuit runs freely"
+    elif source and source.waveform and settings.stimulus.mains:
+        yield f"Mains      {source.name} {source.waveform.shown[:200]}; there is no generator"
     elif source and source.waveform:
         yield f"Generator  {source.name} {source.waveform.shown[:200]}, through {resistance}"
     else:
@@ -152,6 +154,8 @@ def _describe(
     yield f"Capture    {stretch}, with a sample every {pace} or less"
     if bench.is_free_running:
         yield f"Trigger    anywhere; capture two cycles of {bench.probes[0]} or more, even on a slow board"
+    elif bench.aligns_by_phase and settings.stimulus.mains:
+        yield "Trigger    anywhere"  # a grounded probe on a winding or on the mains would be a hazard
     elif bench.aligns_by_phase:
         outcome = "found only if you capture the input too" if bench.aligns_on_input else "not found"
         yield f"Trigger    anywhere; a fault that only shifts the phase is {outcome}"
@@ -161,3 +165,4 @@ def _describe(
             ", or else capture the input too" if bench.stimulus.size else "",
         )
         yield f"Trigger    time zero within ±{jitter} of the start of the stimulus{other}"
+        yield "           a trigger on the response works too, but misses more of the small faults"
