@@ -16,3 +16,4 @@ instrument:
     current: 3u
   bits: 12
   jitter: 0.1u
+  ranging: all_runs
