@@ -113,7 +113,7 @@ def test_the_budget_that_is_named_pays_for_what_was_left_out(write_circuit, tmp_
         assert f"set a budget of {needs[analysis]:g} s" in " ".join(section_text(section, small).split())
 
     found = stage.testability(circuit, budget=needs["limits"], cores=1)
-    assert {each.analysis for each in found.left_out} <= {"setups"}
+    assert {each.analysis for each in found.left_out} <= {"isolation", "setups"}
     assert len(found.detection.limits) == 2 * STAGES
     assert found.effort.spent <= 1.2 * needs["limits"]
     # The far end sees little of the first stages, so a probe among them helps.

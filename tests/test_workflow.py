@@ -139,6 +139,7 @@ def test_the_workflow_makes_every_table_and_figure(project):
     assert {link for link in links if "sheet" in link} == {
         f"{name}/repair_sheet.html" for name in ("rc", "two_stage_lowpass")
     }
+    assert page.count("troubleshooting isolates") == 2
     assert re.search(r"\b13 .*can be told apart\. C2 and R4 cannot.*measuring the current in", page)
     best = benchmark.query("protocol == 'bench'").accuracy.max()
     assert f"15 classes in {100 * best:.1f}% of test runs" in page

@@ -26,6 +26,25 @@ rule train:
         "../scripts/stage.py"
 
 
+rule isolate:
+    """Find how well the model's troubleshooting isolates faults."""
+    input:
+        model=rules.train.output.model,
+    output:
+        isolation=f"{CIRCUIT}/isolation.json",
+    params:
+        rerun_on_code=plan.code("isolate"),
+    log:
+        f"{LOGS}/{{circuit}}/isolate.log",
+    threads: workflow.cores
+    resources:
+        **needs(mem_mb=2000, minutes=30),
+    conda:
+        own_environment
+    script:
+        "../scripts/stage.py"
+
+
 rule repair_sheet:
     """Make the page that gives each test point's healthy readings, to which the report links."""
     output:

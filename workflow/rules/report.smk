@@ -13,6 +13,7 @@ rule report_circuit:
             *(rules.score_robustness.output if plan.chosen("robustness") else []),
         ),
         diagnoses=lambda w: if_simulated(rules.diagnose.output.diagnoses)(w) if plan.captures(w.circuit) else [],
+        isolation=lambda w: if_simulated(*rules.isolate.output)(w) if plan.has_diagnoser(w.circuit) else [],
         rerun_on_sheet=if_simulated(*rules.repair_sheet.output),
         datasets=datasets,
         fits=for_each_model("fits"),

@@ -38,6 +38,8 @@ rule testability:
         circuit=lambda w: str(plan.files[w.circuit]),
         rerun_on_campaign=lambda w: plan.campaign(w.circuit),
         rerun_on_wanted=lambda w: plan.testability(w.circuit),
+        with_isolation=lambda w: not plan.has_diagnoser(w.circuit),
+        rerun_on_test_points=lambda w: plan.has_diagnoser(w.circuit) or plan.circuits[w.circuit].troubleshooting.model_dump(),
         budget=study.budget,
         runs=lambda w: plan.circuits[w.circuit].runs,
         seed=study.seed,

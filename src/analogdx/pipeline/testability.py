@@ -27,12 +27,13 @@ def testability(
     cache: Path | None = None,
     updates_cache: bool = False,
     show: Callable[[Section, Assessment], None] | None = None,
+    with_isolation: bool = True,
 ) -> Assessment:
     """Return the assessment of the circuit's test, and write it to `assessment` as JSON if that is given.
 
     With the circuit's `bench` data set, the instrument has exactly that campaign's ranges. Runs that are in the file
     `cache` are not simulated again, and `updates_cache` adds the new ones to it. `show` is called with each
-    section as soon as it is known.
+    section as soon as it is known. The workflow does without the isolation figures where it has a model to give them.
     """
     source = CircuitSource.of(circuit)
     if assessment:
@@ -41,7 +42,8 @@ def testability(
     with step("analysing the test"), shared_sample(cache, updates_cache, [source.path, assessment]) as sample:
         with located(source), one_blas_thread():
             simulator, channels = fresh_simulator(settings, bench, budget_of(settings.testability), seed, cores, sample)
-            found = assess(simulator, settings.testability, sample, channels, show)
+            troubleshooting = settings.troubleshooting if with_isolation else None
+            found = assess(simulator, settings.testability, sample, channels, show, troubleshooting)
         if assessment:
             found.save(assessment)
     return found

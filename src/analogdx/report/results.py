@@ -9,7 +9,7 @@ from analogdx.circuit.stages import InvertingStage
 from analogdx.config.circuit import Published
 from analogdx.dataset import Dataset
 from analogdx.diagnosis.answers import Diagnosis
-from analogdx.testability.results import Assessment
+from analogdx.testability.results import Assessment, Isolation
 
 PROTOCOL_TITLES = {"bench": "bench", "paper": "paper (leaks)"}
 """How tables and legends name each protocol."""
@@ -43,6 +43,8 @@ class CircuitResults:
     fits: pd.DataFrame
     audit: pd.DataFrame
     testability: Assessment | None = None
+    isolation: Isolation | str | None = None
+    """The isolation figures of the trained model, or a text on why it has none."""
     stages: list[InvertingStage] = field(default_factory=list)
     parts: pd.DataFrame = field(default_factory=pd.DataFrame)
     frequency_response: pd.DataFrame = field(default_factory=pd.DataFrame)

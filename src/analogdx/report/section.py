@@ -10,10 +10,13 @@ from analogdx.report.blocks import Block, save_blocks
 from analogdx.report.controls import control_table
 from analogdx.report.diagnosis_text import diagnosis_table
 from analogdx.report.findings import further_findings, headline, main_findings
+from analogdx.report.isolation_text import isolation_finding, isolation_tables
 from analogdx.report.results import CircuitResults
 from analogdx.report.schematic import schematic
 from analogdx.report.testability_tables import assessment_contents
+from analogdx.report.testability_text import left_out_notes
 from analogdx.report.text_blocks import Heading, Link
+from analogdx.testability.results import Assessment, Isolation
 
 
 def write_section(results: CircuitResults, figures: Path, tables: Path) -> dict[str, Any]:
@@ -41,9 +44,7 @@ def _contents(results: CircuitResults) -> Iterator[Block]:
         yield circuit_tables.fault_table(results)
         yield circuit_tables.outcome_table(results)
         yield from assessment_contents(results.testability)
-        yield Heading("Troubleshooting")
-        remark = "is a page to print, with each test point's healthy readings and their limits."
-        yield Link("repair_sheet.html", "The repair sheet", remark)
+        yield from _troubleshooting(results.isolation, results.testability)
     else:
         yield Heading("Captures")
         yield circuit_tables.capture_table(results)
@@ -81,3 +82,14 @@ def _contents(results: CircuitResults) -> Iterator[Block]:
         yield from circuit_figures.frequency_responses(results)
         yield circuit_figures.sensitivity(results)
         yield circuit_tables.sensitivity_table(results)
+
+
+def _troubleshooting(of_model: Isolation | str | None, assessment: Assessment) -> Iterator[Block]:
+    """Yield the link to the repair sheet, and the isolation figures of the model or else of the assessment."""
+    found = of_model or assessment.isolation or assessment.why_no_isolation
+    finding = isolation_finding(found) if found else " ".join(left_out_notes(assessment, "isolation"))
+    yield Heading("Troubleshooting", finding)
+    remark = "is a page to print, with each test point's healthy readings and their limits."
+    yield Link("repair_sheet.html", "The repair sheet", remark)
+    if isinstance(found, Isolation):
+        yield from isolation_tables(found)

@@ -3,6 +3,7 @@
 from analogdx.report import testability_tables as tables
 from analogdx.report import testability_text as text
 from analogdx.report.campaign_notes import step_notes
+from analogdx.report.isolation_text import isolation_finding, isolation_tables
 from analogdx.report.terminal import as_text
 from analogdx.testability.results import Assessment, Section
 
@@ -30,5 +31,9 @@ def section_text(section: Section, found: Assessment) -> str:
             return as_text([text.detection_finding(found.detection)], [tables.detection_table(found.detection)])
         case "limits" if found.detection:
             return as_text(text.left_out_notes(found, section), [tables.limit_table(found.detection)])
+        case "isolation" if found.isolation:
+            return as_text([isolation_finding(found.isolation)], isolation_tables(found.isolation))
+        case "isolation" if found.why_no_isolation:
+            return as_text([isolation_finding(found.why_no_isolation)])
         case _:
             return as_text(text.left_out_notes(found, section))

@@ -18,6 +18,7 @@ _ANALYSES: dict[Analysis, str] = {
     "part_groups": "The search for parts that can imitate each other",
     "detection": "The assessment of a pass or fail test",
     "limits": "The search for each part's smallest detectable deviation",
+    "isolation": "The trial of how well troubleshooting isolates faults",
 }
 
 

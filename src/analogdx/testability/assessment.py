@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.diagnosis.run_counts import samples_of
+from analogdx.errors import SimulationError
 from analogdx.inference.ambiguity_groups import find_groups, members
 from analogdx.inference.held_out import HeldOutScores
 from analogdx.inference.workload import Workload
 from analogdx.measurement.adc import Channel
 from analogdx.progress import foretell, step
 from analogdx.simulation.board_sample import BoardSample
+from analogdx.simulation.budget import BudgetError
 from analogdx.simulation.recording import as_real
 from analogdx.simulation.simulator import Simulator
 from analogdx.testability.assessment_plan import DETECTION, LIMITS, AssessmentPlan
@@ -24,6 +26,7 @@ from analogdx.testability.results import Assessment, Effort, Search, Section
 from analogdx.testability.settings import TestabilitySettings
 from analogdx.testability.survey import Survey
 from analogdx.testability.test_selection import search_tests
+from analogdx.troubleshooting.settings import TroubleshootingSettings
 
 # Above this accuracy no change to the test could show a gain.
 _NOTHING_TO_GAIN = 0.998
@@ -35,12 +38,14 @@ def assess(
     sample: BoardSample,
     channels: Sequence[Channel] | None = None,
     show: Callable[[Section, Assessment], None] | None = None,
+    troubleshooting: TroubleshootingSettings | None = None,
 ) -> Assessment:
     """Find what the test can tell apart and detect. Without a campaign's `channels`, it sets its own ranges.
 
-    `show` is called with each section as soon as it is known, and with the assessment so far.
+    `show` is called with each section as soon as it is known, and with the assessment so far. With the settings of
+    `troubleshooting`, the isolation figures are found too.
     """
-    plan = AssessmentPlan(simulator, settings)
+    plan = AssessmentPlan(simulator, settings, troubleshooting)
     foretell(plan.schedule.expected_seconds, simulator.workers.cores)
     for section, so_far in _sections(plan, sample, channels):
         effort = replace(so_far.effort, spent=round(simulator.budget.spent, 1), planned=round(plan.schedule.seconds, 1))
@@ -77,19 +82,37 @@ def _sections(
             found = replace(found, part_groups=find_part_groups(simulator, channels, responses, groups, schedule))
     yield "groups", found
 
-    if not schedule.can_start(DETECTION):
-        yield from (("detection", found), ("limits", found))
-        return
-    schedule.start(DETECTION)
-    with step("trying a pass or fail test"):
-        test = PassOrFailTest.fit(simulator, responses, channels, plan.settings.false_alarms)
-        detection = assess_detection(test, responses)
-    yield "detection", replace(found, detection=detection)
+    test = None
+    if schedule.can_start(DETECTION):
+        schedule.start(DETECTION)
+        with step("trying a pass or fail test"):
+            test = PassOrFailTest.fit(simulator, responses, channels, plan.settings.false_alarms)
+            found = replace(found, detection=assess_detection(test, responses))
+    yield "detection", found
 
-    if schedule.can_start(LIMITS):
+    if test and found.detection and schedule.can_start(LIMITS):
         with step("looking for the smallest deviations"):
-            detection = replace(detection, limits=find_detection_limits(test, schedule.start(LIMITS)))
-    yield "limits", replace(found, detection=detection)
+            limits = find_detection_limits(test, schedule.start(LIMITS))
+        found = replace(found, detection=replace(found.detection, limits=limits))
+    yield "limits", found
+
+    yield "isolation", _with_isolation(plan, found)
+
+
+def _with_isolation(plan: AssessmentPlan, found: Assessment) -> Assessment:
+    """Return the assessment with the isolation figures, or with the reason why it has none."""
+    if plan.simulator.testbench.measurement.is_small_signal:
+        return replace(found, why_no_isolation="troubleshooting needs a 'window' in place of the 'sweep'")
+    if not (plan.isolation and (seconds := plan.start_isolation())):
+        return found
+    try:
+        with step("troubleshooting simulated boards"):
+            return replace(found, isolation=plan.isolation.run(seconds))
+    except BudgetError:
+        plan.schedule.leave_out("isolation", seconds)
+        return found
+    except SimulationError as error:
+        return replace(found, why_no_isolation=str(error))
 
 
 def _from_survey(

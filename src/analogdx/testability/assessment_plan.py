@@ -24,14 +24,17 @@ from analogdx.testability.detection import (
     healthy_runs_needed,
 )
 from analogdx.testability.detection_limits import limits_seconds
+from analogdx.testability.isolation_budget import LeanIsolation
 from analogdx.testability.part_groups import PART_GROUPS, part_groups_seconds
 from analogdx.testability.schedule import Schedule, Step
 from analogdx.testability.search_costs import SearchCosts, without_slow_classes
 from analogdx.testability.settings import TestabilitySettings
+from analogdx.troubleshooting.settings import TroubleshootingSettings
 
-DETECTION, LIMITS, _SURVEY, _ENOUGH = "detection", "limits", "survey", "enough runs"
-# Without a stated budget, an assessment aims at so many processor seconds in all.
-_USUAL_SECONDS = 36.0
+DETECTION, LIMITS, ISOLATION, _SURVEY, _ENOUGH = "detection", "limits", "isolation", "survey", "enough runs"
+# Without a stated budget, an assessment aims at so many processor seconds, and the isolation figures may
+# bring that up to the second number.
+_USUAL_SECONDS, _USUAL_WITH_ISOLATION = 36.0, 80.0
 # This is the largest share of the budget for simulating the survey.
 _SURVEY_SHARE = 0.3
 # This limits one class, for each second of the budget, since scoring a run takes longer the more runs its class has.
@@ -42,10 +45,16 @@ class AssessmentPlan:
     """The `schedule` of an assessment's analyses.
 
     The survey is always made. Next in importance come detection, the advice on probes, the groups of parts, the
-    smallest deviations, `ENOUGH_RUNS` of each class, and last the trial of other stimuli and windows.
+    smallest deviations, `ENOUGH_RUNS` of each class, the isolation figures, and last the trial of other stimuli and
+    windows. The isolation figures are planned only if the settings of `troubleshooting` are given.
     """
 
-    def __init__(self, simulator: Simulator, settings: TestabilitySettings) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        settings: TestabilitySettings,
+        troubleshooting: TroubleshootingSettings | None = None,
+    ) -> None:
         self.simulator, self.settings, budget = simulator, settings, simulator.budget
         require_fewest_runs(simulator, lambda counts: self._seconds(counts, False))
         most = most_runs(simulator, budget.seconds * _SURVEY_SHARE, round(_MOST_RUNS_A_SECOND * budget.seconds))
@@ -63,6 +72,14 @@ class AssessmentPlan:
             _ENOUGH: Step(enough - detecting, enough - detecting),
         }
         seconds = seconds_to_use(budget, _USUAL_SECONDS, sum(step.least for step in steps.values()))
+        is_swept = simulator.testbench.measurement.is_small_signal
+        self.isolation = LeanIsolation.of(simulator, troubleshooting) if troubleshooting and not is_swept else None
+        if self.isolation:
+            steps[ISOLATION] = Step(self.isolation.least, self.isolation.most, "isolation")
+            # Without a stated budget it has a time of its own, so that the other analyses lose none.
+            own = min(self.isolation.most, _USUAL_WITH_ISOLATION - seconds)
+            if not budget.is_firm and own >= self.isolation.least:
+                steps[ISOLATION], seconds = Step(own, own, "isolation"), seconds + own
         self.schedule = Schedule(budget, seconds, steps | costs.setup_steps())
 
     def survey_counts(self) -> list[int]:
@@ -81,6 +98,21 @@ class AssessmentPlan:
         steps = costs.probe_steps() | costs.setup_steps() | self._later_steps(survey)
         self.schedule.revise(steps | {DETECTION: Step(detecting, detecting, "detection")})
         return costs
+
+    def start_isolation(self) -> float:
+        """Return the seconds for the isolation figures, or 0 if they are left out.
+
+        Without a stated budget, they give way where the other analyses have cost more than was predicted.
+        """
+        if not (self.isolation and self.schedule.can_start(ISOLATION)):
+            return 0.0
+        budget, seconds = self.simulator.budget, self.schedule.start(ISOLATION)
+        if budget.is_firm:
+            return seconds
+        if (left := _USUAL_WITH_ISOLATION - budget.spent) < self.isolation.least:
+            self.schedule.leave_out("isolation", self.isolation.least)
+            return 0.0
+        return min(seconds, left)
 
     def _later_steps(self, survey: Workload) -> dict[str, Step]:
         return {

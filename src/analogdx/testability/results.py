@@ -10,9 +10,9 @@ from pydantic import TypeAdapter
 from analogdx.evaluation.scores import Estimate
 from analogdx.files import write_json
 
-Analysis = Literal["detection", "probes", "part_groups", "limits", "setups"]
+Analysis = Literal["detection", "probes", "part_groups", "limits", "isolation", "setups"]
 """An analysis that a small budget may leave out. `setups` is the trial of other stimuli and windows."""
-Section = Literal["accuracy", "advice", "groups", "detection", "limits"]
+Section = Literal["accuracy", "advice", "groups", "detection", "limits", "isolation"]
 """The parts of an assessment, in the order in which they become known."""
 
 
@@ -47,6 +47,39 @@ class Detection:
     coverage: Estimate
     escapes: dict[str, Estimate]
     limits: list[DetectionLimit]
+
+
+@dataclass(frozen=True)
+class LiftGroup:
+    """Parts that only lifting separates, and the number of boards that ended with two or more of them as suspects."""
+
+    parts: list[str]
+    boards: int
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """How well troubleshooting places the faults that show at an output, weighted by failure rate."""
+
+    to_one: Estimate
+    """The share of boards whose final 95% set holds the fault and has one part. The next two allow two and three."""
+    to_two: Estimate
+    to_three: Estimate
+    missed: Estimate
+    """The share whose set lacks the fault, or that are not called faulty."""
+    group_size: Estimate | None
+    """The mean number of parts in the set, on the boards that were not missed."""
+    tests: Estimate
+    most_tests: int
+    groups: list[LiftGroup]
+    """The largest sets, with the largest first."""
+    boards: int
+    showing: float
+    """The share of the drawn faults that show at an output."""
+    counted_weight: float
+    """The share of all the listed faults' weight that belongs to those which were drawn and suspected."""
+    failed: int
+    """The number of further boards that could not be simulated."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +165,9 @@ class Assessment:
     search: Search
     effort: Effort
     left_out: list[LeftOut] = field(default_factory=list)
+    isolation: Isolation | None = None
+    why_no_isolation: str = ""
+    """Why there are no isolation figures, unless the budget is the reason."""
 
     def __repr__(self) -> str:
         distinct, accuracy = f"{self.distinct_states} of {self.states} classes", self.attainable.accuracy

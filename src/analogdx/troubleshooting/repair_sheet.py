@@ -10,7 +10,7 @@ from analogdx.diagnosis.fault_dictionary import FaultDictionary, TestPoints
 from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.engines.base import Method
-from analogdx.simulation.engines.registry import REFERENCE
+from analogdx.simulation.engines.registry import AUTO, REFERENCE
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -74,6 +74,8 @@ def make_repair_sheet(
 ) -> RepairSheet:
     """Simulate healthy boards, and return the sheet."""
     sweep = testbench.measurement if isinstance(testbench.measurement, AcSweep) else None
+    # As in training, the fastest engine is used that ngspice confirms, whichever one the campaign has.
+    testbench = testbench.with_engine(AUTO)
     testbench = with_sine(testbench, workers) if sweep else testbench
     points = choose_test_points(testbench, settings)
     dictionary, measurer = _healthy_dictionary(testbench, points, workers, seed)

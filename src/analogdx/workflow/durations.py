@@ -13,7 +13,7 @@ _SECONDS_TO_START = 1.5
 _SECONDS_A_ROW = {"predict": 4e-3, "accuracy_surfaces": 8e-3, "score_robustness": 2e-2, "run_controls": 3e-3}
 _USUAL_FITS = 550
 _SECONDS_A_RUN, _SECONDS_A_RUN_ON_NGSPICE = 2e-3, 2e-2
-_SECONDS_A_STUDY = 10.0
+_SECONDS_A_STUDY, _SECONDS_TO_ISOLATE = 10.0, 15.0
 # These are what the stages with a budget usually take of a default one.
 _SHARE_OF_BUDGET = {"testability": 0.3, "simulate_robustness": 1.0, "train": 0.4}
 
@@ -29,6 +29,8 @@ def _seconds_of_work(plan: Plan, rule: str, circuit: str | None) -> float:
     if rule in _SECONDS_A_ROW:
         fits = plan.study.evaluation.splits * plan.study.evaluation.evaluations / _USUAL_FITS
         return _SECONDS_A_ROW[rule] * plan.rows[circuit] * len(plan.datasets(circuit)) * fits
+    if rule == "isolate":
+        return _SECONDS_TO_ISOLATE
     if rule == "simulate":
         is_on_ngspice = plan.circuits[circuit].engine == "ngspice"
         return plan.rows[circuit] * (_SECONDS_A_RUN_ON_NGSPICE if is_on_ngspice else _SECONDS_A_RUN)
