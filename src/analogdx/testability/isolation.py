@@ -34,6 +34,9 @@ USUAL_ANSWERS = 3.5
 _MOST_TESTS, _MOST_GROUPS = 30, 5
 # So many boards are tried first, and so many at most for each one that is wanted.
 _FIRST_TRIED, _MOST_TRIED = 48, 10
+# To reach the fewest boards, so many times the time may be taken, since a result just short of them wastes it all.
+# That last batch is larger than it is expected to need, by the second number.
+_MOST_OVERRUN, _MARGIN = 1.8, 1.2
 # The processor seconds of one answer: in itself, for each measure that it weighs, and for each case.
 _ANSWER_SECONDS = (1.5e-3, 1e-4, 1.5e-5)
 
@@ -80,6 +83,9 @@ def measure_isolation(dictionary: FaultDictionary, measurer: BoardMeasurer, want
         tried, failed, spent = tried + len(batch), failed + boards.failed, simulator.spent - start
         needed = (wanted - len(outcomes)) * tried / max(len(outcomes), 1)
         count = int(min(needed + 1, (seconds - spent) * tried / spent, 4 * tried))
+        if len(outcomes) < FEWEST_BOARDS:
+            fewest = _MARGIN * (FEWEST_BOARDS + 2 - len(outcomes)) * tried / max(len(outcomes), 1)
+            count = max(count, int(min(fewest, (_MOST_OVERRUN * seconds - spent) * tried / spent, 4 * tried)))
     if len(outcomes) < FEWEST_BOARDS:
         if tried < len(ids):
             raise BudgetError(f"the budget pays for only {len(outcomes)} boards")

@@ -64,5 +64,6 @@ def _shows(records: Records, cases: Cases) -> NDArray[np.bool_]:
     """Return whether each board's capture of some output lies outside the limits of a healthy one."""
     outputs = [Measure("scope", (net,)) for net in cases.points.outputs]
     lows, highs = np.stack([feature_limits(cases, each) for each in outputs], axis=1)
-    features, _ = records.features(outputs, slice(None))
+    with np.errstate(invalid="ignore"):  # a failed run has NaN, and does not show
+        features, _ = records.features(outputs, slice(None))
     return np.asarray(((features < lows) | (features > highs)).any(axis=(1, 2)))
