@@ -163,7 +163,7 @@ def test_a_mistake_in_a_mapping_has_the_message_that_it_has_in_a_file(folder, ol
         (lambda: analogdx.simulate(RC, protocol="papre"), "^protocol: unknown value 'papre'; the nearest is 'paper'"),
         (lambda: analogdx.simulate("rc.yaml", engine="spice"), "^engine: unknown .* the nearest is 'ngspice'"),
         (lambda: analogdx.simulate(RC, protocol="scope"), "'scope'; the choices are 'bench', 'paper'$"),
-        (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "kind": "reversed"}]}), "choices are 'high', 'low'"),
+        (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "kind": "x"}]}), "choices are 'high', 'low'"),
         (lambda: analogdx.check(RC | {"tolerances": {"resistors": 5}}), 'resistors: 5 is ambiguous.* 500%.* "5%"'),
         (lambda: analogdx.check(RC | {"tolerances": {"resistors": 1}}), 'resistors: 1 is ambiguous.* 100%.* "1%"'),
         (lambda: analogdx.check(RC | {"faults": [{"parts": "R1", "deviation": 50}]}), "50 is ambiguous.* 5000%"),
