@@ -147,6 +147,11 @@ class Instrument(Settings):
             return 0.0
         return _QUIET_RANGE_NOISE if self.bits >= _QUIET_BITS else _RANGE_NOISE
 
+    def share_of_own_range(self, probe: Probe) -> float:
+        """Return the `noise_share` of a voltage probe that is ranged for each run, and 0 for any other probe."""
+        has_own_range = probe.unit == "V" and self.ranging != "all_runs" and not self.stated_range(probe)
+        return self.noise_share(probe) * has_own_range
+
     def is_ac_coupled(self, probe: Probe) -> bool:
         """Return whether a probe's channel blocks DC."""
         if isinstance(self.coupling, str):

@@ -88,6 +88,8 @@ class Setup:
     """The modelled processor seconds after which an attempt at a run is given up. Unlike `timeout`, it repeats."""
     ranges: tuple[float, ...] = ()
     """The largest size that each probe's channel can show, if known. A larger response need not be as exact."""
+    noise_shares: tuple[float, ...] = ()
+    """Each voltage probe's noise as a share of its range, if each run has a range of its own, and otherwise 0."""
 
     def with_solver(self, **changes: Any) -> Self:
         """Return the setup with these fields of its `Solver` changed."""

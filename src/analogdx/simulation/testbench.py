@@ -177,7 +177,10 @@ class Testbench:
         # Probes go in before the fault, so that the current of a shorted part includes the short's.
         deck = with_probes(self.deck, self.probes, self.settings.instrument)
         deck = stimulus.with_generator(deck, self.source_key, self.settings.stimulus.resistance)
-        setup = Setup(deck, self.probes, self.measurement, self.settings.timeout, ())
+        shares = (
+            () if self.measurement.is_small_signal else map(self.settings.instrument.share_of_own_range, self.probes)
+        )
+        setup = Setup(deck, self.probes, self.measurement, self.settings.timeout, (), noise_shares=tuple(shares))
         parameters = (variation.parameter for variation in self.population.variations.values())
         flattens_again = any(isinstance(parameter, InstanceParameter) for parameter in parameters)
         return replace(setup, instances=self.instances) if flattens_again else setup

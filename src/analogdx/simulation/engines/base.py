@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from analogdx.circuit.draws import Draws
 from analogdx.measurement.measurements import Measurement
+from analogdx.measurement.ranging import chosen_range
 from analogdx.simulation.engines.registry import REFERENCE, engine_named
 from analogdx.simulation.runs import OFF_SCREEN_ERROR, Runs, Setup, Solver
 from analogdx.simulation.workers import Workers
@@ -17,9 +18,16 @@ ERROR_SHARE_OF_NOISE = 0.2
 """The largest error that an engine may have, as a share of the instrument's RMS noise."""
 
 
-def error_scale(noise: ArrayLike, peaks: NDArray, ranges: ArrayLike) -> NDArray[np.float64]:
-    """Return what errors are measured in: the noise, or more for a response whose peak lies beyond its range."""
-    return np.maximum(noise, np.greater(peaks, ranges) * peaks * (OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE))
+def error_scale(setup: Setup, peaks: NDArray, ranges: ArrayLike) -> NDArray[np.float64]:
+    """Return what errors are measured in, for responses with these peaks. The probes are along the last axis.
+
+    That is the noise on the finest range whose offset reaches the peak, or more for a peak beyond the widest range.
+    """
+    noise = np.maximum(setup.noise, np.greater(peaks, ranges) * peaks * (OFF_SCREEN_ERROR / ERROR_SHARE_OF_NOISE))
+    if not any(setup.noise_shares):
+        return noise
+    bottom, top = chosen_range(peaks, peaks)
+    return np.maximum(noise, np.multiply(setup.noise_shares, top - bottom))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def first_and_last_states(engine: Engine, setup: Setup, draw: Draws) -> list[Sta
     # With infinite noise, the added probes have no say in the steps. Only their number matters to an engine.
     probes, noise = setup.probes + setup.probes[:1] * added, setup.noise + (np.inf,) * added
     measurement = replace(setup.measurement.as_transient(), start=0.0) if setup.measurement.is_time_stepped else Dc()
-    probed = replace(setup, deck=deck, probes=probes, noise=noise, measurement=measurement)
+    probed = replace(setup, deck=deck, probes=probes, noise=noise, noise_shares=(), measurement=measurement)
     runs = run_here(engine, probed, replace(draw, delays=np.zeros(1)))
     states = []
     for sample in runs.waveforms[0, count:, [0, -1]].tolist() if runs.measured[0] else ():

@@ -57,8 +57,7 @@ def compare(
     coarsest step fails. Call it in a worker.
     """
     setup, delay = pilots.setup, float(pilots.draws.delays[row])
-    peaks = np.abs(waveforms).max(axis=1, keepdims=True)
-    scale = error_scale(setup.noise_column, peaks, np.abs(pilots.limits).max(axis=1, keepdims=True))
+    scale = error_scale(setup, np.abs(waveforms).max(axis=1), np.abs(pilots.limits).max(axis=1))[:, None]
 
     def distance(output: SolverOutput, samples: NDArray) -> float:
         return float((np.abs(nearest_samples(setup, output, delay, samples) - samples) / scale).max())

@@ -19,7 +19,7 @@ _ON_EDGES = 4.0
 
 def noise_of(setup: Setup, samples: NDArray) -> NDArray[np.float64]:
     """Return boards × probes of the noise that errors are measured in. It is larger where samples are clipped."""
-    return error_scale(setup.noise, np.abs(samples).max(axis=1, initial=0.0), setup.ranges or np.inf)
+    return error_scale(setup, np.abs(samples).max(axis=1, initial=0.0), setup.ranges or np.inf)
 
 
 def in_noise(changes: NDArray, noise: NDArray) -> NDArray[np.float64]:
