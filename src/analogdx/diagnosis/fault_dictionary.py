@@ -72,7 +72,7 @@ class FaultDictionary:
             "running": (runs, nets + len(self.points.rails)),
             "shot": (runs, nets),
             "bode": (runs, nets, len(self.points.frequencies)),
-            "loading": (knots, nets),
+            "loading": (knots, nets, 3),
             "unpowered": (knots, len(self.points.unpowered), 2),
         }
         return (

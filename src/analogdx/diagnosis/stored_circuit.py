@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from analogdx.files import MAX_TEXT_BYTES
 
-# Of fewer runs, too few are held out to calibrate an alarm or the interval of a value.
 TROUBLESHOOTING = "troubleshooting"
 """The one section of the circuit file that is stored beside the keys of the campaign."""
+# Of fewer runs, too few are held out to calibrate an alarm or the interval of a value.
 FEWEST_TRUSTED_RUNS = 150
 # Training never refines the solver this far, and a damaged file must not ask for endless work.
 _MOST_LEVELS = 32

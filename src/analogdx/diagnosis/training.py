@@ -17,6 +17,7 @@ from analogdx.diagnosis.bench_from_circuit import MOST_CLASSES_AT_INPUT, bench_o
 from analogdx.diagnosis.bench_setup import BenchSetup
 from analogdx.diagnosis.diagnoser import Diagnoser
 from analogdx.diagnosis.fitting import fit_model, fitting_seconds, without_rounding
+from analogdx.diagnosis.model_size import FEWEST_STORED_RUNS
 from analogdx.diagnosis.run_counts import (
     most_runs,
     require_fewest_runs,
@@ -39,7 +40,7 @@ from analogdx.simulation.simulator import Responses, Simulator
 
 _MOST_RUNS_A_SECOND, _ROWS_AT_ONCE = 250, 2000
 # The model keeps between 5 and 64 runs of each class, and about this many samples in all.
-_STORED_RUNS, _STORED_SAMPLES = (5, 64), 4_000_000
+_STORED_RUNS, _STORED_SAMPLES = (FEWEST_STORED_RUNS, 64), 4_000_000
 # Without a stated budget, training aims at so many processor seconds, or more to give each class so many runs.
 _USUAL_SECONDS, _ENOUGH_RUNS = 45.0, 50
 _HEALTHY_NEED, _MOST_INSTRUMENTS = 6, 3

@@ -11,10 +11,11 @@ from analogdx.troubleshooting.knowledge import Knowledge
 from analogdx.troubleshooting.limits import healthy_range
 from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.misfit import is_reproduced_by_stored_run
 from analogdx.troubleshooting.next_measurement import expected_information
-from analogdx.troubleshooting.posterior import find_posterior
+from analogdx.troubleshooting.posterior import LOOSE, find_posterior
 from analogdx.troubleshooting.readings import Reading
-from analogdx.troubleshooting.sentences import chance, finding, precautions, rivals
+from analogdx.troubleshooting.sentences import chance, finding, precautions, rivals, unexplained
 from analogdx.wording import listing
 
 # A measurement is worth making if it is expected to give so many bits.
@@ -26,6 +27,8 @@ _SWITCHING = 0.25
 _HEALTHY_EXCLUDED, _DOUBTED = 0.05, 0.25
 # So many explanations are simulated for one answer. One whose search fails keeps this share of its odds.
 _MOST_SIMULATED, _REFUTED = 6, 1e-3
+# No search begins once so many modelled seconds are spent, or for a hypothesis that is less likely than this.
+_SECONDS_TO_SIMULATE, _WORTH_SIMULATING = 0.5, 1e-4
 
 
 class BoardAnalysis:
@@ -81,6 +84,11 @@ class BoardAnalysis:
         return float(self.posterior.place_probabilities[0])
 
     @property
+    def _unlisted(self) -> float:
+        """The probability that the board's fault is none of the listed ones, nor two of them."""
+        return self.posterior.other + self.posterior.loose
+
+    @property
     def _is_sure(self) -> bool:
         """Whether one place, or a healthy board, is likely enough."""
         likeliest = float(self.posterior.place_probabilities.max())
@@ -127,27 +135,42 @@ class BoardAnalysis:
 
     def _confirm(self) -> None:
         """Simulate the likeliest explanation of the likeliest place, and those that take its place if it fails."""
-        refuted: set[tuple[int, ...]] = set()
-        for _ in range(_MOST_SIMULATED):
+        refuted, seconds = set[tuple[int, ...]](), 0.0
+        while len(refuted) < _MOST_SIMULATED and (row := self._to_confirm(refuted)) is not None:
             posterior = self.posterior
-            if not (place := posterior.place_probabilities.argmax()) or posterior.other > 0.9:
+            if not (is_found := is_reproduced_by_stored_run(posterior, row)):
+                if seconds > _SECONDS_TO_SIMULATE:
+                    return
+                is_found, more = self.knowledge.search(posterior, row)
+                seconds += more
+            if is_found:
+                if posterior.loose:  # a listed fault will do, so there is no need of an unlisted one
+                    self.posterior = posterior.reweighted(np.log(_REFUTED) * (posterior.hypotheses.mistaken == LOOSE))
+                self.is_confirmed = bool(self.posterior.place_probabilities.argmax() == posterior.places[row])
                 return
-            row = int(np.argmax(np.where(posterior.places == place, posterior.hypotheses.log_odds, -np.inf)))
-            if (explanation := posterior.explanations[row]) in refuted:
-                return
-            if self.knowledge.confirm(posterior, row).reproduces:
-                self.is_confirmed = True
-                return
-            refuted.add(explanation)
+            refuted.add(posterior.explanations[row])
             posterior = find_posterior(posterior.cases, posterior.evidence, looks_further=True)
-            self.posterior = posterior.reweighted(
-                np.log(_REFUTED) * np.array([each in refuted for each in posterior.explanations])
-            )
+            is_refuted = np.array([each in refuted for each in posterior.explanations])
+            self.posterior = posterior.reweighted(np.log(_REFUTED) * is_refuted)
+
+    def _to_confirm(self, refuted: set[tuple[int, ...]]) -> int | None:
+        """Return the row of the likeliest untried explanation at the likeliest place, alone or with a second fault."""
+        posterior, each = self.posterior, self.posterior.hypotheses
+        if not (place := posterior.place_probabilities.argmax()) or posterior.other > 0.9:
+            return None
+        best = np.where(posterior.places == place, each.log_odds, -np.inf).argmax()
+        is_there = posterior.places == place
+        if each.mistaken[best] == LOOSE:
+            places = posterior.cases.places
+            is_there |= (places[np.array([each.first, each.second])] == places[each.first[best]]).any(axis=0)
+        is_untried = np.array([explanation not in refuted for explanation in posterior.explanations])
+        chances = posterior.probabilities * (is_there & is_untried & (each.mistaken != LOOSE))
+        return int(chances.argmax()) if chances.max() > _WORTH_SIMULATING else None
 
     def _verdict(self, needs_confirmation: bool) -> Literal["healthy", "faulty", "unknown"]:
         if self.readings and self._healthy >= 0.5:
             return "healthy"
-        is_named = self.posterior.other < 0.5 and (self.is_confirmed or not needs_confirmation)
+        is_named = self._unlisted < 0.5 and (self.is_confirmed or not needs_confirmation)
         return "faulty" if self._healthy < _HEALTHY_EXCLUDED and is_named else "unknown"
 
     def _reasons(self, verdict: str, is_done: bool, suspects: Sequence[Suspect]) -> list[str]:
@@ -166,11 +189,8 @@ class BoardAnalysis:
                 f"The readings are those of a healthy board ({chance(self._healthy)})."
                 " A fault that hardly shows at the output is not ruled out."
             )
-        if self.posterior.other >= 0.5 or (verdict == "unknown" and is_done and self._healthy < _HEALTHY_EXCLUDED):
-            return (
-                "No listed fault reproduces these readings, and neither do two of them, or one with a mistaken reading."
-                " Check that the supplies, the generator and the netlist are as the model assumes."
-            )
+        if self._unlisted >= 0.5 or (verdict == "unknown" and is_done and self._healthy < _HEALTHY_EXCLUDED):
+            return unexplained(is_done, suspects)
         first = suspects[0]
         if verdict == "unknown":
             return f"The board may be healthy ({chance(self._healthy)}), or may have a fault" + (

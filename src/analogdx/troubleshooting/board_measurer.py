@@ -3,7 +3,7 @@
 running     the signature of each net and of each rail's current, in the steady state
 shot        the signature of each net in the circuit file's window, where a scope does not show the steady state
 bode        the real and the imaginary gain from the input to each net
-loading     how far a meter's resistance moves the DC level of the net that it is on
+loading     how far a meter's resistance moves the net that it is on
 unpowered   the least and the greatest reading of each resistance and diode test
 """
 
@@ -19,7 +19,7 @@ from analogdx.circuit import stimulus
 from analogdx.circuit.deck import GROUND, Deck
 from analogdx.circuit.faults.fault import HEALTHY
 from analogdx.circuit.netlist.instances import Instances
-from analogdx.circuit.parameters import InstanceParameter, Parameter, value_of
+from analogdx.circuit.parameters import InstanceParameter, value_of
 from analogdx.circuit.switch_on import switch_on_time
 from analogdx.circuit.waveforms import Waveform
 from analogdx.diagnosis.fault_dictionary import TestPoints
@@ -34,8 +34,9 @@ from analogdx.simulation.workers import Workers
 from analogdx.troubleshooting import switched_decks
 from analogdx.troubleshooting.healthy_boards import draw_boards, healthy_variations
 from analogdx.troubleshooting.measures import Measure
-from analogdx.troubleshooting.meter import METER_OHMS, SCALES
-from analogdx.troubleshooting.rig_simulator import Boards, Rig, RigSimulator
+from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.meter_loading import measure_loading, with_pulls
+from analogdx.troubleshooting.rig_simulator import Boards, Rig, RigSimulator, one_closed
 from analogdx.troubleshooting.signatures import SIGNATURE, free_signatures, periodic_signatures
 from analogdx.troubleshooting.switched_decks import BLACK, RED, TEST_RESISTOR, TEST_SOURCE, switch, switch_key
 
@@ -44,15 +45,13 @@ _SAMPLES_OF_SINE, _SAMPLES_OF_PULSE, _MOST_SAMPLES = 64, 256, 4096
 # A fault can slow an oscillator tenfold, so it is watched for so many of the circuit file's windows.
 _FREE_WINDOWS, _FREE_SAMPLES = 12, 2048
 _NUMBERS_AT_ONCE = 2**23
-# A run is given up after so many processor seconds.
-_ALLOWANCE = 4.0
+# A run is given up after so many processor seconds, or sooner while a user waits for it.
+_ALLOWANCE, _ALLOWANCE_WITH_LEADS = 4.0, 1.0
 # Each lead of the meter has this resistance.
 _LEAD_OHMS = 0.05
 # Meters differ. These are the volts and the ohms of the source in each kind of test, for the extremes among them.
 _GENTLE_DRIVE = {"ohms": (0.05, 0.05), "diode": (20.0, 23e3)}
 _HARD_DRIVES = {"ohms": [(0.3, 0.05), (-0.3, 0.05)], "diode": [(20.0, 18e3)]}
-# A meter's load is simulated at a net if loading all nets moves it by so many volts, and by this share.
-_LEAST_SHIFT, _LEAST_SHARE = 2e-3, 1e-3
 
 
 def running_measurement(testbench: Testbench) -> Transient:
@@ -115,29 +114,9 @@ class BoardMeasurer:
                 found.append((phasors / at_input).astype(np.complex64))
         return np.concatenate(found)
 
-    def loading(self, groups: Sequence[Boards]) -> NDArray[np.float32]:
-        """Return boards × nets of the change in a net's operating point when a meter is on that net alone."""
-        rig, count = self.rig("loading"), len(self.points.nets)
-
-        def levels(boards: Sequence[Boards]) -> NDArray:
-            return self.simulator.run(rig, boards)[:, 1 : 1 + count, 0]
-
-        both = [
-            each.take(np.tile(np.arange(len(each)), 2), _choosing(rig.switches, np.arange(2 * len(each)) >= len(each)))
-            for each in groups
-        ]
-        unloaded, singles, places, start = [], [], [], 0
-        for boards, pair in zip(groups, _split(levels(both), both), strict=True):
-            free, loaded = np.split(pair, 2)
-            rows, nets = np.nonzero(np.abs(loaded - free) > _LEAST_SHIFT + _LEAST_SHARE * np.abs(free))
-            singles.append(boards.take(rows, _one_of(rig.switches, nets, METER_OHMS)))
-            places.append((start + rows, nets))
-            unloaded.append(free)
-            start += len(boards)
-        rows, nets = map(np.concatenate, zip(*places, strict=True))
-        shifts = np.zeros((start, count), np.float32)
-        shifts[rows, nets] = levels(singles)[np.arange(len(rows)), nets] - np.concatenate(unloaded)[rows, nets]
-        return np.nan_to_num(shifts)
+    def loading(self, groups: Sequence[Boards]) -> NDArray[np.float16]:
+        """Return boards × nets × 3 of how a meter moves each net, as `meter_loading` describes."""
+        return measure_loading(self.simulator, self.rig("loading"), groups)
 
     def unpowered(self, groups: Sequence[Boards], tests: Sequence[Measure]) -> NDArray[np.float32]:
         """Return boards × tests × 2: the least and the greatest feature that a meter may give.
@@ -189,7 +168,7 @@ class BoardMeasurer:
         (volts, ohms), (red, black) = np.array(drives).T, np.array([[nets[n] for n in each.nets] for each in tests]).T
         expanded, columns = [], [np.tile(own, len(boards)) for boards, own in zip(groups, chosen, strict=True)]
         for boards, own, each in zip(groups, chosen, columns, strict=True):
-            settings = _one_of(leads[: len(nets)], red[each], _LEAD_OHMS) | _one_of(
+            settings = one_closed(leads[: len(nets)], red[each], _LEAD_OHMS) | one_closed(
                 leads[len(nets) :], black[each], _LEAD_OHMS
             )
             rows = np.repeat(np.arange(len(boards)), len(own))
@@ -228,14 +207,14 @@ class BoardMeasurer:
         if isinstance(measurement, FreeRunning):
             deck = _with_trigger_from_all(deck, nets)
         if name == "loading":
-            deck = switched_decks.with_switches(deck, GROUND, nets)
-            switches = [switch(deck, GROUND, index) for index in range(len(nets))]
+            deck, switches = with_pulls(deck, nets, testbench.rails)
         else:
             deck = switched_decks.with_switched_loads(deck, [(*each.nets, GROUND)[:2] for each in leads])
             switches = [switch(deck, "load", index, kind) for index in range(len(leads)) for kind in "rc"]
         # The first probe's error is held to the noise. The others need only be about as exact as their sizes.
         noise = (self.points.noise, *[np.inf] * (len(probes) - 1))
-        return Rig(self._setup(deck, probes, measurement, noise), switches=tuple(switches))
+        setup = self._setup(deck, probes, measurement, noise)
+        return Rig(replace(setup, allowance=_ALLOWANCE_WITH_LEADS) if leads else setup, switches=tuple(switches))
 
     def _measurement(self, record: str) -> Measurement:
         if record == "bode":
@@ -280,16 +259,6 @@ def _with_trigger_from_all(deck: Deck, nets: Sequence[str]) -> Deck:
         share = 0.05 + 0.2 * (index * 0.618 % 1)
         deck = deck.with_added(f"g.analogdx.trigger{index}", (GROUND, probe_node(0), net, GROUND), repr(share))
     return deck
-
-
-def _one_of(switches: Sequence[Parameter], chosen: NDArray, ohms: float) -> dict[Parameter, NDArray | float]:
-    """Return the settings that close one of the switches in each run."""
-    return {switches[each]: np.where(chosen == each, ohms, switches[each].nominal) for each in set(chosen.tolist())}
-
-
-def _choosing(switches: Sequence[Parameter], is_loaded: NDArray) -> dict[Parameter, NDArray | float]:
-    """Return the settings that put a meter on every net in some of the runs."""
-    return dict.fromkeys(switches, np.where(is_loaded, METER_OHMS, switched_decks.OPEN_OHMS))
 
 
 def _split(array: NDArray, groups: Sequence[Boards]) -> list[NDArray]:

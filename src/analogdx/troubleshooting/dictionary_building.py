@@ -28,9 +28,9 @@ from analogdx.troubleshooting.signatures import HARMONICS, free_signatures, stro
 Shape = tuple[int, int, int]
 """The knots along each axis of a fault's size, and its number of varied boards."""
 
-USUAL_SECONDS = 70.0
+USUAL_SECONDS = 64.0
 """The processor time that a dictionary may take if no budget is stated."""
-_MOST_BYTES = 28 * 10**6
+_MOST_BYTES = 20 * 10**6
 # From the finest design to the leanest: the knots of one size, those of each of two sizes, and the uses of each board.
 _FINENESS = ((12, 6, 3), (9, 5, 2), (6, 4, 1))
 # A part that fails outright has so many knots. A short has more, since it costs no deck of its own.
@@ -57,7 +57,8 @@ def build_dictionary(
 ) -> tuple[FaultDictionary, BoardMeasurer]:
     """Return the dictionary that about so many processor seconds pay for, and the measurer that has counted them.
 
-    `method` is how the healthy class is simulated. The nonlinear engine is used unless that is by ngspice.
+    `method` is how the healthy class is simulated. The nonlinear engine is used unless that is by ngspice,
+    or the engine cannot solve the nominal board.
     """
     measurer, waveforms = _prepared(testbench, points, method, workers, seed)
     simulator, points = measurer.simulator, measurer.points
@@ -161,7 +162,8 @@ def _prepared(
     """Choose the engine, the noise and the harmonics. Return the measurer, and the nominal board's waveforms."""
     rough = BoardMeasurer(testbench, replace(points, engine=REFERENCE), workers, seed, method.solver)
     if not (method.is_reference or engine_named(nonlinear.NAME).why_unsupported(rough.rig("running").setup)):
-        rough = BoardMeasurer(testbench, replace(points, engine=nonlinear.NAME), workers, seed, method.solver)
+        quicker = BoardMeasurer(testbench, replace(points, engine=nonlinear.NAME), workers, seed, method.solver)
+        rough = rough if np.isnan(quicker.waveforms([quicker.healthy(np.array([-1]))])).any() else quicker
     window, nominal = testbench.measurement.as_transient(), [rough.healthy(np.array([-1]))]
     [running] = [shown] = rough.waveforms(nominal)
     shows_running = isinstance(window, FreeRunning) or (window.settle_period or np.inf) <= 1.001 * (

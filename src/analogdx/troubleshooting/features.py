@@ -34,6 +34,11 @@ _COUPLING_HZ = 7.0
 _BODE_ERROR, BODE_FLOOR_SHARE = 0.03, 0.003
 # A meter's load is simulated at the operating point only, so its effect may be off by this share.
 _LOADING_ERROR = 0.2
+# A net begins to count as floating from the first yield, and does so fully from the second.
+_FLOATING_YIELDS = (0.12, 0.35)
+# What an instrument shows on a floating net may be off by its RMS value and so many volts in level, and by these
+# amounts in the logarithm of its size and in its shape.
+_FLOATING_VOLTS, _FLOATING_SIZE, _FLOATING_SHAPE = 0.15, 2.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,29 @@ def bode_features(gains: NDArray, taken: Resolution | None) -> Features:
 
 
 @dataclass(frozen=True, eq=False)
+class _Lead:
+    """Runs × measures of what one lead is on: the net's signature, and what `meter_loading` records of it."""
+
+    signatures: NDArray
+    shift: NDArray
+    up: NDArray
+    down: NDArray
+
+    @cached_property
+    def floating(self) -> NDArray:
+        """How far the net floats, from 0 to 1. The instrument and stray leakage then decide what it shows."""
+        least, most = _FLOATING_YIELDS
+        return ((np.maximum(self.up, self.down) - least) / (most - least)).clip(0, 1)
+
+    @property
+    def level_variance(self) -> NDArray:
+        """The variance that floating adds to the net's mean voltage."""
+        variances, floats = np.zeros_like(self.floating), self.floating > 0
+        variances[floats] = np.square(self.floating[floats] * (rms_of(self.signatures[floats]) + _FLOATING_VOLTS))
+        return variances
+
+
+@dataclass(frozen=True, eq=False)
 class Records:
     """The records of some simulated runs, from which the features of any measure follow."""
 
@@ -102,6 +130,8 @@ class Records:
     """For each run: its row in the records that hold only knots."""
     further_tests: dict[Measure, NDArray] = field(default_factory=dict)
     """Knots × 2 for each unpowered test that is not among the test points'."""
+    is_loaded: bool = False
+    """Whether the runs were made with the instrument on the board, so that its load is not to be added."""
 
     def has(self, measure: Measure) -> bool:
         """Return whether the records hold what this measure needs."""
@@ -118,32 +148,63 @@ class Records:
             signatures = self.arrays["shot" if points.shot_harmonics else "running"]
             has_input = points.input and (taken.input_floor if taken else points.channels > 1)
             source = signatures[:, [points.nets.index(points.input)]][rows] if has_input else None
-            return scope_features(points, _pick(signatures, rows, self._columns(measures, 0)), source, taken)
+            return self._scope(measures, rows, _pick(signatures, rows, self._columns(measures, 0)), source, taken)
         values, variances = getattr(self, f"_{'unpowered' if kind in ('ohms', 'diode') else kind}")(measures, rows)
         return values[..., None], (variances + SCALES[kind].error(values) ** 2)[..., None]
 
+    def unpowered_extremes(self, measure: Measure, knot: int) -> NDArray[np.float64]:
+        """Return the least and the greatest feature that meters give for one unpowered test on one knot."""
+        if measure.key in self.further_tests:
+            return self.further_tests[measure.key][knot].astype(float)
+        return self.arrays["unpowered"][knot, self._tests[measure.key]].astype(float)
+
+    def unpowered_error(self, measure: Measure, features: NDArray) -> NDArray:
+        """Return the error of an unpowered test's features, from the meter and from the parts' tolerances."""
+        return np.hypot(SCALES[measure.kind].error(features), self._tolerance * (measure.kind == "ohms"))
+
+    def _lead(self, measures: Sequence[Measure], rows: NDArray | slice, lead: int) -> "_Lead":
+        columns = self._columns(measures, lead)
+        signatures = _pick(self.arrays["running"], rows, columns)
+        loading = _pick(self.arrays["loading"], self.knot_numbers[rows], columns).astype("f4")
+        signatures[:, columns < 0], loading[:, columns < 0] = 0, 0
+        return _Lead(signatures, *np.moveaxis(loading, -1, 0))
+
+    def _scope(
+        self,
+        measures: Sequence[Measure],
+        rows: NDArray | slice,
+        net: NDArray,
+        source: NDArray | None,
+        taken: Resolution | None,
+    ) -> Features:
+        """Return the features of captures, with the probe's load taken for a meter's."""
+        lead = self._lead(measures, rows, 0)
+        net["mean"] += lead.shift * (not self.is_loaded)
+        with np.errstate(invalid="ignore"):  # a failed run has NaN
+            values, variances = scope_features(self.points, net, source, taken)
+        variances[..., 0] += np.square(_LOADING_ERROR * lead.shift) + lead.level_variance
+        variances[..., 1] += np.square(_FLOATING_SIZE * lead.floating)
+        variances[..., 2:] += np.square(_FLOATING_SHAPE * lead.floating)[..., None]
+        return values, variances
+
     def _dc(self, measures: Sequence[Measure], rows: NDArray | slice) -> Features:
-        """Return the mean voltages with the meter's load. Between two nets, that pulls as it does towards ground."""
-        knots, ends = self.knot_numbers[rows], []
-        for columns in (self._columns(measures, lead) for lead in (0, 1)):
-            levels, shifts = (
-                _pick(self.arrays["running"]["mean"], rows, columns),
-                _pick(self.arrays["loading"], knots, columns),
-            )
-            ends.append((levels * (columns >= 0), shifts * (columns >= 0)))
-        (red, red_shift), (black, _) = ends
-        kept = np.prod([1 - np.minimum(np.abs(shift) / (np.abs(level) + 1e-3), 1) for level, shift in ends], axis=0)
-        change = np.where(self._columns(measures, 1) < 0, red_shift, (kept - 1) * (red - black))
-        return red - black + change, np.square(_LOADING_ERROR * change * (1 + 2 * (self._columns(measures, 1) >= 0)))
+        """Return the mean voltages with the meter's load. Between two nets, each yields towards the other."""
+        red, black = (self._lead(measures, rows, lead) for lead in (0, 1))
+        volts, is_pair = red.signatures["mean"] - black.signatures["mean"], self._columns(measures, 1) >= 0
+        kept = np.where(volts > 0, (1 - red.down) * (1 - black.up), (1 - red.up) * (1 - black.down))
+        change = np.where(is_pair, (kept - 1) * volts, red.shift)
+        variances = np.square(_LOADING_ERROR * change * (1 + 2 * is_pair)) + red.level_variance + black.level_variance
+        return volts + change * (not self.is_loaded), variances
 
     def _ac(self, measures: Sequence[Measure], rows: NDArray | slice) -> Features:
         """Return the RMS voltages. Between two nets, what lies outside their harmonics may add or may cancel."""
-        red, black = (_pick(self.arrays["running"], rows, self._columns(measures, lead)) for lead in (0, 1))
-        black[:, self._columns(measures, 1) < 0] = 0
+        leads = [self._lead(measures, rows, lead) for lead in (0, 1)]
+        red, black = (each.signatures for each in leads)
         known = np.linalg.norm(harmonics_of(red) - harmonics_of(black), axis=-1)
         rests = red["rest"].astype("f4"), black["rest"].astype("f4")
         least, most = (SCALES["ac"].feature(np.hypot(known, rests[0] + sign * rests[1])) for sign in (-1, 1))
-        return _between(least, most)
+        values, variances = _between(least, most)
+        return values, variances + np.square(_FLOATING_SIZE * np.maximum(leads[0].floating, leads[1].floating))
 
     def _amps(self, measures: Sequence[Measure], rows: NDArray | slice) -> Features:
         columns = np.array([len(self.points.nets) + self.points.rails.index(each.targets[0]) for each in measures])

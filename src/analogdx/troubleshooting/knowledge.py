@@ -18,7 +18,6 @@ from analogdx.troubleshooting.readings import Reading
 if TYPE_CHECKING:  # the simulator is slow to load, and most answers have no use for it
     from analogdx.circuit.faults.fault import Fault
     from analogdx.troubleshooting.board_measurer import BoardMeasurer
-    from analogdx.troubleshooting.confirmation import Trial
 
 _REMEMBERED_READINGS = 64
 # The faults that are not stored are simulated if stored single faults have less than this probability. So many are.
@@ -56,7 +55,7 @@ class Knowledge:
             return self
         posterior = self.posterior(readings)
         hypotheses = posterior.hypotheses
-        if posterior.probabilities[(hypotheses.second == 0) & (hypotheses.mistaken < 0)].sum() >= _CALLS_FOR_MORE:
+        if posterior.probabilities[(hypotheses.second == 0) & (hypotheses.mistaken == -1)].sum() >= _CALLS_FOR_MORE:
             return self
         interest = dict.fromkeys([*self.dictionary.points.nets, "0"], 0.01)
         for each in posterior.evidence:
@@ -81,12 +80,13 @@ class Knowledge:
         )
         return self._with_faults(tuple(sorted(each.label for each in missing[:_MOST_ADDED])))
 
-    def confirm(self, posterior: Posterior, row: int) -> "Trial":
-        """Search by simulation for a board of one hypothesis that reproduces the readings."""
-        from analogdx.troubleshooting.confirmation import confirm
+    def search(self, posterior: Posterior, row: int) -> tuple[bool, float]:
+        """Return whether simulation finds a board of one hypothesis that reproduces the readings, and its seconds."""
+        from analogdx.troubleshooting.confirmation import is_reproduced_by_search
 
-        self.measurer.simulator.stays_here = True
-        return confirm(posterior, row, self.measurer, self._faults)
+        simulator = self.measurer.simulator
+        simulator.stays_here, before = True, simulator.spent
+        return is_reproduced_by_search(posterior, row, self.measurer, self._faults), round(simulator.spent - before, 4)
 
     @cached_property
     def measurer(self) -> "BoardMeasurer":

@@ -5,16 +5,22 @@ from numpy.typing import NDArray
 
 from analogdx.troubleshooting.cases import Cases
 from analogdx.troubleshooting.features import Resolution
-from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.measures import UNPOWERED, Measure
 from analogdx.troubleshooting.meter import OVER_RANGE, SCALES
 from analogdx.troubleshooting.signatures import rms_of
 
 # The limits lie so many of the instrument's standard deviations beyond the most extreme healthy boards.
 _MARGIN = 2.5
+# An unpowered test has no nominal reading if meters differ on its feature by more than this.
+_METERS_AGREE = 0.1
+# A junction that is warm, or of another batch, conducts up to so many times as much as the nominal one.
+_WARM_JUNCTION = 5.0
 
 
 def feature_limits(cases: Cases, measure: Measure, taken: Resolution | None = None) -> NDArray[np.float64]:
     """Return 2 × features: the least and the greatest that healthy boards give."""
+    if measure.kind in UNPOWERED:
+        return SCALES[measure.kind].feature(np.array(unpowered_limits(cases, measure)[1:]))[:, None]
     values, variances = cases.records.features([measure], _healthy_rows(cases), taken)
     margins = _MARGIN * np.sqrt(variances[:, 0])
     return np.array([np.fmin.reduce(values[:, 0] - margins), np.fmax.reduce(values[:, 0] + margins)], float)
@@ -34,9 +40,24 @@ def healthy_range(cases: Cases, measure: Measure) -> tuple[float, float] | None:
     elif measure.kind == "bode":
         sizes = np.exp(feature_limits(cases, measure)[:, : len(cases.points.frequencies)])
         low, high = sizes.min(), sizes.max()
+    elif measure.kind in UNPOWERED:
+        low, high = np.array(unpowered_limits(cases, measure)[1:])
     else:
         low, high = SCALES[measure.kind].reading(feature_limits(cases, measure)[:, 0])
     return _rounded(low, np.floor), _rounded(high, np.ceil)
+
+
+def unpowered_limits(cases: Cases, measure: Measure) -> tuple[float | None, float, float]:
+    """Return a test's nominal reading, and the least and the most that meters show, widened by the tolerances.
+
+    There is no nominal reading if it depends on the meter, as it does through a junction or a chip.
+    """
+    scale = SCALES[measure.kind]
+    extremes = cases.records.unpowered_extremes(measure, 0)
+    low, high = scale.reading(extremes + _MARGIN * cases.records.unpowered_error(measure, extremes) * (-1, 1)).tolist()
+    if np.ptp(extremes) <= _METERS_AGREE:
+        return scale.reading(extremes.mean(keepdims=True)).item(), low, high
+    return None, low / (_WARM_JUNCTION if measure.kind == "ohms" else 1), high
 
 
 def waveform_band(cases: Cases, net: str) -> NDArray[np.float64]:

@@ -1,22 +1,18 @@
 """The limits that a repair sheet gives for a meter's readings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.troubleshooting.cases import Cases
-from analogdx.troubleshooting.limits import healthy_range
+from analogdx.troubleshooting.limits import healthy_range, unpowered_limits
 from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.meter import SCALES
 from analogdx.troubleshooting.signatures import rms_of
 
 # The limits lie so many of the meter's standard deviations beyond the extremes.
 _MARGIN = 2.5
-# A resistance has no nominal value if meters differ on it by more than this share.
-_METERS_AGREE = 0.1
-# A junction that is warm, or of another batch, conducts up to so many times as much as the nominal one.
-_WARM_JUNCTION = 5.0
 _NOMINAL = np.array([0])
 
 
@@ -40,13 +36,7 @@ def powered_limits(cases: Cases, measure: Measure) -> Limits:
 
 def resistance_limits(cases: Cases, measure: Measure) -> Limits:
     """Return the limits of a resistance: the least and the most that meters show, widened by the tolerances."""
-    records, scale = cases.records, SCALES["ohms"]
-    extremes = (replace(records, arrays={"unpowered": records.arrays["unpowered"][..., [end, end]]}) for end in (0, 1))
-    features, variances = np.array([each.features([measure], _NOMINAL) for each in extremes], float).reshape(2, 2).T
-    low, high = _widened("ohms", features, np.sqrt(variances))
-    if np.ptp(features) <= _METERS_AGREE:
-        return Limits(scale.reading(features.mean()).item(), low, high, scale.unit)
-    return Limits(None, low / _WARM_JUNCTION, high, scale.unit)
+    return Limits(*unpowered_limits(cases, measure), SCALES["ohms"].unit)
 
 
 def rms_current_limits(cases: Cases, rail: str) -> Limits:

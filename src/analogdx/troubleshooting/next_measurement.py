@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.troubleshooting.measures import Measure
-from analogdx.troubleshooting.posterior import Posterior
+from analogdx.troubleshooting.posterior import Posterior, share_missed
 
 # So many hypotheses stand for the posterior, and so many cases for something else.
 _SAMPLE, _SAMPLE_OF_OTHER = 80, 16
@@ -50,7 +50,11 @@ def expected_information(posterior: Posterior, measures: Iterable[Measure]) -> d
         flat = moments.factors.reshape(len(sample.weights), -1, moments.factors.shape[-1])
         means = moments.means + (flat @ sample.factors[..., None]).reshape(moments.means.shape)
         loadings = (flat @ sample.roots).reshape(moments.factors.shape)
-        bits.update(zip(alike, _information(sample, means, loadings, moments.variances).tolist(), strict=True))
+        # Two loose hypotheses are told apart only by a reading that both of them predict.
+        share = (1 - posterior.loose * share_missed(alike[0])) ** 2
+        bits.update(
+            zip(alike, (share * _information(sample, means, loadings, moments.variances)).tolist(), strict=True)
+        )
     return bits
 
 

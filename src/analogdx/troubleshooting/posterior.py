@@ -1,8 +1,11 @@
 """The posterior probability of each explanation of a board's readings.
 
-A *hypothesis* is a case, or two cases together, and may take one reading for a mistake. Pairs and mistakes are looked
-for only if no single case explains the readings well. Beside them stands "something else", a fault that is in no list.
-Under it each reading is independent of the others, and is like that of any fault or of a healthy board.
+A *hypothesis* is a case, or two cases together, and may take one reading for a mistake. Beside them stands "something
+else", a fault that is in no list. Under it each reading is independent of the others, and is like that of any fault or
+of a healthy board. A *loose* hypothesis lies between the two: each reading is either that of its case or that of
+something else. It stands for an unlisted fault at the same place, or for a further fault that does not simply add.
+
+Pairs, mistakes and loose hypotheses are looked for only if no single case explains the readings well.
 """
 
 from collections.abc import Sequence
@@ -15,10 +18,15 @@ from numpy.typing import NDArray
 
 from analogdx.troubleshooting.cases import Cases, Moments
 from analogdx.troubleshooting.likelihood import fit, separate_scores
+from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.readings import Reading
 
-# The prior probabilities of a healthy board, one listed fault, two of them, and something else.
-_HEALTHY, _SINGLE, _DOUBLE, _OTHER = 0.2, 0.72, 0.05, 0.03
+LOOSE = -2
+"""This stands in the place of a mistaken reading's index, to mark a loose hypothesis."""
+# The prior probabilities of a healthy board, one listed fault, two of them, a loose one, and something else.
+_HEALTHY, _SINGLE, _DOUBLE, _LOOSE, _OTHER = 0.2, 0.69, 0.04, 0.05, 0.02
+# A loose hypothesis misses this share of the powered readings, and of the others, which depend on few parts.
+_POWERED_MISSES, _UNPOWERED_MISSES = 0.3, 0.1
 # A reading is a mistake with this probability, or far less often if it was taken twice with the same result.
 _MISTAKEN, _MISTAKEN_TWICE = 0.01, 1e-5
 # Something else leaves this share of the readings healthy. One that is like no listed fault's is this much rarer.
@@ -69,7 +77,7 @@ class Hypotheses:
     second: NDArray[np.intp]
     """The second case, which is 0 for a single fault."""
     mistaken: NDArray[np.intp]
-    """The index of the reading that is taken for a mistake, or −1."""
+    """The index of the reading that is taken for a mistake, or else −1 or `LOOSE`."""
     log_odds: NDArray[np.float64]
     factors: NDArray[np.float64]
     precisions: NDArray[np.float64]
@@ -99,6 +107,11 @@ class Posterior:
         """The probability of something else."""
         return max(1 - float(self.probabilities.sum()), 0.0)
 
+    @property
+    def loose(self) -> float:
+        """The probability of all loose hypotheses together."""
+        return float(self.probabilities[self.hypotheses.mistaken == LOOSE].sum())
+
     @cached_property
     def places(self) -> NDArray[np.intp]:
         """A number for each hypothesis's place, or pair of places. It is 0 for a healthy board."""
@@ -121,22 +134,27 @@ class Posterior:
     @property
     def mistake_probabilities(self) -> NDArray[np.float64]:
         """For each reading: the probability that it is a mistake."""
-        return np.bincount(self.hypotheses.mistaken + 1, self.probabilities, len(self.evidence) + 1)[1:]
+        return np.bincount(self.hypotheses.mistaken - LOOSE, self.probabilities, len(self.evidence) - LOOSE)[-LOOSE:]
 
     def reweighted(self, log_factors: NDArray) -> "Posterior":
         """Return the posterior with these added to the hypotheses' log-odds."""
         return replace(self, hypotheses=replace(self.hypotheses, log_odds=self.hypotheses.log_odds + log_factors))
 
 
+def share_missed(measure: Measure) -> float:
+    """Return the share of such readings that a loose hypothesis does not predict."""
+    return _POWERED_MISSES if measure.is_powered else _UNPOWERED_MISSES
+
+
 def find_posterior(cases: Cases, evidence: Sequence[Evidence], looks_further: bool = False) -> Posterior:
-    """Weigh all hypotheses by the evidence. With `looks_further`, pairs and mistakes are always among them."""
+    """Weigh all hypotheses by the evidence. With `looks_further`, every kind of them is always there."""
     search = _Search(cases, evidence)
     missing = cases.dictionary.missing_weight / (cases.dictionary.missing_weight + cases.weights.sum() or 1.0)
     other = np.log(_OTHER + _SINGLE * missing) + sum(each.other for each in evidence)
     found = Posterior(cases, evidence, search.singles, other)
     if not evidence or not (looks_further or (found.other > _SUSPICIOUS and search.has_outlier)):
         return found
-    several = [search.singles, search.mistakes(), *([search.pairs()] if len(cases) > 1 else [])]
+    several = [search.singles, search.mistakes(), *([search.pairs(), search.loose()] if len(cases) > 1 else [])]
     joined = Hypotheses(*(np.concatenate([getattr(each, f.name) for each in several]) for f in fields(Hypotheses)))
     return replace(found, hypotheses=joined)
 
@@ -178,6 +196,16 @@ class _Search:
             np.log(_MISTAKEN_TWICE if each.reading.is_repeated else _MISTAKEN) + each.other for each in self.evidence
         ]
         return self._fitted(first, 0 * first, mistaken, self.log_priors[first] + np.array(chances)[mistaken])
+
+    def loose(self) -> Hypotheses:
+        """Return the likeliest loose hypotheses. They learn nothing about the factors."""
+        log_odds = np.log(_LOOSE * np.maximum(self.cases.priors, 1e-300))
+        for each in self.evidence:
+            missed = share_missed(each.reading.measure)
+            log_odds += np.logaddexp(np.log1p(-missed) + each.scores, np.log(missed) + each.other)
+        first, size = 1 + _best(log_odds[1:], _SHORTLIST), self.singles.factors.shape[1]
+        prior = np.zeros((len(first), size)), np.tile(np.eye(size), (len(first), 1, 1))
+        return Hypotheses(first, 0 * first, 0 * first + LOOSE, log_odds[first], *prior)
 
     def pairs(self) -> Hypotheses:
         """Return the likeliest pairs of cases. The first of each explains much, and the second may be any."""

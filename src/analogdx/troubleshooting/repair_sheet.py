@@ -7,10 +7,9 @@ from analogdx.circuit.deck import GROUND, Element
 from analogdx.circuit.rails import steady_level
 from analogdx.circuit.selection import PIN_NAMES
 from analogdx.diagnosis.fault_dictionary import FaultDictionary, TestPoints
-from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import AcSweep
 from analogdx.simulation.engines.base import Method
-from analogdx.simulation.engines.registry import AUTO, REFERENCE
+from analogdx.simulation.engines.registry import AUTO
 from analogdx.simulation.engines.selection import choose_engine
 from analogdx.simulation.testbench import Testbench
 from analogdx.simulation.workers import Workers
@@ -81,7 +80,9 @@ def make_repair_sheet(
     dictionary, measurer = _healthy_dictionary(testbench, points, workers, seed)
     cases = Cases(dictionary)
     bands, oscillation = (
-        (gain_bands(measurer, sweep), None) if sweep else waveform_bands(measurer, dictionary.records["loading"][0])
+        (gain_bands(measurer, sweep), None)
+        if sweep
+        else waveform_bands(measurer, dictionary.records["loading"][0, :, 0])
     )
     rows = [
         PointRow(
@@ -110,15 +111,10 @@ def make_repair_sheet(
 def _healthy_dictionary(
     testbench: Testbench, points: TestPoints, workers: Workers, seed: int
 ) -> tuple[FaultDictionary, BoardMeasurer]:
-    """Return a dictionary without faults. It is made by ngspice if a faster engine cannot solve the circuit."""
+    """Return a dictionary without faults."""
     selection = choose_engine(testbench, workers)
     method = Method(selection.engine, selection.nominal.solver)
-    try:
-        return build_dictionary(testbench, points, method, workers, seed, 0.0, has_rare_faults=False)
-    except SimulationError:
-        if method.is_reference:
-            raise
-        return _healthy_dictionary(testbench.with_engine(REFERENCE), points, workers, seed)
+    return build_dictionary(testbench, points, method, workers, seed, 0.0, has_rare_faults=False)
 
 
 def _limits(cases: Cases, kind: str, *targets: str) -> Limits | None:

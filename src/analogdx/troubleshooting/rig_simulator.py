@@ -143,6 +143,11 @@ class RigSimulator:
         )
 
 
+def one_closed(switches: Sequence[Parameter], chosen: NDArray, ohms: float) -> dict[Parameter, NDArray]:
+    """Return the settings that close one of the switches in each run."""
+    return {switches[each]: np.where(chosen == each, ohms, switches[each].nominal) for each in set(chosen.tolist())}
+
+
 def _applies(parameter: Parameter, setup: Setup) -> bool:
     """Return whether the setup has the part that a parameter belongs to. A disconnected source keeps its level of 0."""
     if isinstance(parameter, InstanceParameter):

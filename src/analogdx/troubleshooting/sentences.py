@@ -94,6 +94,17 @@ def precautions(cases: Cases, readings: Sequence[Reading], upcoming: Sequence[Ne
     return said
 
 
+def unexplained(is_done: bool, suspects: Sequence[Suspect]) -> str:
+    """Return that no listed fault fits, with the place that the readings point to all the same."""
+    said = "No listed fault explains all the readings so far."
+    if is_done:
+        said = "No listed fault reproduces these readings, and neither do two of them, or one with a mistaken reading."
+    if suspects and suspects[0].probability >= 0.5:
+        first = f"{suspects[0].name} ({chance(suspects[0].probability)})"
+        return f"{said} Most of them point to {first}, which may have another kind of fault, or not be the only one."
+    return f"{said} Check that the supplies, the generator and the netlist are as the model assumes."
+
+
 def rivals(suspects: Sequence[Suspect]) -> str:
     """Return the suspects in the 95% set, each with its probability."""
     return listing(
