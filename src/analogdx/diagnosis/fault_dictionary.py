@@ -72,7 +72,7 @@ class FaultDictionary:
             "running": (runs, nets + len(self.points.rails)),
             "shot": (runs, nets),
             "bode": (runs, nets, len(self.points.frequencies)),
-            "loading": (knots, nets, 3),
+            "loading": (knots, nets, 4),
             "unpowered": (knots, len(self.points.unpowered), 2),
         }
         return (

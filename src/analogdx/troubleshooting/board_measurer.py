@@ -45,8 +45,8 @@ _SAMPLES_OF_SINE, _SAMPLES_OF_PULSE, _MOST_SAMPLES = 64, 256, 4096
 # A fault can slow an oscillator tenfold, so it is watched for so many of the circuit file's windows.
 _FREE_WINDOWS, _FREE_SAMPLES = 12, 2048
 _NUMBERS_AT_ONCE = 2**23
-# A run is given up after so many processor seconds, or sooner while a user waits for it.
-_ALLOWANCE, _ALLOWANCE_WITH_LEADS = 4.0, 1.0
+# A run is given up once it has taken so many times as long as is usual, and at least so many processor seconds.
+_PATIENCE, _LEAST_ALLOWANCE = 12, 1.0
 # Each lead of the meter has this resistance.
 _LEAD_OHMS = 0.05
 # Meters differ. These are the volts and the ohms of the source in each kind of test, for the extremes among them.
@@ -115,7 +115,7 @@ class BoardMeasurer:
         return np.concatenate(found)
 
     def loading(self, groups: Sequence[Boards]) -> NDArray[np.float16]:
-        """Return boards × nets × 3 of how a meter moves each net, as `meter_loading` describes."""
+        """Return boards × nets × 4 of how a meter moves each net, as `meter_loading` describes."""
         return measure_loading(self.simulator, self.rig("loading"), groups)
 
     def unpowered(self, groups: Sequence[Boards], tests: Sequence[Measure]) -> NDArray[np.float32]:
@@ -213,8 +213,7 @@ class BoardMeasurer:
             switches = [switch(deck, "load", index, kind) for index in range(len(leads)) for kind in "rc"]
         # The first probe's error is held to the noise. The others need only be about as exact as their sizes.
         noise = (self.points.noise, *[np.inf] * (len(probes) - 1))
-        setup = self._setup(deck, probes, measurement, noise)
-        return Rig(replace(setup, allowance=_ALLOWANCE_WITH_LEADS) if leads else setup, switches=tuple(switches))
+        return Rig(self._setup(deck, probes, measurement, noise), switches=tuple(switches))
 
     def _measurement(self, record: str) -> Measurement:
         if record == "bode":
@@ -247,7 +246,9 @@ class BoardMeasurer:
             testbench.instances if any(isinstance(each, InstanceParameter) for each in parameters) else Instances()
         )
         timeout, ranges = testbench.settings.timeout, (0.0,) * len(probes)
-        return Setup(deck, probes, measurement, timeout, noise, self.solver, instances, _ALLOWANCE, ranges)
+        setup, engine = Setup(deck, probes, measurement, timeout, noise, self.solver, instances), self.simulator.engine
+        allowance = max(_PATIENCE * engine.lanes * engine.estimate_seconds(setup), _LEAST_ALLOWANCE)
+        return replace(setup, allowance=allowance, ranges=ranges)
 
 
 def _with_trigger_from_all(deck: Deck, nets: Sequence[str]) -> Deck:

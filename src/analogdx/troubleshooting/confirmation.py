@@ -34,7 +34,8 @@ def is_reproduced_by_search(
     parts = [faults[cases.dictionary.faults[each]["label"]] for each in cases.faults[target.pair]]
     fault = Fault("", (*parts[0].changes, *parts[1].changes)).with_distinct_resistors()
     knots = cases.design.knot_numbers[cases.design.corners[cases.cells[target.pair]]]
-    loading = np.abs(cases.records.arrays["loading"][knots.ravel()]).max(axis=0, keepdims=True)
+    loading = cases.records.arrays["loading"][knots.ravel()]
+    loading = np.take_along_axis(loading, loading[..., 2:].sum(axis=2, keepdims=True).argmax(axis=0)[None], axis=0)
     nominal, jacobian = measurer.boards[-1], target.model.factors
     ends = np.sort([(each.low, each.high) for each in measurer.variations.values()]).reshape(-1, 2)
     for _ in range(_ITERATIONS):

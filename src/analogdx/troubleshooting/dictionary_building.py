@@ -12,7 +12,7 @@ from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.diagnosis.fault_dictionary import FaultDictionary, TestPoints
 from analogdx.errors import SimulationError
 from analogdx.measurement.measurements import FreeRunning
-from analogdx.progress import progress_bar
+from analogdx.progress import announce, progress_bar
 from analogdx.simulation.engines import nonlinear
 from analogdx.simulation.engines.base import Method
 from analogdx.simulation.engines.registry import REFERENCE, engine_named
@@ -28,7 +28,7 @@ from analogdx.troubleshooting.signatures import HARMONICS, free_signatures, stro
 Shape = tuple[int, int, int]
 """The knots along each axis of a fault's size, and its number of varied boards."""
 
-USUAL_SECONDS = 64.0
+USUAL_SECONDS = 55.0
 """The processor time that a dictionary may take if no budget is stated."""
 _MOST_BYTES = 20 * 10**6
 # From the finest design to the leanest: the knots of one size, those of each of two sizes, and the uses of each board.
@@ -79,6 +79,7 @@ def build_dictionary(
     fineness = next((each for each in range(len(_FINENESS)) if runs(common, each)[-1] <= 0.6 * most_runs), -1)
     ends = runs(waiting, fineness)
     ends, done = ends[ends * run_bytes <= _MOST_BYTES], 0
+    announce(min(ends[-1] * per_run, seconds - simulator.spent), workers.cores, "Simulating the test points")
     with progress_bar(len(ends) - 1, "test points", "fault", delay=3) as bar:
         while done < len(ends) - 1:
             affordable = min((seconds - simulator.spent) / per_run, max(ends[-1] / _CHUNKS, 1000))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from analogdx.circuit.deck import GROUND
 from analogdx.diagnosis.fault_dictionary import TestPoints
 from analogdx.troubleshooting.measures import Measure
-from analogdx.troubleshooting.meter import SCALES
+from analogdx.troubleshooting.meter import PULL_VOLTS, SCALES
 from analogdx.troubleshooting.signatures import harmonics_of, rms_of
 
 Features = tuple[NDArray, NDArray]
@@ -102,9 +102,17 @@ class _Lead:
     """Runs × measures of what one lead is on: the net's signature, and what `meter_loading` records of it."""
 
     signatures: NDArray
-    shift: NDArray
+    resting_level: NDArray
+    resting_shift: NDArray
     up: NDArray
     down: NDArray
+
+    @cached_property
+    def shift(self) -> NDArray:
+        """How far a meter to ground moves the running net. Well off ground, that is the same share as at rest."""
+        mean, level = self.signatures["mean"], self.resting_level
+        is_alike = (np.abs(level) > PULL_VOLTS) & (mean * level > 0)
+        return self.resting_shift * np.divide(mean, level, out=np.ones_like(level), where=is_alike)
 
     @cached_property
     def floating(self) -> NDArray:
@@ -114,9 +122,10 @@ class _Lead:
 
     @property
     def level_variance(self) -> NDArray:
-        """The variance that floating adds to the net's mean voltage."""
+        """The variance that floating adds to the net's mean voltage. One that yields both ways rectifies nothing."""
         variances, floats = np.zeros_like(self.floating), self.floating > 0
-        variances[floats] = np.square(self.floating[floats] * (rms_of(self.signatures[floats]) + _FLOATING_VOLTS))
+        shares = self.floating[floats] * (1 - np.minimum(self.up[floats], self.down[floats]))
+        variances[floats] = np.square(shares * (rms_of(self.signatures[floats]) + _FLOATING_VOLTS))
         return variances
 
 
@@ -193,7 +202,10 @@ class Records:
         volts, is_pair = red.signatures["mean"] - black.signatures["mean"], self._columns(measures, 1) >= 0
         kept = np.where(volts > 0, (1 - red.down) * (1 - black.up), (1 - red.up) * (1 - black.down))
         change = np.where(is_pair, (kept - 1) * volts, red.shift)
-        variances = np.square(_LOADING_ERROR * change * (1 + 2 * is_pair)) + red.level_variance + black.level_variance
+        # A junction may stop a net that is pulled further than was tried.
+        untried = is_pair * (1 - kept) * np.maximum(np.abs(volts) - PULL_VOLTS, 0) / 2
+        error = _LOADING_ERROR * np.minimum(np.abs(change), np.abs(volts + change)) + untried
+        variances = np.square(error) + red.level_variance + black.level_variance
         return volts + change * (not self.is_loaded), variances
 
     def _ac(self, measures: Sequence[Measure], rows: NDArray | slice) -> Features:

@@ -48,7 +48,7 @@ def fresh_boards(measurer: BoardMeasurer, cases: Cases, faults: Sequence[Fault],
     boards = [Boards(each, values[[row]], sizes[[row], : len(each.changes)]) for row, each in enumerate(drawn)]
     names = ["running", "shot"] if points.shot_harmonics else ["running"]
     arrays = {name: measurer.signatures(boards, name) for name in names}
-    arrays["loading"] = np.zeros((len(ids), len(points.nets), 3), np.float16)  # until it is known which are kept
+    arrays["loading"] = np.zeros((len(ids), len(points.nets), 4), np.float16)  # until it is known which are kept
     is_solved = np.all([np.isfinite(arrays[name]["mean"]).all(axis=1) for name in names], axis=0)
     rows = np.flatnonzero(is_solved & _shows(Records(points, arrays, np.arange(len(ids))), cases))
     kept, arrays = [boards[row] for row in rows], {name: array[rows] for name, array in arrays.items()}

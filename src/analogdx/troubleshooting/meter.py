@@ -14,6 +14,8 @@ METER_OHMS = 10e6
 OVER_RANGE = 9.9e37
 """The number that stands for `OL`, as it does for instruments that follow SCPI."""
 DIODE_RANGE = 3.0
+PULL_VOLTS = 1.5
+"""How firmly a net is held is tried by joining it, through a meter, to a voltage that is so far from its own."""
 # Meters differ in their highest range of resistance, so readings count as if this were in parallel.
 _HIGHEST_OHMS = 5e6
 # Leads and wiring add some tenths of an ohm, so readings count as if this were in series.

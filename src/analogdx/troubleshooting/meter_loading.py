@@ -1,8 +1,8 @@
 """How a meter's own resistance moves the net that it is on, which matters most where a fault leaves that net floating.
 
-Each net gets three numbers from the operating point. Its *shift* is the change of its level under a meter to ground.
-Its two *yields* are the shares of a small pull, upwards and downwards through a meter, that it follows. A net that is
-driven yields almost nothing, and one that hangs from a junction yields in one direction only.
+Each net gets four numbers from the operating point. The first is its level, and its *shift* is the change of that under
+a meter to ground. Its two *yields* are the shares of a small pull, upwards and downwards through a meter, that it
+follows. A net that is driven yields almost nothing, and one that hangs from a junction yields in one direction only.
 """
 
 from collections.abc import Sequence
@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from analogdx.circuit.deck import GROUND, Deck, Element
 from analogdx.circuit.parameters import Parameter, value_of
 from analogdx.circuit.waveforms import Waveform
-from analogdx.troubleshooting.meter import METER_OHMS
+from analogdx.troubleshooting.meter import METER_OHMS, PULL_VOLTS
 from analogdx.troubleshooting.rig_simulator import Boards, Rig, RigSimulator, one_closed
 from analogdx.troubleshooting.switched_decks import OPEN_OHMS, switch, with_switches
 
 _HUB, _SOURCE = "analogdx_pull", "v.analogdx.pull"
-# A pull on one net is so many volts from its level. All nets together are pulled to plus and minus the second figure.
-_PULL_VOLTS, _FAR = 1.5, 40.0
+# All nets together are pulled to plus and minus so many volts.
+_FAR = 40.0
 # Nets are loaded one by one only if loading them all moves them by so many volts, and by this share of their level.
 _LEAST_SHIFT, _LEAST_SHARE = 2e-3, 1e-3
 # The same for pulls. A net that is so many volts from ground, and shifts by less than the last figure, is driven.
@@ -42,7 +42,7 @@ def with_pulls(deck: Deck, nets: Sequence[str], rails: Sequence[Element]) -> tup
 
 
 def measure_loading(simulator: RigSimulator, rig: Rig, groups: Sequence[Boards]) -> NDArray[np.float16]:
-    """Return boards × nets × 3 of the shift, the upward yield and the downward yield, on a rig made by `with_pulls`."""
+    """Return boards × nets × 4 of the level, the shift and the two yields, on a rig that `with_pulls` has made."""
     (source, *switches), starts = rig.switches, np.cumsum([0, *map(len, groups)])
 
     def levels(rows: NDArray, settings: dict[Parameter, NDArray]) -> NDArray:
@@ -69,7 +69,7 @@ def measure_loading(simulator: RigSimulator, rig: Rig, groups: Sequence[Boards])
     found[..., 1:] = (shifts / np.maximum(np.abs(free), _OFF_GROUND))[..., None]
     is_driven = (np.abs(free) > _OFF_GROUND) & (shifts < _DRIVEN_SHIFT)
     rows, nets = (each.repeat(2) for each in np.nonzero((np.abs(raised - lowered) > _LEAST_MOVE) & ~is_driven))
-    pulls = np.resize([_PULL_VOLTS, -_PULL_VOLTS], len(rows))
+    pulls = np.resize([PULL_VOLTS, -PULL_VOLTS], len(rows))
     found[rows, nets, 1 + (pulls < 0)] = moved(rows, nets, free[rows, nets] + pulls) / pulls
     found[..., 1:] = np.abs(found[..., 1:]).clip(0, 1)
-    return np.nan_to_num(found).clip(-1e4, 1e4).astype(np.float16)
+    return np.nan_to_num(np.dstack([free, found])).clip(-1e4, 1e4).astype(np.float16)

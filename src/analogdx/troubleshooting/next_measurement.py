@@ -16,10 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analogdx.troubleshooting.measures import Measure
-from analogdx.troubleshooting.posterior import Posterior, share_missed
+from analogdx.troubleshooting.posterior import Posterior, shares_missed
 
 # So many hypotheses stand for the posterior, and so many cases for something else.
 _SAMPLE, _SAMPLE_OF_OTHER = 80, 16
+# However likely something else is, the search for a place goes on as if it had at most this probability.
+_MOST_OTHER = 0.5
 # The likelihood has heavier tails than the predictions, so it tells less than they promise. They are widened by this.
 _CAUTION = 1.3
 # A measure whose predictions differ by less than this share of their width is not looked at further.
@@ -51,7 +53,7 @@ def expected_information(posterior: Posterior, measures: Iterable[Measure]) -> d
         means = moments.means + (flat @ sample.factors[..., None]).reshape(moments.means.shape)
         loadings = (flat @ sample.roots).reshape(moments.factors.shape)
         # Two loose hypotheses are told apart only by a reading that both of them predict.
-        share = (1 - posterior.loose * share_missed(alike[0])) ** 2
+        share = (1 - posterior.loose * shares_missed(alike[0]).mean()) ** 2
         bits.update(
             zip(alike, (share * _information(sample, means, loadings, moments.variances)).tolist(), strict=True)
         )
@@ -60,18 +62,18 @@ def expected_information(posterior: Posterior, measures: Iterable[Measure]) -> d
 
 def _sample_of(posterior: Posterior) -> _Sample:
     """Return a sample of the posterior that represents unlikely places well, since they are what is at stake."""
-    chances, cases = posterior.probabilities, posterior.cases
+    chances, cases = posterior.probabilities + 1e-300, posterior.cases
     rows, weights = _systematic(
         chances, chances / np.sqrt(posterior.place_probabilities[posterior.places] + 1e-300), _SAMPLE
     )
     chosen = posterior.hypotheses.take(rows)
     # Something else is taken to look like any listed fault of which the readings so far say nothing.
     others, shares = _systematic(cases.priors, cases.priors, _SAMPLE_OF_OTHER)
-    count, size = len(others), chosen.factors.shape[1]
+    count, size, other = len(others), chosen.factors.shape[1], min(posterior.other, _MOST_OTHER)
     pairs = [np.append(chosen.first, others), np.append(chosen.second, 0 * others)]
     used, places = np.unique(np.append(0, pairs), return_inverse=True)
     roots = np.linalg.inv(np.linalg.cholesky(chosen.precisions)).mT
-    weights = np.append(weights, shares * posterior.other) + 1e-30
+    weights = np.append(weights / weights.sum() * (1 - other), shares * other) + 1e-30
     return _Sample(
         used,
         places[1:].reshape(2, -1),

@@ -25,8 +25,8 @@ LOOSE = -2
 """This stands in the place of a mistaken reading's index, to mark a loose hypothesis."""
 # The prior probabilities of a healthy board, one listed fault, two of them, a loose one, and something else.
 _HEALTHY, _SINGLE, _DOUBLE, _LOOSE, _OTHER = 0.2, 0.69, 0.04, 0.05, 0.02
-# A loose hypothesis misses this share of the powered readings, and of the others, which depend on few parts.
-_POWERED_MISSES, _UNPOWERED_MISSES = 0.3, 0.1
+# A loose hypothesis misses one of these shares of the powered readings. It misses few others, which see few parts.
+_POWERED_MISSES, _UNPOWERED_MISSES = np.array([0.15, 0.5, 0.85]), np.full(3, 0.1)
 # A reading is a mistake with this probability, or far less often if it was taken twice with the same result.
 _MISTAKEN, _MISTAKEN_TWICE = 0.01, 1e-5
 # Something else leaves this share of the readings healthy. One that is like no listed fault's is this much rarer.
@@ -141,8 +141,8 @@ class Posterior:
         return replace(self, hypotheses=replace(self.hypotheses, log_odds=self.hypotheses.log_odds + log_factors))
 
 
-def share_missed(measure: Measure) -> float:
-    """Return the share of such readings that a loose hypothesis does not predict."""
+def shares_missed(measure: Measure) -> NDArray[np.float64]:
+    """Return the shares of such readings that a loose hypothesis may fail to predict. They are equally likely."""
     return _POWERED_MISSES if measure.is_powered else _UNPOWERED_MISSES
 
 
@@ -199,10 +199,12 @@ class _Search:
 
     def loose(self) -> Hypotheses:
         """Return the likeliest loose hypotheses. They learn nothing about the factors."""
-        log_odds = np.log(_LOOSE * np.maximum(self.cases.priors, 1e-300))
+        shares = np.full((len(_POWERED_MISSES), 1), 1 / len(_POWERED_MISSES))
+        log_odds = np.log(_LOOSE * shares * np.maximum(self.cases.priors, 1e-300))
         for each in self.evidence:
-            missed = share_missed(each.reading.measure)
+            missed = shares_missed(each.reading.measure)[:, None]
             log_odds += np.logaddexp(np.log1p(-missed) + each.scores, np.log(missed) + each.other)
+        log_odds = np.logaddexp.reduce(log_odds)
         first, size = 1 + _best(log_odds[1:], _SHORTLIST), self.singles.factors.shape[1]
         prior = np.zeros((len(first), size)), np.tile(np.eye(size), (len(first), 1, 1))
         return Hypotheses(first, 0 * first, 0 * first + LOOSE, log_odds[first], *prior)

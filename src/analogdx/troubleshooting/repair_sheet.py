@@ -82,7 +82,7 @@ def make_repair_sheet(
     bands, oscillation = (
         (gain_bands(measurer, sweep), None)
         if sweep
-        else waveform_bands(measurer, dictionary.records["loading"][0, :, 0])
+        else waveform_bands(measurer, dictionary.records["loading"][0, :, 1])
     )
     rows = [
         PointRow(
