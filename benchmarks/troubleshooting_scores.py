@@ -74,6 +74,7 @@ def figures(cases: Sequence[dict]) -> dict[str, str]:
         "  called unknown": _share(healthy, lambda case: case["verdict"] == "unknown"),
         "  median measurements": _statistic(np.median, [len(case["steps"]) for case in healthy]),
         "two faults: at least one first": _share(doubles, is_right),
+        "  the same, whatever the verdict": _share(doubles, _holds),
         "  both in the first suspect": _share(doubles, lambda case: is_right(case, which=all)),
         "  neither, at 90% or more": _share(doubles, is_confidently_wrong),
         "all: ended in an error": _share(cases, lambda case: case["verdict"] == "error"),

@@ -14,14 +14,15 @@ from analogdx.config.captures import CapturesFile
 from analogdx.config.circuit import CircuitFile
 from analogdx.config.study import Study
 from analogdx.quantities import format_spice
+from analogdx.troubleshooting.settings import Log
 
 HEAD = """\
 # Config reference
 
-This page lists every key of the [circuit file](#circuit-file), the [captures file](#captures-file) and the
-[study's config](#study-config). [Further studies](studies.md) lists the keys of its own files. A key that takes a
-*section* holds further keys, which have a table of their own. For example, the table "instrument.load" describes the
-last two lines here:
+This page lists every key of the [circuit file](#circuit-file), the [captures file](#captures-file), the
+[log of readings](#log-of-readings) and the [study's config](#study-config). [Further studies](studies.md) lists the
+keys of its own files. A key that takes a *section* holds further keys, which have a table of their own. For example,
+the table "instrument.load" describes the last two lines here:
 
 ```yaml
 netlist: filter.cir
@@ -40,7 +41,7 @@ instrument:
 
 `python scripts/reference.py > docs/reference.md` makes this page from the code.
 """
-FILES = {"Circuit file": CircuitFile, "Captures file": CapturesFile, "Study config": Study}
+FILES = {"Circuit file": CircuitFile, "Captures file": CapturesFile, "Log of readings": Log, "Study config": Study}
 PERCENTAGE = get_args(settings.Percent)[-1]
 # The words for each type, in the singular and the plural.
 PLAIN = {

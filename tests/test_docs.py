@@ -14,10 +14,13 @@ from conftest import RC_NETLIST, RC_YAML, ROOT
 from test_free_running import ASTABLE
 
 import analogdx as package
+from analogdx.config.log_file import read_log
 from analogdx.config.study import load_study
 from analogdx.config.study_files import load_study_file
+from analogdx.config.yaml_file import parse_yaml, validate
 from analogdx.pipeline.check import check
 from analogdx.pipeline.simulate import simulate
+from analogdx.troubleshooting.settings import TroubleshootingSettings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "tutorial.md"
@@ -145,6 +148,10 @@ def test_yaml(page, folder):
         keys = yaml.safe_load(text).keys()
         if keys & {"netlist", "captures"}:
             assert list(check(file))
+        elif keys == {"readings"}:
+            assert read_log(file)
+        elif keys == {"troubleshooting"}:
+            assert validate(TroubleshootingSettings, parse_yaml(text, file)["troubleshooting"], file).exclude
         else:
             assert load_study_file(file) if "study" in keys else load_study([ROOT / "config" / "config.yaml", file])
 

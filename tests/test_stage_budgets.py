@@ -165,8 +165,8 @@ def test_training_leaves_time_for_fitting(write_circuit, monkeypatch):
     model = train(write_circuit(LADDER_YAML, LADDER), budget=2, cores=1)
     assert model.circuit.counts.min() >= 10
     assert next(training_lines(model)).endswith(f"with at least {model.circuit.counts.min()} of each.")
-    # On a linear circuit the fit is the largest cost.
-    assert spent[-1] == max(spent)
+    # On a linear circuit the fit is the diagnoser's largest cost. Only the fault dictionary may take more.
+    assert spent[-1] in sorted(spent)[-1 - bool(model.dictionary) :]
     assert sum(spent) <= 2
 
 

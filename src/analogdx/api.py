@@ -174,16 +174,19 @@ def diagnose(
     return diagnose(model, captures, output, plots, reference, channels, triggered, decks, given.budget, given.cores)
 
 
-def troubleshoot(model: Diagnoser | StrPath, readings: StrPath | Iterable[Mapping[str, Any]] = ()) -> Advice:
+def troubleshoot(
+    model: Diagnoser | StrPath, readings: StrPath | Iterable[Mapping[str, Any]] = (), *, cores: int | None = None
+) -> Advice:
     """Return the suspects on one board, and what to measure next. For many calls, a `Troubleshooter` is quicker.
 
     Args:
         model: A trained diagnoser, or the path of one.
         readings: The path of a log, or its entries as dicts such as {"measure": "dc(base)", "value": 2.05}.
+        cores: The most cores to simulate on. By default all are used.
     """
     from analogdx.pipeline.troubleshoot import Troubleshooter
 
-    return Troubleshooter(model).advise(readings)
+    return Troubleshooter(model, cores).advise(readings)
 
 
 def repair_sheet(

@@ -21,6 +21,8 @@ from analogdx.wording import listing
 # A measurement is worth making if it is expected to give so many bits.
 _LEAST_BITS = 0.04
 _MOST_PROPOSED = 5
+# The search for the place of a fault that is in no list is given up after so many readings.
+_MOST_READINGS_FOR_UNLISTED = 18
 # Switching the power on or off costs this share of the cheapest measurement.
 _SWITCHING = 0.25
 # A board is called faulty once healthy has less than this probability, and a reading is doubted from this one.
@@ -105,7 +107,7 @@ class BoardAnalysis:
         again = {
             each.measure: 1.0 for each in self._doubted if each.measure.key in self.allowed and not each.is_repeated
         }
-        if self._is_sure:
+        if self._is_sure or (self._unlisted >= 0.5 and len(self.readings) >= _MOST_READINGS_FOR_UNLISTED):
             return {}
         bits = expected_information(self.posterior, self._untaken)
         least = _LEAST_BITS if self.readings else -np.inf

@@ -1,6 +1,6 @@
 """The `troubleshooting` keys of a circuit file, and the keys of a log of readings."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -42,7 +42,7 @@ class LogEntry(Settings):
     """The channel of the capture that shows the net. By default this is worked out."""
     skip: bool = False
     """If true, this cannot be measured, and is not asked for again."""
-    note: Any = None
+    note: str | None = None
     """Anything that you want to remember. It is not used."""
 
     @model_validator(mode="after")

@@ -70,7 +70,7 @@ class FaultRule(Settings):
     share: Annotated[Percent, Field(gt=0, lt=1)] | None = None
     """In place of `weight`, for `neighbours: others`: the share of all faults' weight that these bridges have."""
     rare: bool = False
-    """If true, only `troubleshoot` considers these faults. They are not classes, so they cost no training time."""
+    """If true, only `troubleshoot` considers these faults. They are not classes, and are trained only in spare time."""
 
     @field_validator("neighbours", mode="before")
     @classmethod
