@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,9 @@ from plain_scope import recorded, waveform
 import analogdx as package
 from analogdx import AnalogdxError, Capture, Troubleshooter
 from analogdx.diagnosis import model_size
+from analogdx.simulation.engines.base import Method
+from analogdx.simulation.workers import Workers
+from analogdx.troubleshooting.dictionary_building import build_dictionary
 
 AMPLIFIER = """\
 Common-emitter amplifier
@@ -184,6 +188,45 @@ def test_shorts_of_parallel_parts_are_one_suspect_until_one_is_lifted(ladder):
     assert ladder.advise([*readings, {"measure": "lift(R4)", "value": "4.01k"}]).suspects[0].parts == ["R5"]
 
 
+def test_a_part_that_is_bad_when_lifted_is_listed_once_and_first(ladder):
+    assert [each.parts for each in ladder.rank([{"measure": "lift(R5)", "value": "bad"}])].count(["R5"]) == 1
+    odd = [
+        {"measure": "dc(a)", "value": -3},
+        {"measure": "dc(out)", "value": 31},
+        {"measure": "lift(R2)", "value": "bad"},
+    ]
+    assert ladder.rank(odd)[0].parts == ["R2"]
+
+
+def test_the_halves_of_a_potentiometer_are_one_suspect_that_needs_no_lifting():
+    with_pot = Troubleshooter(model_of(LADDER_KEYS | {"potentiometers": [["R2", "R3"]]}), cores=1)
+    advice, _ = follow(with_pot, lambda measure: on_ladder(measure, R3=0.1))
+    assert (advice.suspects[0].name, advice.next) == ("R2+R3", [])
+
+
+def test_a_forgotten_prefix_or_coupling_is_pointed_out(ladder, troubleshooter):
+    assert "again as 1.25m" in ladder.advise([{"measure": "amps(VCC)", "value": 1.25}]).reason
+    assert "again as 2k" in ladder.advise([{"measure": "ohms(a,b)", "value": 2}]).reason
+    capture = by_ngspice(HEALTHY, "scope(col)")["file"]
+    centred = Capture.from_arrays(
+        capture.time, {"CH1": capture.channels[1].samples - capture.channels[1].samples.mean()}
+    )
+    assert "AC coupled" in troubleshooter.advise([{"measure": "scope(col)", "file": centred}]).reason
+
+
+def test_a_rare_fault_that_is_not_stored_is_simulated_when_the_readings_call_for_it():
+    rules = [{"parts": "resistors", "kind": "high"}, {"neighbours": [["a", "out"]], "rare": True}]
+    model = model_of(LADDER_KEYS | {"faults": rules})
+    measurer = Troubleshooter(model, cores=1).knowledge.measurer
+    common, _ = build_dictionary(
+        measurer.testbench, measurer.points, Method("nonlinear", measurer.solver), Workers(1), 0, 10.0, False
+    )
+    assert len(common.faults) == len(model.dictionary.faults) - 1
+    lacking = replace(model, dictionary=replace(common, missing_weight=1.0))
+    advice = package.troubleshoot(lacking, [on_ladder(each, R2=0.1, R3=0.1) for each in EVERYTHING[:4]], cores=1)
+    assert (advice.verdict, advice.suspects[0].nets) == ("faulty", ["a", "out"])
+
+
 EVERYTHING = ("dc(a)", "dc(b)", "dc(out)", "amps(VCC)", "ohms(vcc,a)", "ohms(a,b)", "ohms(b,out)", "ohms(out,0)")
 
 
@@ -245,7 +288,7 @@ def test_the_advice_says_when_to_switch_the_power(ladder):
     assert advice.next[0].power == "on" and "switch the power on" in advice.reason
 
 
-@pytest.mark.parametrize("typed", ["7.3k", "7k3", "7300", "7.3 kΩ", "7.3 kohm", "7.3K", "0.0073M", "7.3e3"])
+@pytest.mark.parametrize("typed", ["7.3k", "7k3", "7300", "7.3 kΩ", "7.3 kohm", "7.3K", "0.0073M", "7.3e3", "7,3 k"])
 def test_a_value_may_be_typed_as_a_meter_shows_it(ladder, typed):
     assert ladder.advise([{"measure": "Ohms( B, a )", "value": typed}]).finding.startswith("ohms(b,a) is 7.3 kΩ, above")
 
@@ -258,6 +301,9 @@ def test_a_value_may_be_typed_as_a_meter_shows_it(ladder, typed):
         ("{measure: dc(out)}", "exactly one"),
         ("{measure: dc(out), value: 3 mA}", "not in V"),
         ("{measure: dc(out), value: OL}", "higher range"),
+        ("{measure: 'diode(a,b)', value: 580}", "write 580m"),
+        ("{measure: lift(C1), value: 10}", "give a prefix"),
+        ("{measure: dc(out), value: '1,250'}", "1,250"),
         ("{measure: ohms(out), value: 1}", "two nets"),
         ("{measure: ohms(out,0), value: -500}", "power off"),
         ("{measure: scope(out), value: 1}", "needs a 'file'"),

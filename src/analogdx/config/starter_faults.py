@@ -73,7 +73,7 @@ def _usual_rules(parts: PartsList) -> Iterator[StarterRule]:
     comment = "Diodes and transistors." + (" The weights name the power transistors; guessed." if power else "")
     yield rule("junctions", "short", 0.3, comment, weights=power)
     yield rule("junctions", "open", 0.3)
-    yield rule("junctions", "leak", 0.15)
+    yield rule("junctions", "leak", 0.15, leak=[100, "1meg"])
     yield rule("diodes", "reversed", 0.3)
     yield rule("transistors", "turned", 0.1)
     yield rule("transistors", "rotated", 0.03, rare=True)

@@ -78,7 +78,7 @@ class FaultDictionary:
         return (
             {"running", "loading", "unpowered"} <= self.records.keys()
             and all(array.shape == shapes[name] for name, array in self.records.items())
-            and bool(self.designs.min() >= 1)
+            and bool(self.designs[:, :2].min() >= 1 and self.designs[:, 2].min() >= 0 and self.designs[0, 2] > 0)
             and self.design_of.shape == (len(self.faults),)
             and set(self.design_of.tolist()) == set(range(len(self.designs)))
             and all(fault["weight"] > 0 and isinstance(fault["label"], str) for fault in self.faults)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from analogdx.quantities import format_quantity
 from analogdx.report.terminal import wrapped
 from analogdx.troubleshooting.advice import Advice, Estimate, NextMeasurement, Suspect
+from analogdx.troubleshooting.readings import value_text
 from analogdx.troubleshooting.sentences import chance, range_text
-from analogdx.wording import listing, span
+from analogdx.wording import listing
 
 _MOST_SUSPECTS, _MOST_FAULTS, _LEAST_PROBABILITY = 8, 3, 0.005
 
@@ -36,8 +36,9 @@ def _faults(suspect: Suspect) -> str:
 
 
 def _estimate(estimate: Estimate) -> str:
-    value = f"{estimate.quantity} {format_quantity(estimate.value, estimate.unit, 2)}".strip()
-    return f"{value}, within {span(estimate.interval, estimate.unit)}"
+    value = f"{estimate.quantity} {value_text(estimate.value, estimate.unit)}".strip()
+    low, high = estimate.interval
+    return f"{value}, within {range_text(estimate.interval, estimate.unit)}" if low < high else value
 
 
 def _expected(upcoming: NextMeasurement) -> str:

@@ -51,14 +51,18 @@ class Suspect:
     values: list[Estimate] = field(default_factory=list)
     """The sizes of the likeliest fault. An open or a short has none."""
     is_double: bool = False
-    """Whether two faults are present at once. Otherwise, one of the parts has failed."""
+    """Whether two faults are present at once."""
+    is_parallel: bool = False
+    """Whether any one of the parts would give the same circuit. The halves of a potentiometer are not parallel."""
 
     @property
     def name(self) -> str:
         """The place in words, such as `R5` or `a bridge between b1 and b2`."""
         if self.is_double:
             return self.faults[0].replace(" & ", " with ")
-        return listing(self.parts, "or") or f"a bridge between {listing(self.nets)}"
+        if self.is_parallel:
+            return listing(self.parts, "or")
+        return "+".join(self.parts) or f"a bridge between {listing(self.nets)}"
 
     def __repr__(self) -> str:
         return f"<Suspect {self.name}: {self.probability:.1%}>"
@@ -134,6 +138,9 @@ def _suspect(posterior: Posterior, rows: NDArray, in_set: bool, is_estimated: bo
     # Of parallel parts, those that have been lifted and found good are left out.
     targets = [change["target"] for pair in likely for index in pair for change in faults[index]["changes"]]
     parts = [part for each in best for part in each["parts"] if not each["nets"] or part in targets]
+    is_parallel = len(best) == 1 and bool(best[0]["nets"]) and len(parts) > 1
+    if is_parallel:
+        parts.sort(key=targets.index)
     nets = [
         net
         for each in best
@@ -143,18 +150,14 @@ def _suspect(posterior: Posterior, rows: NDArray, in_set: bool, is_estimated: bo
     ]
     own = rows[[pair == likely[0] for pair in pairs]]
     return Suspect(
-        parts=list(
-            dict.fromkeys(
-                sorted(parts, key=lambda part: targets.index(part) if part in targets else len(targets))
-                or [p for each in best for p in each["parts"]]
-            )
-        ),
+        parts=list(dict.fromkeys(parts or [part for each in best for part in each["parts"]])),
         nets=nets,
         probability=float(chances.sum()),
         in_set=in_set,
         faults=[" & ".join(faults[index]["label"] for index in pair if index) for pair in likely],
         values=list(_estimates(posterior, own)) if is_estimated else [],
         is_double=len(best) > 1,
+        is_parallel=is_parallel,
     )
 
 

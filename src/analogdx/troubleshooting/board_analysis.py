@@ -15,7 +15,7 @@ from analogdx.troubleshooting.misfit import is_reproduced_by_stored_run
 from analogdx.troubleshooting.next_measurement import expected_information
 from analogdx.troubleshooting.posterior import LOOSE, find_posterior
 from analogdx.troubleshooting.readings import Reading
-from analogdx.troubleshooting.sentences import chance, finding, precautions, rivals, unexplained
+from analogdx.troubleshooting.sentences import chance, finding, likely_slips, precautions, rivals, unexplained
 from analogdx.wording import listing
 
 # A measurement is worth making if it is expected to give so many bits.
@@ -27,6 +27,8 @@ _MOST_READINGS_FOR_UNLISTED = 18
 _SWITCHING = 0.25
 # A board is called faulty once healthy has less than this probability, and a reading is doubted from this one.
 _HEALTHY_EXCLUDED, _DOUBTED = 0.05, 0.25
+# The search ends if a healthy board has the first probability, and has the second together with the hidden faults.
+_LIKELY_HEALTHY, _NOTHING_SHOWS = 0.85, 0.985
 # So many explanations are simulated for one answer. One whose search fails keeps this share of its odds.
 _MOST_SIMULATED, _REFUTED = 6, 1e-3
 # No search begins once so many modelled seconds are spent, or for a hypothesis that is less likely than this.
@@ -92,9 +94,12 @@ class BoardAnalysis:
 
     @property
     def _is_sure(self) -> bool:
-        """Whether one place, or a healthy board, is likely enough."""
-        likeliest = float(self.posterior.place_probabilities.max())
-        return bool(self.readings) and likeliest >= self.posterior.cases.points.confidence
+        """Whether one place is likely enough, or the board is healthy but for faults that hardly show."""
+        posterior, cases = self.posterior, self.posterior.cases
+        showing = np.maximum(*cases.showing[[posterior.hypotheses.first, posterior.hypotheses.second]])
+        is_sound = self._healthy >= _LIKELY_HEALTHY and posterior.probabilities @ (1 - showing) >= _NOTHING_SHOWS
+        is_likely = posterior.place_probabilities.max() >= cases.points.confidence
+        return bool(self.readings) and bool(is_sound or is_likely)
 
     @property
     def _doubted(self) -> list[Reading]:
@@ -125,8 +130,7 @@ class BoardAnalysis:
         """Return the parts whose lifting tells the suspects apart, or else the parallel parts of the `only` one."""
         lifts = [each for each in self._untaken if each.kind == "lift"]
         if only:
-            is_parallel = len(only.parts) > 1 and only.nets and not only.is_double
-            wanted = [Measure("lift", (part,)) for part in only.parts if is_parallel]
+            wanted = [Measure("lift", (part,)) for part in only.parts if only.is_parallel]
             return {each: 0.0 for each in wanted if each in lifts}
         bits = expected_information(self.posterior, lifts)
         return {
@@ -181,7 +185,8 @@ class BoardAnalysis:
         said = [self._main_reason(verdict, is_done, suspects)]
         for each in self._doubted:
             said.append(f"The other readings agree with each other, but not with {each.measure}, so check that one.")
-        return said + [f"{each.measure}: {each.remark}" for each in self.readings if each.remark]
+        said += [f"{each.measure}: {each.remark}" for each in self.readings if each.remark]
+        return said + likely_slips(self.posterior.cases, self.readings[-1])
 
     def _main_reason(self, verdict: str, is_done: bool, suspects: Sequence[Suspect]) -> str:
         if verdict == "healthy":
@@ -206,9 +211,7 @@ class BoardAnalysis:
         if not self._is_sure:
             return f"The suspects are {rivals(suspects)}, and only lifting a part can separate them. {proof}"
         parallel = (
-            f" {listing(first.parts)} are in parallel, so only lifting a part can separate them."
-            if len(first.parts) > 1 and first.nets and not first.is_double
-            else ""
+            first.is_parallel * f" {listing(first.parts)} are in parallel, so only lifting a part can separate them."
         )
         return f"The fault is {first.name} ({chance(first.probability)}). {proof}{parallel}"
 

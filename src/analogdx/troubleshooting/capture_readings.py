@@ -63,7 +63,7 @@ def scope_readings(
                 raise AnalogdxError("shows less than two cycles; capture a longer stretch")
             features[2:] = np.nan
         features[0] = np.nan if is_ac_coupled else features[0]
-        text = f"{format_quantity(float(rms_of(signatures)[0]), 'V', 2)} RMS"
+        text = f"{format_quantity(float(rms_of(signatures)[0]), 'V', 3)} RMS"
         text += "" if is_ac_coupled else f" about {format_quantity(float(signatures['mean'][0]), 'V', 3)}"
         readings.append(Reading(measure, features.astype(float), text, taken, _remark(match, bench)))
     return readings
@@ -138,9 +138,12 @@ def _running(time: NDArray, traces: list[NDArray], period: float) -> tuple[NDArr
     length = time[-1] - time[0] + step
     if period:
         if length < 0.98 * period or step > period / _FEWEST_SAMPLES:
-            needed, pace = (format_quantity(each, "s", 3) for each in (period, period / _FEWEST_SAMPLES))
+            needed, pace, has, own = (
+                format_quantity(each, "s", 3) for each in (period, period / _FEWEST_SAMPLES, length, step)
+            )
             raise AnalogdxError(
-                f"must hold at least {needed} of the running circuit, with a sample every {pace} or less"
+                f"holds {has} with a sample every {own}; it must hold at least {needed} of the running circuit, with a"
+                f" sample every {pace} or less"
             )
         length = period * min(int(length / period + 0.02), _MOST_PERIODS)
     count = min(round(length / step), _MOST_SAMPLES)

@@ -12,7 +12,7 @@ of covariance. The rest of e is the instrument's error, and that of interpolatin
 Two faults together are taken to add their effects, with the smaller of the two as a further error.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -34,10 +34,12 @@ SIZE_WEIGHT = 0.35
 """The column of F for a size is the change across the cell times this. A uniform size has a little less."""
 # Between two knots, a feature may leave the straight line by this share of its change.
 _CURVATURE = 0.12
+# A fault that borrows the healthy boards' tolerances may be off by this share of its effect.
+_LEAN_ERROR = 0.06
 # A fault that does not show at an output seldom brings a board to the bench. It shows from so many deviations.
 _HIDDEN_WEIGHT, _SHOWS = 0.05, (2.0, 4.0)
 # A lifted part is judged as 0 or 1 with this error. A broken one's value may be off by e to this power.
-_JUDGEMENT_ERROR, _BROKEN_VALUE_ERROR = 0.1, 8.0
+_JUDGEMENT_ERROR, _BROKEN_VALUE_ERROR = 0.005, 8.0
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,15 @@ class Cases:
         places = [numbers.setdefault((*each["parts"], "", *each["nets"]), len(numbers)) for each in dictionary.faults]
         self.places = np.array(places)[self.faults]
         """The number of each case's place. Healthy has 0."""
+        own = [numbers.setdefault(_own_place(each), len(numbers)) for each in dictionary.faults]
+        self._own_places = np.array(own)[self.faults]
+        self.is_lean = np.repeat(dictionary.designs[:, 2] == 0, np.diff(first_cells))
+        """For each cell: whether it borrows the healthy circuit's varied boards."""
+
+    def places_after_lifting(self, parts: Collection[str]) -> NDArray[np.intp]:
+        """Return each case's place. Parallel parts no longer share one once any of them has been lifted."""
+        is_split = np.array([not set(parts).isdisjoint(each["parts"]) for each in self.dictionary.faults])
+        return np.where(is_split[self.faults], self._own_places, self.places)
 
     def __len__(self) -> int:
         return len(self.faults)
@@ -155,6 +166,9 @@ class Cases:
         factors[..., : len(deviations)] = np.moveaxis(BOARD_WEIGHT * deviations, 0, -1)
         factors[..., BOARDS], factors[..., BOARDS + 1] = (SIZE_WEIGHT * each for each in sizes)
         variances = errors.mean(axis=0) + SHRINKAGE / BOARDS * np.einsum("i...,i...", deviations, deviations)
+        if (is_lean := self.is_lean[cells]).any():
+            effects = corners.mean(axis=0)[is_lean] - their_knots[0][is_lean] if len(their_knots) else 0.0
+            variances[is_lean] += np.square(_LEAN_ERROR * effects)
         return Moments(
             corners.mean(axis=0), factors, variances + _CURVATURE**2 * (sizes[0] ** 2 + sizes[1] ** 2 + twist**2)
         )
@@ -184,6 +198,13 @@ class Cases:
                 elif kind.is_catastrophic:
                     variances[row, column, 1] = _BROKEN_VALUE_ERROR**2
         return Moments(means, np.zeros((*means.shape, BOARDS + 2), np.float32), variances)
+
+
+def _own_place(fault: dict[str, Any]) -> tuple[str, ...]:
+    """Return the key of a fault's place, without the parts that are only in parallel with the one that has failed."""
+    if fault["parts"] and fault["nets"] and len(fault["changes"]) == 1:
+        return fault["changes"][0]["target"], ""
+    return *fault["parts"], "", *fault["nets"]
 
 
 def log_range(part: dict[str, Any]) -> NDArray[np.float64]:

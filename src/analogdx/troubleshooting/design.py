@@ -6,6 +6,8 @@ tolerances alone. All faults use the same few boards for this. These are common 
 nothing at a net is exactly as likely there as a healthy board.
 
 A *cell* is the stretch of sizes between neighbouring knots. It takes each board's run that lies nearest to it.
+
+A *lean* design has only knots, and borrows the healthy circuit's varied boards. It costs a fraction of the time.
 """
 
 from dataclasses import dataclass, fields
@@ -41,15 +43,15 @@ class Design:
         each = [design_of(*row) for row in designs.tolist()]
         starts = np.cumsum([0, *(len(one.boards) for one in each)]).tolist()
         columns = (
-            np.concatenate(
-                [
-                    getattr(one, field.name) + (0 if field.name in ("sizes", "boards") else start)
-                    for one, start in zip(each, starts, strict=False)
-                ]
-            )
+            np.concatenate([one._moved(field.name, start) for one, start in zip(each, starts, strict=False)])
             for field in fields(cls)
         )
         return cls(*columns), np.cumsum([0, *(len(one.corners) for one in each)])
+
+    def _moved(self, name: str, start: int) -> NDArray:
+        """Return a field as it is if the runs begin at this row. The healthy circuit's must come first of all."""
+        is_borrowed = name == "varied" and (self.boards < 0).all()
+        return getattr(self, name) + (0 if is_borrowed or name in ("sizes", "boards") else start)
 
     @property
     def knot_numbers(self) -> NDArray[np.intp]:
@@ -64,11 +66,15 @@ def design_of(first: int, second: int, varied: int) -> Design:
     grid = np.arange(first * second).reshape(first, second)
     knots = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
     numbers = np.arange(varied)
-    places = grid[((numbers + 0.5) / varied * first).astype(int), (numbers * _GOLDEN_RATIO % 1 * second).astype(int)]
+    places = grid[
+        ((numbers + 0.5) / max(varied, 1) * first).astype(int), (numbers * _GOLDEN_RATIO % 1 * second).astype(int)
+    ]
     ends = [[slice(0, max(count - 1, 1)), slice(min(1, count - 1), count)] for count in (first, second)]
     corners = np.column_stack([grid[one, other].ravel() for one in ends[0] for other in ends[1]])
     distances = np.linalg.norm(knots[corners].mean(axis=1)[:, None] - knots[places], axis=2)
-    nearest = distances.reshape(len(corners), -1, BOARDS).argmin(axis=1) * BOARDS + np.arange(BOARDS)
+    rows = np.tile(1 + np.arange(BOARDS), (len(corners), 1))
+    if varied:
+        rows = grid.size + distances.reshape(len(corners), -1, BOARDS).argmin(axis=1) * BOARDS + np.arange(BOARDS)
     # A fault that has one size gains nothing from using a board twice, so its further runs are further boards.
     boards = numbers if grid.size == 1 else numbers % BOARDS
     return Design(
@@ -76,5 +82,5 @@ def design_of(first: int, second: int, varied: int) -> Design:
         np.concatenate([np.full(grid.size, -1), boards]),
         np.concatenate([grid.ravel(), places]),
         corners,
-        grid.size + nearest,
+        rows,
     )

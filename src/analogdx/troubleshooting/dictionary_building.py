@@ -28,7 +28,7 @@ from analogdx.troubleshooting.signatures import HARMONICS, free_signatures, stro
 Shape = tuple[int, int, int]
 """The knots along each axis of a fault's size, and its number of varied boards."""
 
-USUAL_SECONDS = 55.0
+USUAL_SECONDS = 75.0
 """The processor time that a dictionary may take if no budget is stated."""
 _MOST_BYTES = 20 * 10**6
 # From the finest design to the leanest: the knots of one size, those of each of two sizes, and the uses of each board.
@@ -37,7 +37,7 @@ _FINENESS = ((12, 6, 3), (9, 5, 2), (6, 4, 1))
 _KNOTS_OF_OPEN, _KNOTS_OF_SHORT = 3, 5
 # A fault's run costs about so many times as much as a healthy one.
 _FAULTY_FACTOR = 2.0
-_CHUNKS = 8
+_CHUNKS, _COST_OF_KNOT = 8, 2
 _NOISE_SHARE, _LEAST_NOISE = 0.02, 5e-3
 
 
@@ -77,30 +77,43 @@ def build_dictionary(
         return np.cumsum([0, *(len(design_of(*shape_of(each, fineness)).boards) for each in faults)])
 
     fineness = next((each for each in range(len(_FINENESS)) if runs(common, each)[-1] <= 0.6 * most_runs), -1)
-    ends = runs(waiting, fineness)
-    ends, done = ends[ends * run_bytes <= _MOST_BYTES], 0
+    ends, done = runs(waiting, fineness), 0
+    # A lean fault's knots cost more than their share of runs, since the meter's tests are made on them alone.
+    lean_ends = _COST_OF_KNOT * np.cumsum([0, *(np.prod(shape_of(each, fineness)[:2]) for each in waiting)])
     announce(min(ends[-1] * per_run, seconds - simulator.spent), workers.cores, "Simulating the test points")
-    with progress_bar(len(ends) - 1, "test points", "fault", delay=3) as bar:
-        while done < len(ends) - 1:
-            affordable = min((seconds - simulator.spent) / per_run, max(ends[-1] / _CHUNKS, 1000))
-            if (last := int(ends.searchsorted(ends[done] + affordable, "right")) - 1) <= done:
+    made = HEALTHY_BOARDS
+    with progress_bar(len(waiting), "test points", "fault", delay=3) as bar:
+        while done < len(waiting):
+            room = _MOST_BYTES / run_bytes - len(dictionary.records["running"])
+            affordable, chunk = min((seconds - simulator.spent) / per_run, room), max(ends[-1] / _CHUNKS, 1000)
+            # Rare faults get varied boards only while that leaves enough for the knots of all the others.
+            needs = np.maximum.accumulate(ends - lean_ends) - ends[done] + lean_ends[-1]
+            in_full = max(int(needs.searchsorted(affordable, "right")) - 1, len(common))
+            costs = lean_ends if (is_lean := in_full <= done) else ends[: in_full + 1]
+            if (last := int(costs.searchsorted(costs[done] + min(affordable, chunk), "right")) - 1) <= done:
                 break
-            dictionary = extended(dictionary, measurer, waiting[done:last], fineness)
+            dictionary = extended(dictionary, measurer, waiting[done:last], fineness, is_lean)
             bar.update(last - done)
-            done, per_run = last, (simulator.spent - before) / (HEALTHY_BOARDS + ends[last])
+            made, done = made + costs[last] - costs[done], last
+            per_run = (simulator.spent - before) / made
     return replace(dictionary, missing_weight=sum(each.weight for each in waiting[done:])), measurer
 
 
 def extended(
-    dictionary: FaultDictionary, measurer: BoardMeasurer, faults: Sequence[Fault], fineness: int = -1
+    dictionary: FaultDictionary,
+    measurer: BoardMeasurer,
+    faults: Sequence[Fault],
+    fineness: int = -1,
+    is_lean: bool = False,
 ) -> FaultDictionary:
-    """Return the dictionary with these faults simulated and added."""
+    """Return the dictionary with these faults simulated and added. If it `is_lean`, they get no varied boards."""
     added = [_record(measurer.testbench, each) for each in faults]
     known = dict(zip(map(_circuit, dictionary.faults), dictionary.design_of.tolist(), strict=True))
     new: list[tuple[Fault, Shape]] = []
     for fault, record in zip(faults, added, strict=True):
         if known.setdefault(_circuit(record), number := len(dictionary.designs) + len(new)) == number:
-            new.append((fault, shape_of(fault, fineness)))
+            first, second, varied = shape_of(fault, fineness)
+            new.append((fault, (first, second, 0 if is_lean else varied)))
     records = dictionary.records
     if new:
         more = measure_designs(measurer, new, "bode" in records)

@@ -22,8 +22,8 @@ from analogdx.troubleshooting.signatures import harmonics_of, rms_of
 Features = tuple[NDArray, NDArray]
 """Values and their variances. The features are along the last axis."""
 
-LEAST_FLOOR = 1e-3
-"""No scope shows a signal of fewer volts than this."""
+LEAST_FLOOR = 3e-3
+"""A signal of fewer volts than this is lost among the hum and the spikes that a board picks up."""
 # A scope's errors: of its gain, of its offset in volts, and of a shape as a share of its size.
 _GAIN_ERROR, _OFFSET_ERROR, _SHAPE_ERROR = 0.015, 0.012, 0.025
 # The floor of a capture that is yet to be made is this share of the trace's peak.
@@ -67,7 +67,7 @@ def scope_features(points: TestPoints, net: NDArray, source: NDArray | None, tak
     columns = [
         (mean, np.hypot(_GAIN_ERROR * mean, _OFFSET_ERROR + floor + 0.01 * rms)),
         (np.log(size), 1.5 * _GAIN_ERROR + 0.3 * faint**2),
-        ((net["skew"].astype("f4") / size) ** 3, 2.5 * shape_error),
+        (np.tanh((net["skew"].astype("f4") / size) ** 3), 2.5 * shape_error),  # a spike would give any skew
         *((each, shape_error) for each in np.moveaxis(np.abs(shares), -1, 0)),
     ]
     if points.shot_harmonics:

@@ -20,8 +20,10 @@ if TYPE_CHECKING:  # the simulator is slow to load, and most answers have no use
     from analogdx.troubleshooting.board_measurer import BoardMeasurer
 
 _REMEMBERED_READINGS = 64
-# The faults that are not stored are simulated if stored single faults have less than this probability. So many are.
-_CALLS_FOR_MORE, _MOST_ADDED = 0.5, 60
+# The faults that are not stored are simulated if stored single faults have less than this probability.
+_CALLS_FOR_MORE = 0.25
+# So many of them may be added, so many at a time, until so many modelled seconds are spent.
+_MOST_ADDED, _ADDED_AT_ONCE, _SECONDS_TO_ADD = 64, 16, 1.0
 
 
 class Knowledge:
@@ -78,7 +80,7 @@ class Knowledge:
         missing = sorted(
             (each for label, each in self._faults.items() if label not in stored), key=promise, reverse=True
         )
-        return self._with_faults(tuple(sorted(each.label for each in missing[:_MOST_ADDED])))
+        return self._with_faults(tuple(each.label for each in missing[:_MOST_ADDED]))
 
     def search(self, posterior: Posterior, row: int) -> tuple[bool, float]:
         """Return whether simulation finds a board of one hypothesis that reproduces the readings, and its seconds."""
@@ -109,11 +111,14 @@ class Knowledge:
     def _extended(self, labels: tuple[str, ...]) -> "Knowledge":
         from analogdx.troubleshooting.dictionary_building import extended
 
-        self.measurer.simulator.stays_here = False
+        dictionary, simulator = self.dictionary, self.measurer.simulator
+        simulator.stays_here, until = False, simulator.spent + _SECONDS_TO_ADD
         with step("simulating further faults"):
-            return Knowledge(
-                extended(self.dictionary, self.measurer, [self._faults[each] for each in labels]), lambda: self.measurer
-            )
+            for start in range(0, len(labels), _ADDED_AT_ONCE):
+                if simulator.spent < until:
+                    faults = [self._faults[each] for each in labels[start : start + _ADDED_AT_ONCE]]
+                    dictionary = extended(dictionary, self.measurer, faults, is_lean=True)
+        return Knowledge(dictionary, lambda: self.measurer)
 
     def _simulate(self, measure: Measure) -> None:
         """Add to the records what every stored fault gives for a Bode table, or for one more unpowered test."""

@@ -54,7 +54,7 @@ def _resistance(feature: NDArray) -> NDArray:
 
 SCALES = {
     "dc": Scale("V", np.asarray, np.asarray, lambda volts: 0.008 + 0.005 * np.abs(volts)),
-    "ac": _logarithmic("V", 2e-3, 0.02),
+    "ac": _logarithmic("V", 3e-3, 0.02),
     "amps": _logarithmic("A", 2e-5, 0.02),
     "ohms": Scale(
         "Ω",

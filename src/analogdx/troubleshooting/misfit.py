@@ -73,7 +73,7 @@ def is_reproduced_by_stored_run(posterior: Posterior, row: int) -> bool:
     if target.pair[1] or not target.evidence:
         return not target.evidence
     cell = cases.cells[target.pair[0]]
-    runs = np.append(cases.design.corners[cell], cases.design.varied[cell])
+    runs = np.append(cases.design.corners[cell], cases.design.varied[cell][: 0 if cases.is_lean[cell] else None])
     return bool(
         (target.misfits(*target.features(cases.records, [runs] * len(target.evidence))) <= LARGEST_MISFIT).any()
     )

@@ -25,8 +25,13 @@ LOOSE = -2
 """This stands in the place of a mistaken reading's index, to mark a loose hypothesis."""
 # The prior probabilities of a healthy board, one listed fault, two of them, a loose one, and something else.
 _HEALTHY, _SINGLE, _DOUBLE, _LOOSE, _OTHER = 0.2, 0.69, 0.04, 0.05, 0.02
-# A loose hypothesis misses one of these shares of the powered readings. It misses few others, which see few parts.
-_POWERED_MISSES, _UNPOWERED_MISSES = np.array([0.15, 0.5, 0.85]), np.full(3, 0.1)
+# With a further fault, a loose hypothesis misses one of these shares of the powered readings. It misses few unpowered
+# ones, which see few parts, and hardly any of a lifted part.
+_POWERED_MISSES, _UNPOWERED_MISSES, _LIFTED_MISSES = np.array([0.15, 0.5, 0.85]), 0.04, 0.002
+# With an unlisted fault, it misses the first share of the readings that its place can affect, and the second of others.
+_NEAR_MISSES, _FAR_MISSES = 0.6, 0.002
+# A place can affect a reading if one of its cases moves that by so many standard deviations.
+_AFFECTS = 3.0
 # A reading is a mistake with this probability, or far less often if it was taken twice with the same result.
 _MISTAKEN, _MISTAKEN_TWICE = 0.01, 1e-5
 # Something else leaves this share of the readings healthy. One that is like no listed fault's is this much rarer.
@@ -115,9 +120,10 @@ class Posterior:
     @cached_property
     def places(self) -> NDArray[np.intp]:
         """A number for each hypothesis's place, or pair of places. It is 0 for a healthy board."""
-        one, other = self.cases.places[self.hypotheses.first], self.cases.places[self.hypotheses.second]
+        lifted = [each.reading.measure.targets[0] for each in self.evidence if each.reading.measure.kind == "lift"]
+        one, other = self.cases.places_after_lifting(lifted)[[self.hypotheses.first, self.hypotheses.second]]
         return np.unique(
-            np.append(0, np.maximum(one, other) + len(self.cases) * np.minimum(one, other)), return_inverse=True
+            np.append(0, np.maximum(one, other) + 2 * len(self.cases) * np.minimum(one, other)), return_inverse=True
         )[1][1:]
 
     @cached_property
@@ -142,8 +148,10 @@ class Posterior:
 
 
 def shares_missed(measure: Measure) -> NDArray[np.float64]:
-    """Return the shares of such readings that a loose hypothesis may fail to predict. They are equally likely."""
-    return _POWERED_MISSES if measure.is_powered else _UNPOWERED_MISSES
+    """Return the shares of such readings that a further fault may disturb. They are equally likely."""
+    if measure.is_powered:
+        return _POWERED_MISSES
+    return np.full_like(_POWERED_MISSES, _LIFTED_MISSES if measure.kind == "lift" else _UNPOWERED_MISSES)
 
 
 def find_posterior(cases: Cases, evidence: Sequence[Evidence], looks_further: bool = False) -> Posterior:
@@ -199,10 +207,16 @@ class _Search:
 
     def loose(self) -> Hypotheses:
         """Return the likeliest loose hypotheses. They learn nothing about the factors."""
-        shares = np.full((len(_POWERED_MISSES), 1), 1 / len(_POWERED_MISSES))
-        log_odds = np.log(_LOOSE * shares * np.maximum(self.cases.priors, 1e-300))
+        places, count = self.cases.places, len(_POWERED_MISSES)
+        # The last row is for an unlisted fault, and the others for a further one.
+        log_odds = np.log(_LOOSE / 2 * np.outer([*[1 / count] * count, 1], np.maximum(self.cases.priors, 1e-300)))
         for each in self.evidence:
-            missed = shares_missed(each.reading.measure)[:, None]
+            means, measure = each.moments.means, each.reading.measure
+            moves = (np.square(means - means[0]) > _AFFECTS**2 * each.moments.total_variances[0]).any(axis=1)
+            # No kind of fault leaves a lifted part good.
+            is_near = (np.bincount(places, moves) > 0)[places] & (measure.kind != "lift" or each.scores[0] < each.other)
+            further = shares_missed(measure)[:, None].repeat(len(places), axis=1)
+            missed = np.vstack([further, np.where(is_near, _NEAR_MISSES, _FAR_MISSES)])
             log_odds += np.logaddexp(np.log1p(-missed) + each.scores, np.log(missed) + each.other)
         log_odds = np.logaddexp.reduce(log_odds)
         first, size = 1 + _best(log_odds[1:], _SHORTLIST), self.singles.factors.shape[1]

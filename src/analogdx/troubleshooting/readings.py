@@ -25,6 +25,9 @@ _JUDGEMENTS = {"ok": 0.0, "good": 0.0, "bad": 1.0, "short": 1.0, "shorted": 1.0}
 _BELOW_ZERO = {"V": 0.005, "Ω": 1.0}
 # A lifted part whose value is off by more than this factor is simply bad.
 _FARTHEST_VALUE = 1000
+_MOST_DIODE_VOLTS = 20.0
+# A comma before exactly three digits may be a mark between the thousands, and is left to be refused.
+_DECIMAL_COMMA = re.compile(r"^([-+]?\d+),(\d{1,2}|\d{4,})(?![\d,.])|^([-+]?0),(\d+)(?![\d,.])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,8 @@ def meter_reading(measure: Measure, value: str | float) -> Reading:
     if measure.kind in ("ac", "ohms") and number < -_BELOW_ZERO[scale.unit]:
         hint = "; switch the power off, and let the capacitors discharge" if measure.kind == "ohms" else ""
         raise AnalogdxError(f"this reading cannot be negative{hint}")
+    if measure.kind == "diode" and _MOST_DIODE_VOLTS < number < OVER_RANGE:
+        raise AnalogdxError(f"no diode test gives {number:g} V; if the meter showed millivolts, write {number:g}m")
     feature = scale.feature(np.array([number if measure.kind in ("dc", "diode") else abs(number)]))
     return Reading(measure, feature, value_text(number, scale.unit))
 
@@ -65,6 +70,8 @@ def lift_reading(measure: Measure, value: str | float, points: TestPoints) -> Re
         raise AnalogdxError(f"{measure.targets[0]} has no single value, so give 'ok' or 'bad'")
     if (number := _number(value, part["unit"])) < 0:
         raise AnalogdxError("a part's value cannot be negative")
+    if part["unit"] in ("F", "H") and part["high"] * _FARTHEST_VALUE < number < OVER_RANGE:
+        raise AnalogdxError(f"{value_text(number, part['unit'])} is far too much; give a prefix, as in 4.7u or 220n")
     is_broken = not part["low"] / _FARTHEST_VALUE < number < part["high"] * _FARTHEST_VALUE
     return Reading(
         measure, np.array([1.0, np.nan] if is_broken else [np.nan, math.log(number)]), value_text(number, part["unit"])
@@ -80,7 +87,8 @@ def _number(value: str | float, unit: str) -> float:
     """Return a typed value in SI units. It may state its unit, which must then be the right one."""
     if _OVER_RANGE.fullmatch(text := str(value).strip()):
         return OVER_RANGE
-    if stated := _UNIT.search(text):
+    text = _DECIMAL_COMMA.sub(r"\1\3.\2\4", text)
+    if re.search(r"\d", text) and (stated := _UNIT.search(text)):
         if stated.lastgroup != unit:
             raise AnalogdxError(f"'{text}' is not in {unit}")
         text = text[: stated.start()].strip()

@@ -6,6 +6,7 @@ import numpy as np
 
 from analogdx.troubleshooting.advice import NextMeasurement, Suspect
 from analogdx.troubleshooting.cases import Cases
+from analogdx.troubleshooting.features import LEAST_FLOOR
 from analogdx.troubleshooting.limits import feature_limits, healthy_range
 from analogdx.troubleshooting.meter import SCALES
 from analogdx.troubleshooting.posterior import Evidence
@@ -14,6 +15,8 @@ from analogdx.wording import listing
 
 # A suspect was worth a mention from this probability, and is cleared once it has fallen to this share of it.
 _WORTH_MENTIONING, _CLEARED = 0.05, 0.05
+# A trace is centred on zero if its mean is within this share of its RMS value.
+_CENTRED = 0.2
 # A supply's current is dangerous from so many times the healthy limit, and from so many amperes.
 _OVERLOAD, _LEAST_OVERLOAD = 3.0, 0.05
 
@@ -41,7 +44,7 @@ def finding(cases: Cases, evidence: Evidence, before: Sequence[Suspect], after: 
     if after and after[0].probability > max(0.5, earlier + 0.1):
         effect = f", and that points to {after[0].name}"
     elif cleared:
-        effect = f", and that clears {listing(cleared)}"
+        effect = f", and that makes {listing(cleared)} unlikely"
     return f"{evidence.reading.measure} {_comparison(cases, evidence.reading)}{effect}."
 
 
@@ -70,6 +73,28 @@ def _comparison(cases: Cases, reading: Reading) -> str:
     if not (symptoms := list(filter(None, symptoms))) and sides.any():
         symptoms = ["its shape or its phase is not a healthy board's"]
     return f"shows {reading.text}, " + (f"so {listing(symptoms)}" if symptoms else "as a healthy board does")
+
+
+def likely_slips(cases: Cases, reading: Reading) -> list[str]:
+    """Return a sentence if a reading would be a healthy one but for a forgotten prefix, or a forgotten coupling."""
+    measure = reading.measure
+    if measure.kind in ("lift", "bode"):
+        return []
+    low, high = feature_limits(cases, measure, reading.taken)
+    if measure.kind == "scope":
+        is_off = (reading.features < low) | (reading.features > high)
+        is_centred = abs(reading.features[0]) < _CENTRED * np.exp(reading.features[1])
+        if is_off[0] and is_centred and not is_off[1:].any() and np.exp(low[1]) > 2 * LEAST_FLOOR:
+            return [f"If {measure} was AC coupled, give it again and say so."]
+        return []
+    scale = SCALES[measure.kind]
+    factor, prefix = (1e3, "k") if measure.kind == "ohms" else (1e-3, "m")
+    [value] = scale.reading(reading.features)
+    # Any reading is near zero once it is divided by a thousand, so a range that holds zero says nothing.
+    is_meant = low[0] <= scale.feature(factor * value) <= high[0] and not low[0] <= scale.feature(0 * value) <= high[0]
+    if is_meant and not low[0] <= reading.features[0] <= high[0]:
+        return [f"If the meter showed {value:.3g} {prefix}{scale.unit}, give {measure} again as {value:.3g}{prefix}."]
+    return []
 
 
 def precautions(cases: Cases, readings: Sequence[Reading], upcoming: Sequence[NextMeasurement]) -> list[str]:
