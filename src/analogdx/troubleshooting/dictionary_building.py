@@ -28,7 +28,7 @@ from analogdx.troubleshooting.signatures import HARMONICS, free_signatures, stro
 Shape = tuple[int, int, int]
 """The knots along each axis of a fault's size, and its number of varied boards."""
 
-USUAL_SECONDS = 75.0
+USUAL_SECONDS = 65.0
 """The processor time that a dictionary may take if no budget is stated."""
 _MOST_BYTES = 20 * 10**6
 # From the finest design to the leanest: the knots of one size, those of each of two sizes, and the uses of each board.

@@ -32,8 +32,8 @@ _POWERED_MISSES, _UNPOWERED_MISSES, _LIFTED_MISSES = np.array([0.15, 0.5, 0.85])
 _NEAR_MISSES, _FAR_MISSES = 0.6, 0.002
 # A place can affect a reading if one of its cases moves that by so many standard deviations.
 _AFFECTS = 3.0
-# A reading is a mistake with this probability, or far less often if it was taken twice with the same result.
-_MISTAKEN, _MISTAKEN_TWICE = 0.01, 1e-5
+# A reading is a mistake with this probability. That is less for a lifted part, and for one that was taken twice alike.
+_MISTAKEN, _MISTAKEN_LIFT, _MISTAKEN_TWICE = 0.01, 1e-3, 1e-5
 # Something else leaves this share of the readings healthy. One that is like no listed fault's is this much rarer.
 _LOOKS_HEALTHY, _UNLIKE_ANY = 0.4, 0.003
 # Hypotheses are fitted jointly if their separate scores lie within so many nats of the best, and are among so many.
@@ -200,9 +200,7 @@ class _Search:
         """Return the likeliest single cases without each reading in turn."""
         firsts = [_best(self.scores - each.scores, _WITHOUT_ONE) for each in self.evidence]
         first, mistaken = np.concatenate(firsts), np.repeat(np.arange(len(firsts)), len(firsts[0]))
-        chances = [
-            np.log(_MISTAKEN_TWICE if each.reading.is_repeated else _MISTAKEN) + each.other for each in self.evidence
-        ]
+        chances = [np.log(_chance_of_mistake(each.reading)) + each.other for each in self.evidence]
         return self._fitted(first, 0 * first, mistaken, self.log_priors[first] + np.array(chances)[mistaken])
 
     def loose(self) -> Hypotheses:
@@ -248,6 +246,12 @@ class _Search:
     def _fitted(self, first: NDArray, second: NDArray, mistaken: NDArray, log_priors: NDArray | float) -> Hypotheses:
         found = fit(self.observed, self.moments.together(first, second), self.owners != mistaken[:, None])
         return Hypotheses(first, second, mistaken, log_priors + found.log_likelihoods, found.factors, found.precisions)
+
+
+def _chance_of_mistake(reading: Reading) -> float:
+    if reading.is_repeated:
+        return _MISTAKEN_TWICE
+    return _MISTAKEN_LIFT if reading.measure.kind == "lift" else _MISTAKEN
 
 
 def _best(scores: NDArray, count: int) -> NDArray[np.intp]:
