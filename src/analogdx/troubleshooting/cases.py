@@ -24,8 +24,9 @@ from analogdx.circuit.distributions import quantile
 from analogdx.circuit.faults.kinds import change_type
 from analogdx.diagnosis.fault_dictionary import FaultDictionary
 from analogdx.troubleshooting.design import BOARDS, Design
-from analogdx.troubleshooting.features import Records, Resolution
+from analogdx.troubleshooting.features import Resolution
 from analogdx.troubleshooting.measures import Measure
+from analogdx.troubleshooting.records import Records
 
 SHRINKAGE = 0.3
 BOARD_WEIGHT = ((1 - SHRINKAGE) / BOARDS) ** 0.5

@@ -15,12 +15,13 @@ from analogdx.troubleshooting.board_measurer import BoardMeasurer
 from analogdx.troubleshooting.cases import BOARD_WEIGHT, Moments
 from analogdx.troubleshooting.design import BOARDS
 from analogdx.troubleshooting.dictionary_building import size_axes
-from analogdx.troubleshooting.features import Features, Records
+from analogdx.troubleshooting.features import Features
 from analogdx.troubleshooting.likelihood import fit
 from analogdx.troubleshooting.measures import UNPOWERED, Measure
 from analogdx.troubleshooting.meter import METER_OHMS
 from analogdx.troubleshooting.misfit import LARGEST_MISFIT, Target
 from analogdx.troubleshooting.posterior import Posterior
+from analogdx.troubleshooting.records import Records
 from analogdx.troubleshooting.rig_simulator import Boards
 
 _ITERATIONS = 3

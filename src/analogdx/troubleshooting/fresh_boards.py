@@ -11,10 +11,10 @@ from analogdx.circuit.faults.fault import HEALTHY, Fault
 from analogdx.seeds import normals, uniforms
 from analogdx.troubleshooting.board_measurer import BoardMeasurer
 from analogdx.troubleshooting.cases import Cases
-from analogdx.troubleshooting.features import Records
 from analogdx.troubleshooting.limits import feature_limits
 from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.readings import Reading
+from analogdx.troubleshooting.records import Records
 from analogdx.troubleshooting.rig_simulator import Boards
 
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from analogdx.troubleshooting.cases import SHRINKAGE, Moments
 from analogdx.troubleshooting.design import BOARDS
-from analogdx.troubleshooting.features import Features, Records
+from analogdx.troubleshooting.features import Features
 from analogdx.troubleshooting.posterior import Evidence, Posterior
+from analogdx.troubleshooting.records import Records
 
 LARGEST_MISFIT = 4.0
 """A board reproduces the readings if none of their features is more standard deviations off than this."""
