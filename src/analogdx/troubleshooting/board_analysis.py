@@ -13,7 +13,7 @@ from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.meter import SCALES
 from analogdx.troubleshooting.misfit import is_reproduced_by_stored_run
 from analogdx.troubleshooting.next_measurement import expected_information
-from analogdx.troubleshooting.posterior import LOOSE, find_posterior
+from analogdx.troubleshooting.posterior import LOOSE, Posterior, find_posterior
 from analogdx.troubleshooting.readings import Reading
 from analogdx.troubleshooting.sentences import chance, finding, likely_slips, precautions, rivals, unexplained
 from analogdx.wording import listing
@@ -27,8 +27,9 @@ _MOST_READINGS_FOR_UNLISTED = 18
 _SWITCHING = 0.25
 # A board is called faulty once healthy has less than this probability, and a reading is doubted from this one.
 _HEALTHY_EXCLUDED, _DOUBTED = 0.05, 0.25
-# The search ends if a healthy board has the first probability, and has the second together with the hidden faults.
-_LIKELY_HEALTHY, _NOTHING_SHOWS = 0.85, 0.985
+# A simulation may be wrong about a fault, which no probability shows. So a place is put to one more test, unless it
+# had this probability before the last reading, or a part has been lifted.
+_TESTED_FROM = 0.95
 # So many explanations are simulated for one answer. One whose search fails keeps this share of its odds.
 _MOST_SIMULATED, _REFUTED = 6, 1e-3
 # No search begins once so many modelled seconds are spent, or for a hypothesis that is less likely than this.
@@ -94,12 +95,26 @@ class BoardAnalysis:
 
     @property
     def _is_sure(self) -> bool:
-        """Whether one place is likely enough, or the board is healthy but for faults that hardly show."""
-        posterior, cases = self.posterior, self.posterior.cases
-        showing = np.maximum(*cases.showing[[posterior.hypotheses.first, posterior.hypotheses.second]])
-        is_sound = self._healthy >= _LIKELY_HEALTHY and posterior.probabilities @ (1 - showing) >= _NOTHING_SHOWS
-        is_likely = posterior.place_probabilities.max() >= cases.points.confidence
-        return bool(self.readings) and bool(is_sound or is_likely)
+        """Whether one place, or a healthy board, is likely enough."""
+        likeliest = float(self.posterior.place_probabilities.max())
+        return bool(self.readings) and likeliest >= self.posterior.cases.points.confidence
+
+    @property
+    def _is_checked(self) -> bool:
+        """Whether the likeliest place was already likely before the last reading, which has thus been a test of it."""
+        if self.readings[-1].measure.kind == "lift":
+            return True
+        before, now = self.knowledge.posterior(self.readings[:-1]), self.posterior
+        places = [each.cases.places[[each.hypotheses.first, each.hypotheses.second]] for each in (before, now)]
+        leader = places[1][:, now.probabilities.argmax(), None]
+        return bool(before.probabilities[np.isin(places[0], leader[leader > 0]).any(axis=0)].sum() >= _TESTED_FROM)
+
+    def _sceptical(self) -> Posterior:
+        """Return the posterior with its likeliest place put at even odds, against every kind of rival."""
+        posterior = find_posterior(self.posterior.cases, self.posterior.evidence, looks_further=True)
+        log_odds, is_leader = posterior.hypotheses.log_odds, posterior.places == posterior.place_probabilities.argmax()
+        rivals = np.logaddexp.reduce(log_odds[~is_leader], initial=posterior.other_log_odds)
+        return posterior.reweighted(is_leader * (rivals - np.logaddexp.reduce(log_odds[is_leader])))
 
     @property
     def _doubted(self) -> list[Reading]:
@@ -112,9 +127,11 @@ class BoardAnalysis:
         again = {
             each.measure: 1.0 for each in self._doubted if each.measure.key in self.allowed and not each.is_repeated
         }
-        if self._is_sure or (self._unlisted >= 0.5 and len(self.readings) >= _MOST_READINGS_FOR_UNLISTED):
+        if self._unlisted >= 0.5 and len(self.readings) >= _MOST_READINGS_FOR_UNLISTED:
             return {}
-        bits = expected_information(self.posterior, self._untaken)
+        if self._is_sure and (self._healthy >= 0.5 or self._is_checked):
+            return {}
+        bits = expected_information(self._sceptical() if self._is_sure else self.posterior, self._untaken)
         least = _LEAST_BITS if self.readings else -np.inf
         if not any(value >= least and measure.kind != "lift" for measure, value in bits.items()):
             return again
@@ -204,9 +221,9 @@ class BoardAnalysis:
                 f" in {rivals(suspects)}, which no further reading would show." if is_done else "."
             )
         if not is_done:
-            return (
-                f"The board is faulty, and the likeliest suspect so far is {first.name} ({chance(first.probability)})."
-            )
+            test = self._is_sure * " One more reading will put that to the test."
+            likeliest = f"{first.name} ({chance(first.probability)})"
+            return f"The board is faulty, and the likeliest suspect so far is {likeliest}.{test}"
         proof = f"A simulated board with {first.faults[0].replace(' & ', ' and ')} reproduces the readings."
         if not self._is_sure:
             return f"The suspects are {rivals(suspects)}, and only lifting a part can separate them. {proof}"

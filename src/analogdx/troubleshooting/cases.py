@@ -38,7 +38,7 @@ _CURVATURE = 0.12
 # A fault that borrows the healthy boards' tolerances may be off by this share of its effect.
 _LEAN_ERROR = 0.06
 # A fault that does not show at an output seldom brings a board to the bench. It shows from so many deviations.
-_HIDDEN_WEIGHT, _SHOWS = 0.05, (2.0, 4.0)
+_HIDDEN_WEIGHT, _SHOWS = 0.2, (2.0, 4.0)
 # A lifted part is judged as 0 or 1 with this error. A broken one's value may be off by e to this power.
 _JUDGEMENT_ERROR, _BROKEN_VALUE_ERROR = 0.005, 8.0
 

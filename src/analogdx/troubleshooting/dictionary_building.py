@@ -28,7 +28,7 @@ from analogdx.troubleshooting.signatures import HARMONICS, free_signatures, stro
 Shape = tuple[int, int, int]
 """The knots along each axis of a fault's size, and its number of varied boards."""
 
-USUAL_SECONDS = 65.0
+USUAL_SECONDS = 78.0
 """The processor time that a dictionary may take if no budget is stated."""
 _MOST_BYTES = 20 * 10**6
 # From the finest design to the leanest: the knots of one size, those of each of two sizes, and the uses of each board.
@@ -37,7 +37,9 @@ _FINENESS = ((12, 6, 3), (9, 5, 2), (6, 4, 1))
 _KNOTS_OF_OPEN, _KNOTS_OF_SHORT = 3, 5
 # A fault's run costs about so many times as much as a healthy one.
 _FAULTY_FACTOR = 2.0
-_CHUNKS, _COST_OF_KNOT = 8, 2
+_CHUNKS, _COST_OF_KNOT = 8, 3.5
+# The likeliest third of the faults may take so many times as long as others before a run is given up.
+_PATIENCE_WITH_LIKELY = 3.0
 _NOISE_SHARE, _LEAST_NOISE = 0.02, 5e-3
 
 
@@ -92,7 +94,9 @@ def build_dictionary(
             costs = lean_ends if (is_lean := in_full <= done) else ends[: in_full + 1]
             if (last := int(costs.searchsorted(costs[done] + min(affordable, chunk), "right")) - 1) <= done:
                 break
+            simulator.patience = _PATIENCE_WITH_LIKELY if done < len(common) / 3 else 1.0
             dictionary = extended(dictionary, measurer, waiting[done:last], fineness, is_lean)
+            simulator.patience = 1.0
             bar.update(last - done)
             made, done = made + costs[last] - costs[done], last
             per_run = (simulator.spent - before) / made

@@ -12,6 +12,7 @@ from analogdx.circuit.deck import GROUND, Deck
 from analogdx.circuit.draws import Draws
 from analogdx.circuit.faults.change import Change
 from analogdx.circuit.faults.fault import Fault
+from analogdx.circuit.faults.wiring_changes import Open
 from analogdx.circuit.parameters import InstanceParameter, Parameter
 from analogdx.simulation.batches import run_batches
 from analogdx.simulation.engines.base import Engine
@@ -19,6 +20,9 @@ from analogdx.simulation.runs import Runs, Setup
 from analogdx.simulation.scheduling.batch import Batch
 from analogdx.simulation.workers import Workers
 from analogdx.troubleshooting.switched_decks import SOLDER, switch, with_switches
+
+# These are in ohms.
+_NEARLY_BROKEN, _BROKEN = 1e9, 1e12
 
 Settings = Mapping[Parameter, NDArray | float]
 _Wiring = tuple[tuple[Change, ...], bool]
@@ -64,6 +68,8 @@ class RigSimulator:
         """The modelled processor seconds of all its simulations so far."""
         self.stays_here = False
         """Whether to work in this process, which is quicker for a few boards."""
+        self.patience = 1.0
+        """The factor on the time after which a run is given up."""
         self._setups: dict[Hashable, Setup] = {}
 
     def run(self, rig: Rig, groups: Sequence[Boards]) -> NDArray:
@@ -101,12 +107,12 @@ class RigSimulator:
         return tuple(each for each in fault.changes if not each.moves_value and each is not soldered), bool(soldered)
 
     def _setup(self, rig: Rig, wiring: _Wiring) -> Setup:
-        if (rig, wiring) not in self._setups:
+        if (key := (rig, wiring, self.patience)) not in self._setups:
             changes, has_solder = wiring
             deck = rig.finish(Fault("", changes).rewire(rig.setup.deck))
             deck = with_switches(deck, SOLDER, list(self.nets)) if has_solder else deck
-            self._setups[rig, wiring] = replace(rig.setup, deck=deck)
-        return self._setups[rig, wiring]
+            self._setups[key] = replace(rig.setup, deck=deck, allowance=self.patience * rig.setup.allowance)
+        return self._setups[key]
 
     def _draws(self, setup: Setup, rig: Rig, groups: Sequence[Boards]) -> Draws:
         """Return the draws of boards that share a setup, without the parameters that its deck has no use for."""
@@ -135,12 +141,23 @@ class RigSimulator:
                     rows[:, ends] = change.draw(rows[:, ends[0]], severities)[:, None] / 2
                 else:
                     column = columns[change.parameter.name]
-                    rows[:, column] = change.draw(rows[:, column], severities)
+                    rows[:, column] = change.draw(rows[:, column], _reach(change) * severities)
         used = [column for column, each in enumerate(named.values()) if _applies(each, setup)]
         parameters = list(named.values())
         return Draws(
             np.zeros(count, np.uint64), tuple(parameters[each] for each in used), values[:, used], np.zeros(count)
         )
+
+
+def _reach(change: Change) -> float:
+    """Return the factor that stretches an open's range to a clean break, unless the range is of a poor contact.
+
+    A gigaohm still biases a transistor or closes an op-amp's loop, which a meter shows and a real break does not do.
+    """
+    mild, severe = change.values
+    if not (isinstance(change, Open) and mild < severe and _NEARLY_BROKEN <= severe < _BROKEN):
+        return 1.0
+    return math.log(_BROKEN / mild) / math.log(severe / mild)
 
 
 def one_closed(switches: Sequence[Parameter], chosen: NDArray, ohms: float) -> dict[Parameter, NDArray]:
