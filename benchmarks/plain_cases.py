@@ -169,7 +169,7 @@ class Cases:
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Add the options that choose the cases."""
     parser.add_argument("--boards", nargs="+", default=list(CIRCUITS), choices=list(CIRCUITS), metavar="BOARD")
-    parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--singles", type=int, default=30, help="random single faults of each circuit")
     parser.add_argument("--doubles", type=int, default=6, help="random double faults of each circuit")
     parser.add_argument("--healthy", type=int, default=10, help="healthy boards of each circuit")

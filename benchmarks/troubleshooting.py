@@ -4,7 +4,7 @@ Each model is trained on the file that `analogdx init` writes, unchanged. No par
 DC-coupled. plain_cases.py says which boards are played, and troubleshooting_scores.py defines the figures. Five of the
 netlists are not ours, so ANALOGDX_TEST_DATA names the folder that holds them.
 
-The reported figures are those of seed 2. Use another seed while you change the product.
+The reported figures are those of seed 3. Use another seed while you change the product.
 """
 
 import argparse

@@ -6,15 +6,13 @@ from numpy.typing import NDArray
 from analogdx.troubleshooting.cases import Cases
 from analogdx.troubleshooting.features import Resolution
 from analogdx.troubleshooting.measures import UNPOWERED, Measure
-from analogdx.troubleshooting.meter import OVER_RANGE, SCALES
+from analogdx.troubleshooting.meter import OVER_RANGE, SCALES, WARM_JUNCTION
 from analogdx.troubleshooting.signatures import rms_of
 
 # The limits lie so many of the instrument's standard deviations beyond the most extreme healthy boards.
 _MARGIN = 2.5
 # An unpowered test has no nominal reading if meters differ on its feature by more than this.
 _METERS_AGREE = 0.1
-# A junction that is warm, or of another batch, conducts up to so many times as much as the nominal one.
-_WARM_JUNCTION = 5.0
 
 
 def feature_limits(cases: Cases, measure: Measure, taken: Resolution | None = None) -> NDArray[np.float64]:
@@ -57,7 +55,7 @@ def unpowered_limits(cases: Cases, measure: Measure) -> tuple[float | None, floa
     low, high = scale.reading(extremes + _MARGIN * cases.records.unpowered_error(measure, extremes) * (-1, 1)).tolist()
     if np.ptp(extremes) <= _METERS_AGREE:
         return scale.reading(extremes.mean(keepdims=True)).item(), low, high
-    return None, low / (_WARM_JUNCTION if measure.kind == "ohms" else 1), high
+    return None, low / (WARM_JUNCTION if measure.kind == "ohms" else 1), high
 
 
 def waveform_band(cases: Cases, net: str) -> NDArray[np.float64]:

@@ -14,6 +14,8 @@ METER_OHMS = 10e6
 OVER_RANGE = 9.9e37
 """The number that stands for `OL`, as it does for instruments that follow SCPI."""
 DIODE_RANGE = 3.0
+WARM_JUNCTION = 5.0
+"""A junction that is warm, or of another batch, conducts up to so many times as much as the nominal one."""
 PULL_VOLTS = 1.5
 """How firmly a net is held is tried by joining it, through a meter, to a voltage that is so far from its own."""
 # Meters differ in their highest range of resistance, so readings count as if this were in parallel.

@@ -11,7 +11,7 @@ from analogdx.circuit.deck import GROUND
 from analogdx.diagnosis.fault_dictionary import TestPoints
 from analogdx.troubleshooting.features import Features, Resolution, bode_features, scope_features
 from analogdx.troubleshooting.measures import Measure
-from analogdx.troubleshooting.meter import PULL_VOLTS, SCALES
+from analogdx.troubleshooting.meter import PULL_VOLTS, SCALES, WARM_JUNCTION
 from analogdx.troubleshooting.signatures import harmonics_of, rms_of
 
 # A meter's load is simulated at the operating point only, so its effect may be off by this share.
@@ -155,8 +155,12 @@ class Records:
             ends = np.stack([self.further_tests[each.key][knots] for each in measures], axis=1)
         else:
             ends = _pick(self.arrays["unpowered"], knots, np.array([self._tests[each.key] for each in measures]))
-        values, variances = _between(ends[..., 0], ends[..., 1])
-        return values, variances + self._tolerance**2 * (measures[0].kind == "ohms")
+        least, most = ends[..., 0], ends[..., 1]
+        if measures[0].kind != "ohms":
+            return _between(least, most)
+        # Where meters differ, a junction conducts, and only the nominal one was simulated.
+        values, variances = _between(least - np.log(WARM_JUNCTION) * np.minimum(most - least, 1), most)
+        return values, variances + self._tolerance**2
 
     def _columns(self, measures: Sequence[Measure], lead: int) -> NDArray[np.intp]:
         """Return the column of the net that each measure's lead is on, or −1 for ground."""
