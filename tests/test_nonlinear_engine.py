@@ -195,7 +195,7 @@ def test_a_program_that_a_worker_has_recorded_is_not_recorded_again(build, monke
 def test_a_response_beyond_the_instruments_range_is_exact_only_for_its_size(build):
     testbench = build(circuit("{stop: 10u, samples: 50}"), transistor_stage(1))
     setup, draws = testbench.setup(testbench.faults[0], (2e-5,)), testbench.draw(testbench.faults[0], WIDTH, 0, "range")
-    exact, clipped = (solve(replace(setup, ranges=(limit,)), draws) for limit in (100.0, 0.1))
+    exact, clipped = (solve(replace(setup, ranges=(limit,), noise_shares=()), draws) for limit in (100.0, 0.1))
     assert np.abs(exact.waveforms - clipped.waveforms).max() < OFF_SCREEN_ERROR * np.abs(exact.waveforms).max()
     assert clipped.seconds.sum() < 0.7 * exact.seconds.sum()
 
