@@ -10,13 +10,14 @@ from analogdx.errors import AnalogdxError
 from analogdx.pipeline.troubleshoot import Troubleshooter
 from analogdx.report.advice_text import advice_lines
 from analogdx.report.terminal import wrapped
+from analogdx.troubleshooting.measures import INSTRUMENT_OF
 
 _HELP = (
     "Type the reading, such as 4.7k, 650 mV or OL, or the name of a capture's file, followed by 'ac' if it was AC"
     " coupled. Type 'skip' if you cannot make this measurement. To give another, name it first, as in 'dc(out) 4.5'."
     " An empty line ends the work, and the same command resumes it."
 )
-_ANSWER = re.compile(r"(?:(?P<measure>(?:dc|ac|amps|scope|bode|ohms|diode|lift) ?\([^)]*\))[ =:]*)?(?P<rest>.*)", re.I)
+_ANSWER = re.compile(rf"(?:(?P<measure>(?:{'|'.join(INSTRUMENT_OF)}) ?\([^)]*\))[ =:]*)?(?P<rest>.*)", re.I)
 
 
 def converse(troubleshooter: Troubleshooter, log: Path) -> None:

@@ -9,8 +9,7 @@ from analogdx.simulation.simulator import Simulator
 from analogdx.testability.isolation import FEWEST_BOARDS, USUAL_ANSWERS, answer_seconds, measure_isolation
 from analogdx.testability.results import Isolation
 from analogdx.troubleshooting.design import design_of
-from analogdx.troubleshooting.dictionary_building import build_dictionary, extended, shape_of
-from analogdx.troubleshooting.healthy_boards import HEALTHY_BOARDS
+from analogdx.troubleshooting.dictionary_building import build_dictionary, extended, least_runs, shape_of
 from analogdx.troubleshooting.settings import TroubleshootingSettings
 from analogdx.troubleshooting.test_points import choose_test_points
 
@@ -37,7 +36,7 @@ class LeanIsolation:
         """Predict the costs from those of the survey's runs."""
         testbench = simulator.testbench
         designs = [design_of(*shape_of(each, -1)) for each in testbench.faults[1:]]
-        runs = [HEALTHY_BOARDS, *(len(each.boards) for each in designs)]
+        runs = least_runs(testbench)
         seconds = float(np.dot(runs, _RUNS_A_RUN * simulator.seconds + _SECONDS_A_RUN))
         measures, cases = len(choose_test_points(testbench, settings).costs), sum(len(each.corners) for each in designs)
         board = _RUNS_A_BOARD * seconds / sum(runs) + USUAL_ANSWERS * answer_seconds(measures, cases)

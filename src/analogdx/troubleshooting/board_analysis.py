@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -79,10 +80,15 @@ class BoardAnalysis:
         """Return the advice with a sentence on what the last reading showed."""
         if not self.readings:
             return advice
-        before = suspects_of(self.knowledge.posterior(self.readings[:-1]))
+        before = suspects_of(self._before_last)
         return replace(
             advice, finding=finding(self.posterior.cases, self.posterior.evidence[-1], before, advice.suspects)
         )
+
+    @cached_property
+    def _before_last(self) -> Posterior:
+        """The posterior without the last reading."""
+        return self.knowledge.posterior(self.readings[:-1])
 
     @property
     def _healthy(self) -> float:
@@ -104,7 +110,7 @@ class BoardAnalysis:
         """Whether the likeliest place was already likely before the last reading, which has thus been a test of it."""
         if self.readings[-1].measure.kind == "lift":
             return True
-        before, now = self.knowledge.posterior(self.readings[:-1]), self.posterior
+        before, now = self._before_last, self.posterior
         places = [each.cases.places[[each.hypotheses.first, each.hypotheses.second]] for each in (before, now)]
         leader = places[1][:, now.probabilities.argmax(), None]
         return bool(before.probabilities[np.isin(places[0], leader[leader > 0]).any(axis=0)].sum() >= _TESTED_FROM)

@@ -142,6 +142,11 @@ def shape_of(fault: Fault, fineness: int) -> Shape:
     return (*knots, 1, 1)[0], (*knots, 1, 1)[1], BOARDS * (uses if ranged else 1)
 
 
+def least_runs(testbench: Testbench) -> list[int]:
+    """Return the runs of each class, healthy first, at the lowest level of fineness."""
+    return [HEALTHY_BOARDS, *(len(design_of(*shape_of(each, -1)).boards) for each in testbench.faults[1:])]
+
+
 def boards_of(measurer: BoardMeasurer, fault: Fault, shape: Sequence[int], only_knots: bool = False) -> Boards:
     """Return the boards of a fault's design."""
     design = design_of(*shape)
@@ -152,15 +157,8 @@ def boards_of(measurer: BoardMeasurer, fault: Fault, shape: Sequence[int], only_
 def measure_designs(
     measurer: BoardMeasurer, designs: Sequence[tuple[Fault, Shape]], with_bode: bool = False
 ) -> dict[str, NDArray]:
-    """Return the records of these faults, each by its design."""
+    """Return the records of these faults, each by its design. A meter's load and unpowered tests are only of knots."""
     every, knots = ([boards_of(measurer, *each, only) for each in designs] for only in (False, True))
-    return measure_boards(measurer, every, knots, with_bode)
-
-
-def measure_boards(
-    measurer: BoardMeasurer, every: Sequence[Boards], knots: Sequence[Boards], with_bode: bool = False
-) -> dict[str, NDArray]:
-    """Return the records that the test points call for. A meter's load and unpowered tests are only of `knots`."""
     points = measurer.points
     records = {
         "running": measurer.signatures(every, "running"),

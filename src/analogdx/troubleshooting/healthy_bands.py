@@ -10,11 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from analogdx.measurement.edge_trigger import cycle_starts, midway_crossings
 from analogdx.measurement.measurements import AcSweep, FreeRunning, Measurement
 from analogdx.troubleshooting.board_measurer import BoardMeasurer
 from analogdx.troubleshooting.features import LEAST_FLOOR
 from analogdx.troubleshooting.healthy_boards import HEALTHY_BOARDS
+from analogdx.troubleshooting.signatures import own_cycle_starts
 
 # A running circuit is shown for so many periods. A period, or a single shot, has at least so many samples.
 _PERIODS, _FEWEST_SAMPLES = 2, 256
@@ -23,8 +23,6 @@ _LEVEL_MARGIN, _TIME_MARGIN = 0.04, 0.008
 # A measured frequency may be off by this share, and a measured gain by so many decibels.
 _FREQUENCY_MARGIN, _GAIN_MARGIN = 0.02, 0.5
 _LEAST_GAIN = 1e-5
-# A rise must clear this share of the swing on either side of the trigger level.
-_HYSTERESIS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +105,7 @@ def _in_phase(
     """
     swings, column = np.ptp(boards[0], axis=1), nets.index(outputs[0])
     column = column if swings[column] > 0.1 * swings.max() else int(swings.argmax())
-    triggers = [_cycle_starts(axis, trace) for trace in boards[:, column]]
+    triggers = [own_cycle_starts(axis, trace) for trace in boards[:, column]]
     if swings[column] < LEAST_FLOOR or len(triggers[0]) < 2:
         return boards, axis, None
     running = [(board, starts) for board, starts in zip(boards, triggers, strict=True) if len(starts) > 1]
@@ -119,7 +117,3 @@ def _in_phase(
     ]
     low, high = (1 - _FREQUENCY_MARGIN) / periods.max(), (1 + _FREQUENCY_MARGIN) / periods.min()
     return np.array(cycles), periods[0] * phases, Oscillation(nets[column], *map(float, (1 / periods[0], low, high)))
-
-
-def _cycle_starts(axis: NDArray, trace: NDArray) -> NDArray[np.float64]:
-    return cycle_starts(midway_crossings(axis, trace, _HYSTERESIS * np.ptp(trace)), axis[0], 2 * (axis[1] - axis[0]))

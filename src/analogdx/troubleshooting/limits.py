@@ -52,10 +52,16 @@ def unpowered_limits(cases: Cases, measure: Measure) -> tuple[float | None, floa
     """
     scale = SCALES[measure.kind]
     extremes = cases.records.unpowered_extremes(measure, 0)
-    low, high = scale.reading(extremes + _MARGIN * cases.records.unpowered_error(measure, extremes) * (-1, 1)).tolist()
+    low, high = widened(measure.kind, extremes, cases.records.unpowered_error(measure, extremes))
     if np.ptp(extremes) <= _METERS_AGREE:
         return scale.reading(extremes.mean(keepdims=True)).item(), low, high
     return None, low / (WARM_JUNCTION if measure.kind == "ohms" else 1), high
+
+
+def widened(kind: str, features: NDArray, errors: NDArray) -> tuple[float, float]:
+    """Return a meter's readings for the least and the greatest feature, each moved outwards for its error."""
+    low, high = SCALES[kind].reading(features + _MARGIN * errors * (-1, 1)).tolist()
+    return low, high
 
 
 def waveform_band(cases: Cases, net: str) -> NDArray[np.float64]:

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analogdx.troubleshooting.cases import Cases
-from analogdx.troubleshooting.limits import healthy_range, unpowered_limits
+from analogdx.troubleshooting.limits import healthy_range, unpowered_limits, widened
 from analogdx.troubleshooting.measures import Measure
 from analogdx.troubleshooting.meter import SCALES
 from analogdx.troubleshooting.signatures import rms_of
 
-# The limits lie so many of the meter's standard deviations beyond the extremes.
-_MARGIN = 2.5
 _NOMINAL = np.array([0])
 
 
@@ -44,9 +41,4 @@ def rms_current_limits(cases: Cases, rail: str) -> Limits:
     signatures = cases.records.arrays["running"][:, len(cases.points.nets) + cases.points.rails.index(rail)]
     scale, amperes = SCALES["amps"], np.hypot(signatures["mean"], rms_of(signatures)).astype(float)
     features = scale.feature(np.array([np.nanmin(amperes), np.nanmax(amperes)]))
-    return Limits(amperes[0].item(), *_widened("amps", features, scale.error(features)), scale.unit)
-
-
-def _widened(kind: str, features: NDArray, errors: NDArray) -> tuple[float, float]:
-    low, high = SCALES[kind].reading(features + _MARGIN * errors * (-1, 1)).tolist()
-    return low, high
+    return Limits(amperes[0].item(), *widened("amps", features, scale.error(features)), scale.unit)

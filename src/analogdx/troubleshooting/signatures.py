@@ -54,13 +54,18 @@ def periodic_signatures(traces: NDArray, harmonics: Sequence[int], periods: int 
     return _signatures(traces, _coefficients(traces, phases, np.array(harmonics)))
 
 
+def own_cycle_starts(axis: NDArray, trace: NDArray) -> NDArray[np.float64]:
+    """Return the times at which an evenly sampled trace begins each of its own cycles."""
+    return cycle_starts(midway_crossings(axis, trace, _HYSTERESIS * np.ptp(trace)), axis[0], 2 * (axis[1] - axis[0]))
+
+
 def free_signatures(traces: NDArray, step: float, trigger: NDArray) -> NDArray:
     """Return the signatures of nets × samples of a free-running circuit, whose period the trace `trigger` gives.
 
     Only whole cycles are used. Where the trigger shows no cycle, all the variation counts as the rest.
     """
     time = np.arange(traces.shape[1], dtype=float)
-    starts = cycle_starts(midway_crossings(time, trigger, _HYSTERESIS * np.ptp(trigger)), 0.0, 2.0)
+    starts = own_cycle_starts(time, trigger)
     if len(starts) < 2:
         return _signatures(traces, np.zeros((len(traces), HARMONICS), complex))
     period, used = (starts[-1] - starts[0]) / (len(starts) - 1), slice(*np.ceil(starts[[0, -1]]).astype(int))

@@ -7,9 +7,7 @@ from analogdx.diagnosis.training import least_training_seconds
 from analogdx.errors import SimulationError
 from analogdx.progress import say
 from analogdx.simulation.simulator import Simulator
-from analogdx.troubleshooting.design import design_of
-from analogdx.troubleshooting.dictionary_building import USUAL_SECONDS, build_dictionary, shape_of
-from analogdx.troubleshooting.healthy_boards import HEALTHY_BOARDS
+from analogdx.troubleshooting.dictionary_building import USUAL_SECONDS, build_dictionary, least_runs
 from analogdx.troubleshooting.settings import TroubleshootingSettings
 from analogdx.troubleshooting.test_points import choose_test_points
 
@@ -29,9 +27,8 @@ def dictionary_within_budget(
     testbench, budget, seconds = simulator.testbench, simulator.budget, USUAL_SECONDS
     points = choose_test_points(testbench, settings)
     if budget.is_firm:
-        runs = [HEALTHY_BOARDS, *(len(design_of(*shape_of(each, -1)).boards) for each in testbench.faults[1:])]
         seconds = _SHARE * (budget.left - least_training_seconds(simulator))
-        if _COST_OF_RUN * np.dot(runs, simulator.seconds) > seconds:
+        if _COST_OF_RUN * np.dot(least_runs(testbench), simulator.seconds) > seconds:
             return None
     try:
         dictionary, measurer = build_dictionary(
